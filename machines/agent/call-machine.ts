@@ -1,0 +1,107 @@
+import { assign, fromPromise, setup } from 'xstate'
+
+export type Verdict = 'allow' | 'deny' | 'ask'
+
+/** `value` is what the tool gave, what it threw, or why the call was denied. */
+export interface CallEnding {
+  status: 'done' | 'failed' | 'denied' | 'cancelled'
+  value?: unknown
+}
+
+const awaited = <Output>() => fromPromise<Output>(() => new Promise(() => {}))
+
+const chart = setup({
+  types: {
+    context: {} as Partial<CallEnding>,
+    events: {} as { type: 'cancel' | 'abandon' },
+    output: {} as CallEnding,
+  },
+  actors: {
+    policy: awaited<Verdict>(),
+    approve: awaited<boolean>(),
+    /** Gives the reason for refusing, if there is one. */
+    guards: awaited<string | undefined>(),
+    execute: awaited<unknown>(),
+  },
+  actions: { keep: assign((_, params: { value: unknown }) => params) },
+})
+
+const keepResult = {
+  type: 'keep',
+  params: ({ event }: { event: { type: string; output?: unknown; error?: unknown } }) => ({
+    value: event.error ?? event.output,
+  }),
+} as const
+
+const deny = (why: string) =>
+  ({ target: 'denied', actions: { type: 'keep', params: { value: why } }, description: why }) as const
+const onError = { target: 'denied', actions: keepResult, description: 'A throw denies the call.' }
+const on = { cancel: { target: 'cancelled', description: 'The call never runs.' } }
+
+const final = (status: CallEnding['status'], description: string) =>
+  ({ type: 'final', entry: chart.assign({ status }), description }) as const
+
+/** One tool call. The only way to `running` leads through the policy and the guards. */
+export const callMachine = chart.createMachine({
+  id: 'call',
+  description: 'One tool call, from permission to result.',
+  context: {},
+  initial: 'deciding',
+  states: {
+    deciding: {
+      description: 'The policy is consulted.',
+      on,
+      invoke: {
+        src: 'policy',
+        onDone: [
+          { guard: ({ event }) => event.output === 'allow', target: 'guarding', description: 'It allows.' },
+          { guard: ({ event }) => event.output === 'ask', target: 'asking', description: 'It asks.' },
+          deny('The policy does not allow it.'),
+        ],
+        onError,
+      },
+    },
+    asking: {
+      description: 'A person is asked.',
+      on,
+      invoke: {
+        src: 'approve',
+        onDone: [
+          { guard: ({ event }) => event.output, target: 'guarding', description: 'They approve.' },
+          deny('It was not approved.'),
+        ],
+        onError,
+      },
+    },
+    guarding: {
+      description: 'The guards have the last word, and can only refuse.',
+      on,
+      invoke: {
+        src: 'guards',
+        onDone: [
+          {
+            guard: ({ event }) => event.output === undefined,
+            target: 'running',
+            description: 'None objects.',
+          },
+          { target: 'denied', actions: keepResult, description: 'One refuses.' },
+        ],
+        onError,
+      },
+    },
+    running: {
+      description: 'The tool runs. A result that comes after a cancel still counts.',
+      on: { abandon: { target: 'failed', description: 'It did not heed a cancel in time.' } },
+      invoke: {
+        src: 'execute',
+        onDone: { target: 'done', actions: keepResult, description: 'It gave a result.' },
+        onError: { target: 'failed', actions: keepResult, description: 'It threw.' },
+      },
+    },
+    done: final('done', 'The tool gave a result.'),
+    failed: final('failed', 'The tool ran, and gave no result.'),
+    denied: final('denied', 'The tool did not run.'),
+    cancelled: final('cancelled', 'The turn ended before the tool ran.'),
+  },
+  output: ({ context }) => context as CallEnding,
+})

@@ -1,0 +1,39 @@
+/** How a job ended. `killed` is only for work that stopped because it was asked to. */
+export type TerminalStatus = 'completed' | 'killed' | 'failed'
+
+/** The states of `jobMachine`. The set is closed: there will never be a sixth. */
+export type JobStatus = 'running' | 'stopping' | TerminalStatus
+
+/** The known kinds of job. Add your own by declaration merging. */
+export interface JobKindMap {
+  bash: 'bash'
+  subagent: 'subagent'
+}
+
+export type JobKind = JobKindMap[keyof JobKindMap]
+
+/** `<kind>-N`, counted per kind and never reused. Ids are guessable, so holding one grants nothing. */
+export type JobId = string
+
+export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json }
+
+/** A job at one moment. Each snapshot is a fresh object that its receiver may keep or change. */
+export interface JobSnapshot {
+  id: JobId
+  kind: JobKind
+  label: string
+  status: JobStatus
+  /** The owner's id. An unowned job has none. */
+  ownerSession?: string
+  outputLimitBytes?: number
+  detail?: string
+  data?: Json
+  startedAt: number
+  finishedAt?: number
+  /** The ending has been told to the owner, or is promised to it, so no notice is owed. */
+  reported: boolean
+}
+
+export function isTerminal(status: unknown): status is TerminalStatus {
+  return status === 'completed' || status === 'killed' || status === 'failed'
+}

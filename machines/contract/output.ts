@@ -1,0 +1,96 @@
+import type { JobSnapshot } from './job.js'
+
+/** The raw bytes of a log from offset `from` up to, but without, `to`. */
+export interface ByteRange {
+  from: number
+  to: number
+}
+
+/** Text as a terminal would show it: no escape sequences, no overwritten frames, well-formed Unicode. */
+export interface OutputText {
+  text: string
+  /** What did not fit, or is no longer kept. Where there is room, a line in `text` says so too, except in a tail. */
+  omitted?: ByteRange
+}
+
+/** Ordered output, bounded in memory and addressed by byte offset. It always keeps the beginning and the end. */
+export interface OutputLog {
+  /** The number of bytes ever written, and so the offset of the next one. */
+  readonly size: number
+  readonly droppedBytes: number
+  readonly ended: boolean
+  /** Set once a fault has cost output. */
+  readonly warning?: string | undefined
+  /** Appends a copy of the chunk. A character may be split between chunks. Ignored after `end`. */
+  write(this: void, chunk: string | Uint8Array): void
+  /** Counts bytes that were dropped before they got here, so that offsets stay true. */
+  skip(byteCount: number): void
+  end(): void
+  /** Ends the log and frees all that it holds. */
+  release(): void
+  /** The ranges that can still be read, in order. */
+  kept(): ByteRange[]
+  /** The raw bytes of a range, cut short where they are no longer kept. */
+  bytes(from: number, to: number): Uint8Array
+  /** The text from an offset to the end, or its beginning and end if it is over `maxBytes` in UTF-8. */
+  text(from?: number, maxBytes?: number): OutputText
+  /** Calls the listener after each write, and with a warning when a fault costs output. Returns its undo. */
+  watch(listener: (warning?: string) => void): () => void
+}
+
+export interface ReadOptions {
+  /** The most UTF-8 bytes of text to give. Default: 1 MiB. */
+  maxBytes?: number | undefined
+}
+
+export interface JobRead extends OutputText {
+  snapshot: JobSnapshot
+}
+
+export interface PeekOptions extends ReadOptions {
+  /** Gives one page that starts at this byte offset. */
+  offset?: number | undefined
+  /** Gives the last lines. */
+  tailLines?: number | undefined
+}
+
+export interface OutputPage extends OutputText {
+  /** The offset at which to go on. */
+  nextOffset: number
+}
+
+export interface JobPeek extends JobRead, OutputPage {
+  /** The number of bytes written so far. */
+  size: number
+}
+
+export interface ScanOptions {
+  /** The byte offset to start at. Default: 0. */
+  offset?: number | undefined
+  signal?: AbortSignal | undefined
+}
+
+/** RE2 syntax, matched against one line at a time in linear time. Of a RegExp's flags only `i` counts. */
+export type Pattern = string | RegExp
+
+export interface MatchedLine {
+  text: string
+  offset: number
+}
+
+export interface JobSearch {
+  lines: MatchedLine[]
+  /** Set when more lines match than fit: the offset at which to go on. */
+  nextOffset?: number
+  /** How much of the output could not be searched, because it is no longer kept. */
+  droppedBytes: number
+  snapshot: JobSnapshot
+}
+
+export interface WatchOptions extends ScanOptions {
+  pattern?: Pattern | undefined
+}
+
+export type JobWatch =
+  | { result: 'matched'; line: MatchedLine; snapshot: JobSnapshot }
+  | { result: 'finished' | 'timed-out'; snapshot: JobSnapshot }

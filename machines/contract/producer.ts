@@ -1,0 +1,67 @@
+import type { JobKind, Json, TerminalStatus } from './job.js'
+import type { OutputLog } from './output.js'
+import type { Owner } from './owner.js'
+
+/** A declaration of work. The producer owns its resources; the registry owns identity, access and lifecycle. */
+export interface JobStart {
+  kind: JobKind
+  /** What a person or a model sees in a list. */
+  label: string
+  /** Without one, the job is open to every caller. */
+  owner?: Owner | undefined
+  /** The most UTF-8 bytes that one answer or notice about this job may give a model. */
+  outputLimitBytes?: number | undefined
+  /** After this long the job is interrupted with the reason `timed out after N ms`. */
+  timeoutMs?: number | undefined
+  /** For work that began before it became a job: how long ago. `startedAt` and `timeoutMs` count from then. */
+  elapsedMs?: number | undefined
+  /** How long this job may take to stop, in place of the registry's `stopTimeoutMs`. */
+  stopTimeoutMs?: number | undefined
+  /** The work must outlive this host, so a registry that has no store refuses it. */
+  persist?: boolean | undefined
+  /** Begins the work. Called once, synchronously, after admission. If it throws, it must leave nothing behind. */
+  run(stored?: StoredRun): JobHooks
+}
+
+/** What `run` is given by a registry that has a store. */
+export interface StoredRun {
+  /** A path at which the producer may make a folder. It goes when the job has ended. */
+  folder: string
+}
+
+/** The registry's hold on running work. */
+export interface JobHooks {
+  /** Asks the work to stop. It is synchronous, does not throw, and may be called again. */
+  cancel(reason?: string): void
+  /** Resolves once the work has ended and its resources are released. It never rejects. */
+  done: Promise<JobOutcome>
+  /** All output since the last call. The last call comes as the job settles. */
+  readOutput?(): string
+  /** The log that the work writes to. The registry ends it at settlement and releases it with the record. */
+  log?: OutputLog | undefined
+  /** Passes text to the work. It throws if the text cannot be taken. */
+  input?(text: string, options: { close: boolean }): void
+  /** Offers to outlive the host. A registry that has no store ignores it. */
+  persistence?: Persistence | undefined
+}
+
+/** Work dies with its host until `commit`. From then on it keeps its own deadline, as there may be no host to. */
+export interface Persistence {
+  /** How a later host finds the work. `producer` is the name of the `PersistentProducer` that can. */
+  ticket: { readonly producer: string; readonly [key: string]: Json }
+  /** The ticket has been stored. */
+  commit(): void
+  /** The host is shutting down: let go of the work without stopping it. `done` need never resolve. */
+  detach(): void
+}
+
+export interface JobOutcome {
+  status: TerminalStatus
+  /** A few words on the ending, such as `exit code: 3`. It reaches inspectors, so keep secrets out. */
+  detail?: string | undefined
+  /** The result of a job that has neither `log` nor `readOutput`. */
+  output?: string | undefined
+  data?: Json | undefined
+  /** For work that ended while no host was watching. Default: now. */
+  finishedAt?: number | undefined
+}

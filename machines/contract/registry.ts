@@ -1,0 +1,120 @@
+import type { InspectionEvent, Observer } from 'xstate'
+import type { JobId, JobSnapshot } from './job.js'
+import type { NoticeOptions, Notices } from './notices.js'
+import type * as Output from './output.js'
+import type { JobDoneListener, JobScope, JobsChangedListener, Owner, Undo } from './owner.js'
+import type { JobStart } from './producer.js'
+import type { JobStore } from './store.js'
+
+/** XState's clock, with the time as well. `SimulatedClock` is one. */
+export interface Clock {
+  /** Default: `Date.now`. */
+  now?(): number
+  setTimeout(callback: () => void, delayMs: number): unknown
+  clearTimeout(handle: unknown): void
+}
+
+export interface RegistryOptions {
+  /** Running and stopping jobs hold a slot each. Unowned jobs share one set of slots. Default: 10. */
+  maxConcurrentJobsPerOwner?: number | undefined
+  /** Past this many the oldest reported record goes, else the oldest, with a warning. Default: 1,000. */
+  maxFinishedJobsPerOwner?: number | undefined
+  /** A job that is still stopping after this long settles `failed`. Default: 30 s. */
+  stopTimeoutMs?: number | undefined
+  /** Told of faults that the registry contained. Default: `console.warn`. */
+  onWarning?: ((message: string, cause?: unknown) => unknown) | undefined
+  /** Keeps the records across restarts, and is closed with the registry. Default: they die with the process. */
+  store?: JobStore | undefined
+  clock?: Clock | undefined
+  /** XState's inspection observer. It sees ids, kinds, counts, statuses, times and details, and nothing else. */
+  inspect?: Observer<InspectionEvent> | ((event: InspectionEvent) => void) | undefined
+}
+
+export type StopResult = 'requested' | 'already-finished'
+
+/**
+ * The synchronous face of the registry actor. Every method may be called from a listener, `run` or `cancel`.
+ *
+ * `caller` decides access. A handle reaches the jobs that it started until its disposal ends, the current handle
+ * of an id also reaches its predecessors' jobs, and everyone reaches unowned jobs.
+ */
+export interface JobRegistry extends AsyncDisposable {
+  /** The option of that name, or its default. */
+  readonly maxConcurrentJobsPerOwner: number
+  /** Admits the job and runs it, or throws a `JobError`. A refusal runs nothing and uses no id. Nothing queues. */
+  start(this: void, job: JobStart): JobId
+  /** The caller's jobs and the unowned ones, in start order. */
+  list(this: void, caller?: Owner): JobSnapshot[]
+  get(this: void, id: JobId, caller?: Owner): JobSnapshot
+  /**
+   * What a streaming job wrote since the last `read`. Any other job reads as empty while it is live, and then as
+   * its final output every time. Reading a finished job reports it.
+   */
+  read(this: void, id: JobId, caller?: Owner, options?: Output.ReadOptions): Output.JobRead
+  /**
+   * Resolves when the job ends, which reports it, or with the live snapshot after `timeoutMs`. It never cancels.
+   * An abort rejects only while the job is live.
+   */
+  wait(this: void, id: JobId, timeoutMs: number, caller?: Owner, signal?: AbortSignal): Promise<JobSnapshot>
+  /** Cancels the job and reports it. If `cancel` throws, the caller gets the error and nothing changes. */
+  kill(this: void, id: JobId, caller?: Owner, reason?: string): StopResult
+  /** A `kill` that the owner is still told about. The reason becomes part of the job's detail. */
+  interrupt(this: void, id: JobId, caller?: Owner, reason?: string): StopResult
+  /** Marks an ending reported. A live job has no ending yet, and stays as it is. */
+  acknowledge(this: void, id: JobId, caller?: Owner): void
+  /** Passes text to a live job whose producer accepts it. */
+  input(this: void, id: JobId, text: string, caller?: Owner, options?: { close?: boolean | undefined }): void
+
+  /** Part of the output. Like the four methods below, it uses up nothing and reports nothing. */
+  peek(this: void, id: JobId, caller?: Owner, options?: Output.PeekOptions): Output.JobPeek
+  /** The bytes as they were written, from the first kept one at or after `offset`. */
+  peekBytes(
+    this: void,
+    id: JobId,
+    caller?: Owner,
+    options?: Omit<Output.PeekOptions, 'tailLines'>,
+  ): { bytes: Uint8Array; offset: number }
+  /** The lines written so far that match. */
+  filter(
+    this: void,
+    id: JobId,
+    pattern: Output.Pattern,
+    caller?: Owner,
+    options?: Output.ScanOptions & Output.ReadOptions,
+  ): Promise<Output.JobSearch>
+  /** The output as it arrives, until the job has ended or the signal aborts. */
+  follow(
+    this: void,
+    id: JobId,
+    caller?: Owner,
+    options?: Output.ScanOptions,
+  ): AsyncIterableIterator<Output.OutputPage>
+  /** Waits for the job to end or, with a pattern, for a matching line, even one written before the call. */
+  watch(
+    this: void,
+    id: JobId,
+    timeoutMs: number,
+    caller?: Owner,
+    options?: Output.WatchOptions,
+  ): Promise<Output.JobWatch>
+
+  /** Like the two below, it serves every owner, or only the exact handle that is given. */
+  onJobDone(this: void, listener: JobDoneListener, only?: Owner): Undo
+  onJobsChanged(this: void, listener: JobsChangedListener, only?: Owner): Undo
+  attachController(this: void, name: string, only?: Owner): Undo
+
+  /** Starts the owner's notices actor, and closes the one that it had. */
+  openNotices(this: void, owner: Owner, options?: NoticeOptions<JobSnapshot[]>): Notices
+
+  /** With an id in use, the new handle becomes the current one: the only one that may start jobs. */
+  createOwner(this: void, id: string, options?: { scope?: JobScope | undefined }): Owner
+  /** Every handle whose disposal has not ended. This is for the host, never for a model. */
+  owners(this: void): Owner[]
+  /** A function is asked for the parent at each use, so the scope can move. Undefined is the registry. */
+  createScope(this: void, parent?: JobScope | (() => JobScope | undefined)): JobScope
+  /**
+   * Disposes of every owner and unowned job. No `onJobDone` listener runs once this has begun. With a store it is
+   * a shutdown: persistent jobs go on, and records and undelivered notices are kept.
+   */
+  dispose(this: void): Promise<void>
+}

@@ -1,0 +1,50 @@
+import type { JobId, JobSnapshot, Json } from './job.js'
+import type { OutputLog } from './output.js'
+import type { JobHooks } from './producer.js'
+
+/** All that a later host needs to know of a job. */
+export interface StoredJob extends JobSnapshot {
+  /** Where the next `read` begins. Only a job that streams has these two. */
+  cursor?: number | undefined
+  /** All that was written, kept or not. */
+  outputBytes?: number | undefined
+  /** The result of a job that does not stream. */
+  output?: string | undefined
+  /** Only a live job that outlives its host has these two. */
+  ticket?: Json | undefined
+  stopTimeoutMs?: number | undefined
+}
+
+/** The part of an output log that can be kept somewhere else. */
+export type KeptOutput = Pick<OutputLog, 'kept' | 'bytes'>
+
+/** Where one registry keeps its records across restarts. Every method is synchronous, and throws if it fails. */
+export interface JobStore {
+  /** The highest number that was ever given to a job of this kind, or 0. */
+  lastNumber(kind: string): number
+  /** In start order. Undefined asks for the unowned jobs. */
+  jobsOf(ownerId: string | undefined): StoredJob[]
+  /** Writes a new record and its kind's counter, both or neither. */
+  add(job: StoredJob, number: number): void
+  update(job: StoredJob): void
+  /** Removes the record and all that belongs to it. */
+  remove(id: JobId): void
+  /** A path at which the job's producer may make a folder. It goes when the job has ended. */
+  folderOf(id: JobId): string
+  /** Keeps what the log holds, and all that is written to it from now on. */
+  keepOutput(id: JobId, log: OutputLog, onFault: (error: unknown) => void): void
+  outputOf(id: JobId): KeptOutput
+  /** Takes hold of work that an earlier host left running. */
+  reattach(id: JobId, ticket: Json): JobHooks
+  close(): void
+}
+
+/** A producer whose work outlives its host. A store picks it by the `producer` in a job's ticket. */
+export interface PersistentProducer {
+  readonly name: string
+  /**
+   * Takes hold of the work again. It never starts anything. Offsets go on from the last host's: the registry adds
+   * to the returned log whatever part of `output` lies past its end.
+   */
+  reattach(ticket: Json, stored: { folder: string; output: KeptOutput }): JobHooks
+}

@@ -1,0 +1,112 @@
+import { isTerminal, type TerminalStatus } from './contract/job.js'
+import type { JobHooks, JobOutcome, JobStart, Persistence } from './contract/producer.js'
+
+/** A test of one value, and the words for what passes it. */
+export interface Rule {
+  readonly expected: string
+  test(value: unknown): boolean
+}
+
+export const rules = {
+  store: {
+    expected: 'a job store, such as openSqliteStore(dir)',
+    test: (value) => hasMethod(value, 'jobsOf'),
+  },
+  string: { expected: 'a string', test: (value) => typeof value === 'string' },
+  name: { expected: 'a non-empty string', test: (value) => typeof value === 'string' && value !== '' },
+  function: { expected: 'a function', test: (value) => typeof value === 'function' },
+  count: { expected: 'a whole number, 0 or more', test: (value) => isInteger(value) && value >= 0 },
+  limit: { expected: 'a positive safe integer', test: (value) => isInteger(value) && value > 0 },
+  duration: {
+    expected: 'a positive, finite number of milliseconds',
+    test: (value) => typeof value === 'number' && Number.isFinite(value) && value > 0,
+  },
+} satisfies Record<string, Rule>
+
+export function problemWith(name: string, value: unknown, rule: Rule): string | undefined {
+  return rule.test(value) ? undefined : `invalid ${name}: expected ${rule.expected}, got ${quote(value)}`
+}
+
+function problemWithOptional(name: string, value: unknown, rule: Rule): string | undefined {
+  return value === undefined ? undefined : problemWith(name, value, rule)
+}
+
+export function problemWithDeclaration(job: Partial<Record<keyof JobStart, unknown>>): string | undefined {
+  return (
+    problemWith('job kind', job.kind, rules.name) ??
+    problemWith('job label', job.label, rules.name) ??
+    problemWithOptional('outputLimitBytes', job.outputLimitBytes, rules.limit) ??
+    problemWithOptional('timeoutMs', job.timeoutMs, rules.duration) ??
+    problemWithOptional('elapsedMs', job.elapsedMs, rules.count) ??
+    problemWithOptional('stopTimeoutMs', job.stopTimeoutMs, rules.duration) ??
+    problemWith('job run', job.run, rules.function)
+  )
+}
+
+const promise: Rule = { expected: 'a promise', test: (value) => hasMethod(value, 'then') }
+const outputLog: Rule = { expected: 'an output log', test: (value) => hasMethod(value, 'kept') }
+const persistence: Rule = {
+  expected: 'commit(), detach() and a ticket that names its producer',
+  test: (value) =>
+    hasMethod(value, 'commit') &&
+    hasMethod(value, 'detach') &&
+    rules.name.test((value as Partial<Persistence>).ticket?.producer),
+}
+
+export function problemWithHooks(value: unknown): string | undefined {
+  if (promise.test(value)) return 'run() returned a promise, but must return its hooks synchronously'
+  const hooks = (value ?? {}) as Partial<Record<keyof JobHooks, unknown>>
+  return (
+    problemWith('cancel hook', hooks.cancel, rules.function) ??
+    problemWith('done hook', hooks.done, promise) ??
+    problemWithOptional('readOutput hook', hooks.readOutput, rules.function) ??
+    problemWithOptional('input hook', hooks.input, rules.function) ??
+    problemWithOptional('log hook', hooks.log, outputLog) ??
+    problemWithOptional('persistence hook', hooks.persistence, persistence)
+  )
+}
+
+/** An outcome that shares nothing with its producer. Parsing `json` gives each snapshot its own `data`. */
+export interface Ending {
+  status: TerminalStatus
+  detail?: string | undefined
+  output?: string | undefined
+  json?: string | undefined
+  finishedAt?: number | undefined
+}
+
+const terminalStatus: Rule = { expected: "'completed', 'killed' or 'failed'", test: isTerminal }
+
+/** Copies what `done` resolved with, or throws if that is no outcome. */
+export function parseOutcome(value: unknown): Ending {
+  const { status, detail, output, data, finishedAt } = (value ?? {}) as JobOutcome
+  const problem =
+    problemWith('outcome status', status, terminalStatus) ??
+    problemWithOptional('outcome detail', detail, rules.string) ??
+    problemWithOptional('outcome output', output, rules.string) ??
+    problemWithOptional('outcome finishedAt', finishedAt, rules.count)
+  if (problem) throw new TypeError(problem)
+  return { status, detail, output, json: JSON.stringify(data), finishedAt }
+}
+
+/** Words for anything that can be thrown, including values whose `toString` throws too. */
+export function describe(value: unknown): string {
+  try {
+    return String(value instanceof Error ? value.message : value)
+  } catch {
+    return 'an unprintable value'
+  }
+}
+
+function quote(value: unknown): string {
+  if (typeof value === 'function') return 'a function'
+  return typeof value === 'string' ? JSON.stringify(value.slice(0, 60)) : describe(value).slice(0, 60)
+}
+
+function isInteger(value: unknown): value is number {
+  return Number.isSafeInteger(value)
+}
+
+function hasMethod(value: unknown, name: string): boolean {
+  return typeof (value as Record<string, unknown> | null | undefined)?.[name] === 'function'
+}
