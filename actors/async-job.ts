@@ -1,0 +1,75 @@
+import type { JobHooks, JobOutcome, JobStart } from '../machines/contract/producer.js'
+import { describe, parseOutcome, rules } from '../machines/validation.js'
+import { checked } from './job-error.js'
+import { createOutputLog } from './output/output-log.js'
+
+export interface WorkContext {
+  /** Aborts when the job is asked to stop. */
+  signal: AbortSignal
+  write(this: void, chunk: string | Uint8Array): void
+}
+
+/** A string is the output. An object may also give a `detail`, `data`, or a status other than `completed`. */
+export type WorkResult = string | Partial<JobOutcome> | void
+
+export interface AsyncJobOptions extends Omit<JobStart, 'run'> {
+  /**
+   * By default the job streams what it writes, and then its result. With `false` it reads as empty while it is
+   * live and as its result afterwards, every time, and what it writes is discarded.
+   */
+  streams?: boolean | undefined
+}
+
+/**
+ * Makes a correct producer of an async function, which must release its resources before it returns or throws.
+ * A throw fails the job. Once the signal has aborted, a throw or an empty return means `killed`, but a result
+ * still counts.
+ */
+export function asyncJob(
+  { streams = true, ...declaration }: AsyncJobOptions,
+  work: (context: WorkContext) => WorkResult | Promise<WorkResult>,
+): JobStart {
+  checked('work', work, rules.function)
+  const run = (): JobHooks => {
+    const controller = new AbortController()
+    const { signal } = controller
+    const log = streams ? createOutputLog() : undefined
+    const killed = (): JobOutcome => ({ status: 'killed', detail: describe(signal.reason) })
+
+    const finish = async (): Promise<JobOutcome> => {
+      try {
+        const result = await work({ signal, write: log?.write ?? (() => {}) })
+        if ((result === undefined || result === null) && signal.aborted) return killed()
+        const { output, ...outcome } = outcomeOf(result)
+        if (!log) return { ...outcome, output }
+        log.write(output ?? '')
+        return outcome
+      } catch (error) {
+        return signal.aborted ? killed() : { status: 'failed', detail: describe(error) }
+      } finally {
+        log?.end()
+      }
+    }
+    const cancel = (reason?: string): void =>
+      controller.abort(new DOMException(reason || 'stopped on request', 'AbortError'))
+    return { log, cancel, done: finish() }
+  }
+  return { ...declaration, run }
+}
+
+const outcomeKeys = ['status', 'detail', 'output', 'data']
+
+function outcomeOf(result: WorkResult): JobOutcome {
+  if (typeof result === 'string') return { status: 'completed', output: result }
+  const fields = result ?? {}
+  // A Map, a Date or a Response has no keys of its own, and would pass for an empty result.
+  const isRecord = Object.prototype.toString.call(fields) === '[object Object]'
+  if (!isRecord || Object.keys(fields).some((key) => !outcomeKeys.includes(key))) {
+    throw new TypeError(
+      'the work must return a string, nothing, or { output, detail, data }; put a value in data',
+    )
+  }
+  const outcome: JobOutcome = { ...fields, status: fields.status ?? 'completed' }
+  parseOutcome(outcome)
+  return outcome
+}

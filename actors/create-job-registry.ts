@@ -1,0 +1,18 @@
+import { createActor, type InspectionEvent } from 'xstate'
+import type { JobRegistry, RegistryOptions } from '../machines/contract/registry.js'
+import { contain } from './contain.js'
+import { fromRegistry, registryOf } from './embedding/from-registry.js'
+import { settingsFrom } from './registry/settings.js'
+
+/** Starts a registry actor of its own and returns its synchronous API. While idle, it keeps nothing alive. */
+export function createJobRegistry(options: RegistryOptions = {}): JobRegistry {
+  const { inspect } = options
+  const { warn } = settingsFrom(options)
+  // An observer that throws inside XState would wedge the mailbox of the actor that it was watching.
+  const observer = (event: InspectionEvent): void =>
+    contain(warn, 'the inspector', () =>
+      typeof inspect === 'function' ? inspect(event) : inspect?.next?.(event),
+    )
+  const actor = createActor(fromRegistry(options), { id: 'jobs', ...(inspect && { inspect: observer }) })
+  return registryOf(actor.start())
+}

@@ -1,0 +1,57 @@
+export { asyncJob, type AsyncJobOptions, type WorkContext, type WorkResult } from './async-job.js'
+export { createJobRegistry } from './create-job-registry.js'
+export { fromJob, type JobLogic } from './embedding/from-job.js'
+export {
+  fromOwner,
+  ownerOf,
+  type OwnerCommand,
+  type OwnerEvent,
+  type OwnerInput,
+  type OwnerLogic,
+} from './embedding/from-owner.js'
+export { fromRegistry, registryOf, type RegistryLogic, type RegistryRef } from './embedding/from-registry.js'
+export type { RegistrySource } from './embedding/registry-source.js'
+export type { JobResult } from './embedding/track-jobs.js'
+export { JobError, type JobErrorCode } from './job-error.js'
+export type { ByteStore } from './output/head-and-tail.js'
+export { createOutputLog, type OutputLogOptions } from './output/output-log.js'
+export { jobMachine } from '../machines/job-machine.js'
+export { noticesMachine } from '../machines/notices-machine.js'
+export { registryMachine } from '../machines/registry-machine.js'
+
+export type {
+  JobId,
+  JobKind,
+  JobKindMap,
+  JobSnapshot,
+  JobStatus,
+  Json,
+  TerminalStatus,
+} from '../machines/contract/job.js'
+export type { NoticeOptions, Notices } from '../machines/contract/notices.js'
+export type {
+  ByteRange,
+  JobPeek,
+  JobRead,
+  JobSearch,
+  JobWatch,
+  MatchedLine,
+  OutputLog,
+  OutputPage,
+  OutputText,
+  Pattern,
+  PeekOptions,
+  ReadOptions,
+  ScanOptions,
+  WatchOptions,
+} from '../machines/contract/output.js'
+export type {
+  JobDoneListener,
+  JobScope,
+  JobsChangedListener,
+  Owner,
+  Undo,
+} from '../machines/contract/owner.js'
+export type { JobHooks, JobOutcome, JobStart, Persistence, StoredRun } from '../machines/contract/producer.js'
+export type { Clock, JobRegistry, RegistryOptions, StopResult } from '../machines/contract/registry.js'
+export type { JobStore, KeptOutput, PersistentProducer, StoredJob } from '../machines/contract/store.js'

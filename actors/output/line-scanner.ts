@@ -1,0 +1,103 @@
+import type { RE2JS } from 're2js'
+import type { MatchedLine, OutputLog, Pattern } from '../../machines/contract/output.js'
+import { describe, rules } from '../../machines/validation.js'
+import { checked, JobError } from '../job-error.js'
+import { keptFrom, lineFeed } from './text-between.js'
+import { render, renderEachLine } from './terminal.js'
+import { decode, startOfCharacter } from './utf8.js'
+
+interface Matcher {
+  /** How much is matched in one turn of the event loop. A longer line is matched in pieces that overlap. */
+  stepBytes: number
+  matches(line: string): boolean
+  /** False only if none of the lines matches. One call costs far less than a call for each. */
+  mayMatchAny(lines: string): boolean
+}
+
+const overlapBytes = 1024
+const longestPattern = 1000
+/** A step takes time in proportion to the compiled pattern, which counted repeats can make huge. */
+const largestProgram = 2500
+/** `\A`, `\z` and `(?-m)` mean one thing in a line and another in a run of lines. */
+const anchorsToText = /\\[Az]|\(\?[a-zA-Z]*-/
+
+/** RE2 matches in linear time, so no pattern can hang the host. It is loaded on first use. */
+export async function compilePattern(pattern: Pattern): Promise<Matcher> {
+  const source = pattern instanceof RegExp ? pattern.source : checked('pattern', pattern, rules.name)
+  const { RE2JS } = await import('re2js')
+  try {
+    if (source.length > longestPattern) throw new RangeError(`it is over ${longestPattern} characters long`)
+    const ignoreCase = pattern instanceof RegExp && pattern.ignoreCase ? RE2JS.CASE_INSENSITIVE : 0
+    const compiled = compile(RE2JS, source, RE2JS.MULTILINE | ignoreCase, pattern instanceof RegExp)
+    if (compiled.programSize() > largestProgram) throw new RangeError('its counted repeats are too large')
+    const matches = (text: string): boolean => compiled.test(text)
+    const stepBytes = 1024 * Math.max(4, Math.min(64, Math.floor(6400 / compiled.programSize())))
+    return { stepBytes, matches, mayMatchAny: anchorsToText.test(source) ? () => true : matches }
+  } catch (cause) {
+    const remedy =
+      'use RE2 syntax (no look-around or back-references), with a backslash before literal punctuation'
+    throw new JobError('invalid-argument', `invalid pattern: ${describe(cause)}; ${remedy}`, { cause })
+  }
+}
+
+/** The dialects differ, as over `[^]]`. A string is RE2 if it can be, but may borrow JavaScript's `\u2713`. */
+function compile(re2: typeof RE2JS, source: string, flags: number, isJavaScript: boolean): RE2JS {
+  try {
+    return re2.compile(isJavaScript ? re2.translateRegExp(source) : source, flags)
+  } catch (error) {
+    if (isJavaScript) throw error
+    return compile(re2, source, flags, true)
+  }
+}
+
+/** Finds matching lines in a log that may still be growing, one bounded step at a time. */
+export class LineScanner {
+  /** Where the next step begins. An unfinished line is matched again when it grows. */
+  #offset: number
+  #seenTo: number
+
+  constructor(
+    readonly matcher: Matcher,
+    offset: number,
+  ) {
+    this.#offset = this.#seenTo = offset
+  }
+
+  isBehind(size: number): boolean {
+    return this.#seenTo < size
+  }
+
+  next(log: OutputLog): Iterable<MatchedLine> {
+    if (!this.isBehind(log.size)) return []
+    const { from, to: keptTo } = keptFrom(log, this.#offset)
+    const bytes = log.bytes(from, from + this.matcher.stepBytes)
+    const wholeLines = bytes.lastIndexOf(lineFeed) + 1
+    const reachesEnd = from + bytes.length === keptTo
+    const length = reachesEnd || wholeLines === 0 ? bytes.length : wholeLines
+
+    this.#seenTo = from + length
+    if (!reachesEnd) this.#offset = from + (wholeLines || length - overlapBytes)
+    else this.#offset = keptTo < log.size ? keptTo : from + wholeLines
+    const start = from === 0 ? 0 : startOfCharacter(bytes)
+    const step = bytes.subarray(start, length)
+    const isLast = log.ended && this.#seenTo === log.size
+    return this.matcher.mayMatchAny(renderEachLine(decode(step, isLast)))
+      ? this.#matchingLines(step, from + start, isLast)
+      : []
+  }
+
+  *#matchingLines(bytes: Uint8Array, offset: number, isLast: boolean): Generator<MatchedLine> {
+    for (let start = 0; start < bytes.length;) {
+      const lineEnd = bytes.indexOf(lineFeed, start)
+      const end = lineEnd === -1 ? bytes.length : lineEnd
+      const text = render(decode(bytes.subarray(start, end), isLast || lineEnd !== -1))
+      if (this.matcher.matches(text)) yield { text, offset: offset + start }
+      start = end + 1
+    }
+  }
+}
+
+/** Lets the host's other work run between the steps of a long scan. */
+export async function breathe(more: boolean): Promise<void> {
+  if (more) await new Promise((resolve) => setTimeout(resolve))
+}

@@ -1,0 +1,53 @@
+import { isTerminal, type JobSnapshot } from '../../machines/contract/job.js'
+import { rules } from '../../machines/validation.js'
+import { checked, JobError } from '../job-error.js'
+import { startTimer } from '../timer.js'
+import type { JobRecord, Waiter } from './job-record.js'
+import type { Runtime } from './runtime.js'
+
+export interface WaitOptions {
+  timeoutMs: number
+  signal: AbortSignal | undefined
+  /** Whether an ending that the wait returns counts as told. */
+  reports: boolean
+}
+
+export function wait(runtime: Runtime, job: JobRecord, options: WaitOptions): Promise<JobSnapshot> {
+  const { timeoutMs, signal, reports } = options
+  checked('wait timeout', timeoutMs, rules.duration)
+  if (isTerminal(job.status)) {
+    if (reports) job.markReported()
+    return Promise.resolve(job.snapshot())
+  }
+  if (signal?.aborted) throw waitAborted(signal)
+
+  // The waiter leaves in the same tick as its timeout or abort, or an ending just after would count as told.
+  return new Promise((resolve, reject) => {
+    const leave = (): void => {
+      removeWaiter()
+      clearTimer()
+      signal?.removeEventListener('abort', abort)
+    }
+    const release = (): void => {
+      leave()
+      resolve(job.snapshot())
+    }
+    const abort = (): void => {
+      leave()
+      reject(waitAborted(signal))
+    }
+    signal?.addEventListener('abort', abort)
+    const removeWaiter = addWaiter(job, { reports, release })
+    const clearTimer = startTimer(runtime.clock, timeoutMs, release)
+  })
+}
+
+/** Has the waiter released when the job settles. Returns its undo function. */
+export function addWaiter({ live }: JobRecord, waiter: Waiter): () => void {
+  const waiters = live && (live.waiters ??= new Set()).add(waiter)
+  return () => waiters?.delete(waiter)
+}
+
+export function waitAborted(signal: AbortSignal | undefined): JobError {
+  return new JobError('wait-aborted', 'wait aborted; the job was not affected', { cause: signal?.reason })
+}

@@ -1,0 +1,117 @@
+// The reads that take time. None of them moves the cursor or reports an ending.
+import { isTerminal } from '../../machines/contract/job.js'
+import type * as Output from '../../machines/contract/output.js'
+import { rules } from '../../machines/validation.js'
+import { checked } from '../job-error.js'
+import { page } from '../output/excerpts.js'
+import { logOf } from '../output/job-output.js'
+import { breathe, compilePattern, LineScanner } from '../output/line-scanner.js'
+import { byteLength, clipEnd } from '../output/utf8.js'
+import { startTimer } from '../timer.js'
+import type { JobRecord } from './job-record.js'
+import { maxBytesOf, offsetOf } from './reads.js'
+import type { Runtime } from './runtime.js'
+import { addWaiter, wait, waitAborted } from './waits.js'
+
+const followPageBytes = 64 * 1024
+
+// `readOutput` cannot say when it has more, so it is asked this often while somebody is watching.
+const pollMs = 50
+
+export async function filter(
+  job: JobRecord,
+  pattern: Output.Pattern,
+  options: Output.ScanOptions & Output.ReadOptions = {},
+): Promise<Output.JobSearch> {
+  const maxBytes = maxBytesOf(options)
+  const scanner = new LineScanner(await compilePattern(pattern), offsetOf(options))
+  const log = logOf(job.output)
+  const lines: Output.MatchedLine[] = []
+  const found = () => ({ lines, droppedBytes: log.droppedBytes, snapshot: job.snapshot() })
+  let room = maxBytes
+  for (const end = log.size; ; await breathe(scanner.isBehind(end))) {
+    if (options.signal?.aborted) throw waitAborted(options.signal)
+    if (!scanner.isBehind(end)) return found()
+    for (const { text, offset } of scanner.next(log)) {
+      if (lines.length > 0 && byteLength(text) > room) return { ...found(), nextOffset: offset }
+      lines.push({ text: clipEnd(text, maxBytes), offset })
+      room -= byteLength(text) + 1
+    }
+  }
+}
+
+export function follow(
+  runtime: Runtime,
+  job: JobRecord,
+  options: Output.ScanOptions = {},
+): AsyncIterableIterator<Output.OutputPage> {
+  return pages(runtime, job, offsetOf(options), options.signal)
+}
+
+async function* pages(runtime: Runtime, job: JobRecord, offset: number, signal: AbortSignal | undefined) {
+  while (!signal?.aborted) {
+    const log = logOf(job.output)
+    // Only a change polls again, or a `readOutput` that always has more would starve the event loop.
+    while (offset < log.size) {
+      const next = page(log, offset, followPageBytes)
+      offset = next.nextOffset
+      if (next.text) yield next
+      await breathe(log.size - offset > followPageBytes)
+      if (signal?.aborted) return
+    }
+    if (!job.live) return
+    await nextChange(runtime, job, signal)
+  }
+}
+
+export async function watch(
+  runtime: Runtime,
+  job: JobRecord,
+  timeoutMs: number,
+  options: Output.WatchOptions = {},
+): Promise<Output.JobWatch> {
+  const { pattern, signal } = options
+  if (pattern === undefined) {
+    const snapshot = await wait(runtime, job, { timeoutMs, signal, reports: false })
+    return { result: isTerminal(snapshot.status) ? 'finished' : 'timed-out', snapshot }
+  }
+
+  const over = new AbortController()
+  const end = (): void => over.abort()
+  const clearTimer = startTimer(runtime.clock, checked('wait timeout', timeoutMs, rules.duration), end)
+  try {
+    signal?.addEventListener('abort', end)
+    const scanner = new LineScanner(await compilePattern(pattern), offsetOf(options))
+    for (;;) {
+      if (signal?.aborted) throw waitAborted(signal)
+      const log = logOf(job.output)
+      const [line] = scanner.next(log)
+      if (line) return { result: 'matched', line, snapshot: job.snapshot() }
+      const behind = scanner.isBehind(log.size)
+      if (!behind && isTerminal(job.status)) return { result: 'finished', snapshot: job.snapshot() }
+      if (over.signal.aborted || (!behind && !job.live))
+        return { result: 'timed-out', snapshot: job.snapshot() }
+      await (behind ? breathe(true) : nextChange(runtime, job, over.signal))
+    }
+  } finally {
+    clearTimer()
+    signal?.removeEventListener('abort', end)
+  }
+}
+
+/** Resolves when a live job may have written more, when it settles, or when the signal aborts. */
+function nextChange(runtime: Runtime, job: JobRecord, signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve) => {
+    const release = (): void => {
+      removeWaiter()
+      stopWatching()
+      signal?.removeEventListener('abort', release)
+      resolve()
+    }
+    const removeWaiter = addWaiter(job, { reports: false, release })
+    const stopWatching = job.output?.isPolled
+      ? startTimer(runtime.clock, pollMs, release)
+      : logOf(job.output).watch(release)
+    signal?.addEventListener('abort', release)
+  })
+}

@@ -1,0 +1,115 @@
+// Compiled against the built declarations, and never run.
+import {
+  createActor,
+  sendTo,
+  setup,
+  type ActorRefFrom,
+  type EventFromLogic,
+  type InputFrom,
+  type OutputFrom,
+} from 'xstate'
+import {
+  createJobRegistry,
+  fromJob,
+  fromOwner,
+  fromRegistry,
+  ownerOf,
+  registryOf,
+  type JobHooks,
+  type JobKind,
+  type JobRegistry,
+  type JobResult,
+  type JobSnapshot,
+  type JobStart,
+  type Owner,
+  type OwnerCommand,
+  type OwnerEvent,
+  type OwnerInput,
+} from 'xstate-jobs'
+
+declare module 'xstate-jobs' {
+  interface JobKindMap {
+    deploy: 'deploy'
+  }
+}
+
+/** Unlike assignability, this tells `any` from every other type. */
+type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false
+declare function exactly<Expected>(): <Actual>(
+  value: Actual,
+  ...wrong: Same<Actual, Expected> extends true ? [] : [never]
+) => void
+declare function holds<_Fact extends true>(): void
+declare const run: () => JobHooks
+
+const jobs = createJobRegistry()
+const job: JobStart = { kind: 'deploy', label: 'site', run }
+holds<Same<JobKind, 'bash' | 'subagent' | 'deploy'>>()
+// @ts-expect-error -- the kind was never declared
+jobs.start({ kind: 'unheard-of', label: 'x', run })
+// @ts-expect-error -- the check itself refuses `any`
+exactly<string>()(JSON.parse(''))
+
+const actors = {
+  registry: fromRegistry(),
+  owner: fromOwner(({ system }) => system.get('jobs')),
+  build: fromJob(({ input }: { input: { target: string } }) => ({ ...job, label: input.target }), {
+    registry: jobs,
+  }),
+  found: fromJob<{ jobs: JobRegistry }>(() => job, { registry: ({ input }) => input.jobs }),
+  plain: fromJob(() => ({ kind: 'deploy', label: 'site', run })),
+}
+holds<Same<InputFrom<typeof actors.build>, { target: string }>>()
+holds<Same<OutputFrom<typeof actors.build>, JobResult>>()
+holds<Same<InputFrom<typeof actors.plain>, unknown>>()
+holds<Same<InputFrom<typeof actors.owner>, OwnerInput | undefined>>()
+holds<Same<EventFromLogic<typeof actors.owner>, OwnerCommand>>()
+holds<Same<EventFromLogic<typeof actors.registry>, { type: 'close' }>>()
+
+const chart = setup({
+  types: { events: {} as OwnerEvent, children: {} as { jobs: 'registry'; owner: 'owner' } },
+  actors,
+})
+
+const machine = chart.createMachine({
+  invoke: [
+    { id: 'jobs', systemId: 'jobs', src: 'registry' },
+    { id: 'owner', src: 'owner' },
+    { src: 'plain' },
+    {
+      src: 'build',
+      input: { target: 'docs' },
+      onDone: { actions: ({ event }) => exactly<JobResult>()(event.output) },
+    },
+  ],
+  on: {
+    'job.started': { actions: sendTo('owner', ({ event }) => ({ type: 'job.kill', id: event.id })) },
+    'job.refused': { actions: ({ event }) => exactly<unknown>()(event.error) },
+    'job.done': { actions: ({ event }) => exactly<JobSnapshot>()(event.snapshot) },
+  },
+})
+
+// @ts-expect-error -- the input is missing
+chart.createMachine({ invoke: { src: 'build' } })
+// @ts-expect-error -- the input has the wrong type
+chart.createMachine({ invoke: { src: 'build', input: { target: 1 } } })
+// @ts-expect-error -- an owner's id is a string
+chart.createMachine({ invoke: { id: 'owner', src: 'owner', input: { id: 1 } } })
+
+const { children } = createActor(machine).getSnapshot()
+exactly<JobRegistry>()(registryOf(children.jobs))
+exactly<Owner>()(ownerOf(children.owner))
+exactly<number>()(children.jobs!.getSnapshot().context.admitted)
+children.jobs?.send({ type: 'close' })
+children.owner?.send({ type: 'job.start', job })
+// @ts-expect-error -- only the registry itself sends requests
+children.jobs?.send({ type: 'request' })
+// @ts-expect-error -- a kill needs an id
+children.owner?.send({ type: 'job.kill' })
+// @ts-expect-error -- an owner actor is no registry actor
+registryOf(children.owner)
+
+setup({ types: { context: {} as { ref: ActorRefFrom<typeof actors.registry> } }, actors }).createMachine({
+  context: ({ spawn }) => ({ ref: spawn('registry') }),
+  entry: ({ context }) => exactly<JobRegistry>()(registryOf(context.ref)),
+})

@@ -1,0 +1,97 @@
+import { expect, test } from 'vitest'
+import { createOutputLog } from 'xstate-jobs'
+import { refusal, throwing } from '../registry/support.js'
+import { producing, spillOf } from './support.js'
+
+const alphabet = 'abcdefghijklmnopqrstuvwxyz'
+const keptText = (log) => log.kept().map(({ from, to }) => Buffer.from(log.bytes(from, to)).toString())
+const shown = (raw) => {
+  const log = createOutputLog()
+  log.write(raw)
+  log.end()
+  return log.text().text
+}
+
+test('a full log keeps its beginning and its end, and counts the rest', () => {
+  const log = createOutputLog({ memoryBytes: 8 })
+  log.write(alphabet)
+  expect([keptText(log), log.size, log.droppedBytes]).toEqual([['ab', 'uvwxyz'], 26, 18])
+  expect(log.text()).toEqual({
+    text: 'ab\n[… bytes 2 to 20 left out …]\nuvwxyz',
+    omitted: { from: 2, to: 20 },
+  })
+})
+
+test('a chunk is copied, a surrogate pair may be split, and writes after the end are ignored', () => {
+  const log = createOutputLog()
+  const chunk = Buffer.from('a')
+  for (const piece of [chunk, '\ud83d', '\ude00', '\ud83d']) log.write(piece)
+  chunk.fill(0)
+  log.end()
+  log.write('late')
+  expect(log.text().text).toBe('a😀\ufffd')
+})
+
+test('the spill is opened only once memory is full, and released once', () => {
+  const spill = spillOf(100)
+  const log = createOutputLog({ memoryBytes: 8, spill })
+  log.write(alphabet.slice(0, 8))
+  expect(spill.calls).toEqual([])
+  log.write(alphabet.slice(8))
+  expect(keptText(log)).toEqual([alphabet])
+  log.release()
+  log.release()
+  expect([spill.calls, log.kept()]).toEqual([['open', 'release'], []])
+})
+
+test.for([
+  ['at open', { maxBytes: 16, open: throwing(new Error('disk full')) }, ['ab', 'uvwxyz']],
+  ['midway', spillOf(100, 13), ['abcdefghijkl', 'uvwxyz']],
+  ['in a ring write', spillOf(16, 17), ['abcd', 'ghijklmnop', 'uvwxyz']],
+])('a spill that fails %s costs output and one warning, and never the job', ([, spill, kept]) => {
+  const { jobs, id, owner, log, warnings } = producing('log', { log: { memoryBytes: 8, spill } })
+  for (const pair of alphabet.match(/../g)) log.write(pair)
+  expect(keptText(log)).toEqual(kept)
+  expect(warnings).toEqual([expect.stringMatching(/bash-1: output is being dropped.*disk full/)])
+  expect(jobs.get(id, owner).status).toBe('running')
+})
+
+test('a spill smaller than memory takes nothing away', () => {
+  const log = createOutputLog({ memoryBytes: 8, spill: spillOf(3) })
+  for (const letter of alphabet) log.write(letter)
+  expect(keptText(log)).toEqual(['ab', 'uvwxyz'])
+})
+
+test('bad limits and chunks are refused, and leave the log as it was', () => {
+  const log = createOutputLog()
+  expect(() => createOutputLog({ memoryBytes: 0 })).toThrow(refusal('invalid-argument', 'memoryBytes'))
+  expect(() => createOutputLog({ spill: spillOf(0) })).toThrow(refusal('invalid-argument', 'spill.maxBytes'))
+  for (const chunk of [7, null, new DataView(new ArrayBuffer(2)), new Uint16Array(2)]) {
+    expect(() => log.write(chunk)).toThrow(refusal('invalid-argument', 'a string or a Uint8Array'))
+  }
+  expect(log.size).toBe(0)
+})
+
+const frames = Array.from({ length: 2000 }, (_, n) => `\r\x1b[32m${n + 1}/2000\x1b[0m`).join('')
+
+test.for([
+  ['2,000 coloured frames', `${frames}\n`, '2000/2000\n'],
+  ['CRLF', 'a\r\nb\r\r\n', 'a\nb\n'],
+  ['a shorter frame', 'hello\rHE', 'HEllo'],
+  ['an erased line', 'hello\r\x1b[KHE', 'HE'],
+  ['backspaces over emoji', 'a😀\b\bxy', 'xy'],
+  ['titles and links', '\x1b]0;title\x07\x1b]8;;file:///a\x1b\\link\x1b]8;;\x1b\\', 'link'],
+  ['an unterminated title', '\x1b]0;title\nnext', '\nnext'],
+  ['a redrawn block', 'a 1\nb 1\n\x1b[2Aa 2\nb 2\n', 'a 2\nb 2\n'],
+  ['a block that erased itself', `top\na\nb\nc\n${'\x1b[1A\x1b[2K'.repeat(3)}done\n`, 'top\ndone\n'],
+  ['a cleared screen', 'old\x1b[2J\x1b[Hnew', 'old\nnew'],
+  ['other controls', 'a\0\x07\tb\x7f', 'a\tb'],
+])('text is as a terminal shows it: %s', ([, raw, text]) => {
+  expect(shown(raw)).toBe(text)
+})
+
+test('erasing a long line again and again does not hang', () => {
+  for (const erase of ['\x1b[1Ky', '\x1b[2Ky']) {
+    expect(shown('x'.repeat(500_000) + erase.repeat(100_000)).trim()).toBe('y')
+  }
+})

@@ -1,0 +1,119 @@
+import { expect, test } from 'vitest'
+import { createActor, createMachine } from 'xstate'
+import { fromJob, fromOwner, fromRegistry, ownerOf, registryOf } from 'xstate-jobs'
+import { openSqliteStore } from 'xstate-jobs/sqlite'
+import { flush } from '../../support/core.js'
+import { runHost } from '../../support/processes.js'
+import { persist, run } from '../embedding/support.js'
+import { host, outliving, stateFolder } from './store-support.js'
+import { begin, throwing } from './support.js'
+
+const registry = ({ system }) => system.get('jobs')
+
+/** A machine with a stored registry, and alice in its first state. `heard` has the endings that it was sent. */
+function embedded(folder, work, options = {}) {
+  const heard = []
+  const store = openSqliteStore(folder, { producers: [work] })
+  const job = fromJob(({ system }) => ({ ...work.job, owner: ownerOf(system.get('alice')) }), { registry })
+  const machine = createMachine({
+    invoke: { src: 'jobs', systemId: 'jobs' },
+    initial: 'serving',
+    on: {
+      crash: { actions: throwing(new Error('crashed')) },
+      'job.done': { actions: ({ event }) => heard.push(event) },
+    },
+    states: {
+      serving: {
+        invoke: { src: 'alice', systemId: 'alice', input: { id: 'alice' } },
+        on: { leave: 'left', finish: 'finished' },
+        initial: 'idle',
+        states: { idle: { on: { work: 'working' } }, working: { invoke: { src: 'job' } } },
+      },
+      left: {},
+      finished: { type: 'final' },
+    },
+  }).provide({ actors: { jobs: fromRegistry({ store }), alice: fromOwner(registry), job } })
+  const actor = run(machine, options)
+  actor.subscribe({ error() {} })
+  const jobs = registryOf(actor.system.get('jobs'))
+  const start = () => actor.system.get('alice').send({ type: 'job.start', job: work.job, tag: 'mine' })
+  const end = (type = 'stop') => (type === 'stop' ? actor.stop() : actor.send({ type }), flush())
+  return { actor, jobs, heard, start, end }
+}
+
+test.each(['stop', 'finish', 'crash'])(
+  'persistent work survives when the parent comes to a %s',
+  async (type) => {
+    const [folder, work] = [stateFolder(), outliving()]
+    const { start, end } = embedded(folder, work)
+    start()
+    expect(work.hold.folder).toContain(folder)
+    await end(type)
+    const { jobs, owner } = host(folder, { producers: [work] })
+    expect(jobs.list(owner)).toMatchObject([{ status: 'running', reported: false }])
+    expect(work.calls).toEqual(['run', 'commit', 'detach', 'reattach 7'])
+  },
+)
+
+test('persistent work that was invoked for an owner survives when the parent stops', async () => {
+  const [folder, work] = [stateFolder(), outliving()]
+  const { actor, end } = embedded(folder, work)
+  actor.send({ type: 'work' })
+  await end()
+  const { jobs, owner } = host(folder, { producers: [work] })
+  expect(jobs.list(owner)).toMatchObject([{ status: 'running', reported: false }])
+})
+
+test("leaving the owner's state while the registry goes on ends its jobs for good", async () => {
+  const [folder, work] = [stateFolder(), outliving()]
+  const { start, end } = embedded(folder, work)
+  start()
+  await end('leave')
+  expect(work.calls).toEqual(['run', 'commit', 'cancel'])
+  work.hold.settle({ status: 'killed' })
+  await end()
+  expect(host(folder).store.ownerIds()).toEqual([])
+})
+
+test('a restored machine hears once how its stored job really ends, and reuses no id', async () => {
+  const [folder, work] = [stateFolder(), outliving()]
+  const first = embedded(folder, work)
+  first.start()
+  const snapshot = persist(first.actor)
+  work.hold.log.write('one\n')
+  await begin(first.jobs, ownerOf(first.actor.system.get('alice'))).settle()
+  await first.end()
+
+  const { actor, jobs, heard } = embedded(folder, work, { snapshot })
+  expect(heard).toEqual([])
+  work.hold.log.write('two\n')
+  work.hold.settle({ status: 'completed' })
+  await flush()
+  expect(heard).toMatchObject([{ tag: 'mine', output: 'one\ntwo\n', snapshot: { status: 'completed' } }])
+  const { id, settle } = begin(jobs, ownerOf(actor.system.get('alice')))
+  await settle()
+  expect(id).toBe('bash-3')
+})
+
+test('a snapshot that is restored over an empty store reuses no id', async () => {
+  const before = run(fromRegistry())
+  registryOf(before).attachController('test')
+  await begin(registryOf(before)).settle()
+  const store = openSqliteStore(stateFolder())
+  const jobs = registryOf(createActor(fromRegistry({ store }), { snapshot: persist(before) }).start())
+  jobs.attachController('test')
+  const { id, settle } = begin(jobs)
+  await settle()
+  await jobs.dispose()
+  expect(id).toBe('bash-2')
+})
+
+test("an owner with a generated id never inherits the jobs of an earlier process's", async () => {
+  const source = `
+    import { createActor } from 'xstate'
+    import { createJobRegistry, fromOwner, ownerOf } from 'xstate-jobs'
+    console.log(ownerOf(createActor(fromOwner(createJobRegistry())).start()).id)`
+  const [one, other] = await Promise.all([runHost(source).ended, runHost(source).ended])
+  expect([one.exitCode, other.exitCode]).toEqual([0, 0])
+  expect(one.output).not.toBe(other.output)
+})
