@@ -1,0 +1,51 @@
+import type { ProcessEntry, Scan } from './process-table.js'
+
+export type Member = Pick<ProcessEntry, 'pid' | 'name' | 'group' | 'identity'>
+
+/**
+ * Decides which processes are one job's: those with its tag, those in its session, and their descendants. Each of
+ * the three catches what the others miss. Without /proc, all that can be seen is whether its group still exists.
+ */
+export class Membership {
+  readonly #rssLimit: string
+  /** Members stay members, even after the parent that gave them away has died. */
+  #known = new Set<string>()
+  /** Once the session has been seen to end, its number may be a stranger's. */
+  #sessionEnded = false
+  leaderExited = false
+
+  constructor(
+    readonly leader: number,
+    tag: number,
+  ) {
+    this.#rssLimit = String(BigInt(tag) * 1024n)
+  }
+
+  find(scan: Scan): Member[] {
+    const { leader } = this
+    if (!scan) {
+      this.#sessionEnded ||= !groupExists(leader)
+      return this.#sessionEnded ? [] : [{ pid: leader, group: leader, name: '', identity: 'group' }]
+    }
+
+    const session = scan.filter((entry) => entry.session === leader)
+    const pidReused = this.leaderExited && session.some(({ pid }) => pid === leader)
+    this.#sessionEnded ||= pidReused || session.length === 0
+
+    const members = new Set(this.#sessionEnded ? [] : session)
+    for (const entry of scan) {
+      if (entry.rssLimit === this.#rssLimit || this.#known.has(entry.identity)) members.add(entry)
+    }
+    for (const { pid } of members) for (const entry of scan) if (entry.parent === pid) members.add(entry)
+    this.#known = new Set(Array.from(members, ({ identity }) => identity))
+    return [...members]
+  }
+}
+
+function groupExists(group: number): boolean {
+  try {
+    return process.kill(-group, 0)
+  } catch {
+    return false
+  }
+}

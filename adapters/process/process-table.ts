@@ -1,0 +1,100 @@
+import { closeSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs'
+import { attempt } from '../attempt.js'
+
+export interface ProcessEntry {
+  pid: number
+  name: string
+  parent: number
+  group: number
+  session: number
+  /** Tells this process from a later one with the same pid. */
+  identity: string
+  /** The soft limit on resident memory, in bytes. It holds a job's tag. */
+  rssLimit: string
+}
+
+/** The live processes, or undefined where there is no /proc to read. */
+export type Scan = readonly ProcessEntry[] | undefined
+
+const shortestPollMs = 10
+const statBuffer = Buffer.allocUnsafe(2048)
+
+/** Reads /proc. A scan costs about 20 µs for each process on the machine, so all jobs share each one. */
+export class ProcessTable {
+  /** False on macOS, and where /proc shows another pid namespace, whose numbers mean other processes here. */
+  readonly available: boolean
+  #soon: Promise<Scan> | undefined
+  #later: Promise<Scan> | undefined
+  #lastScanMs = 0
+
+  constructor(readonly root: string) {
+    this.available = attempt(() => readlinkSync(`${root}/self`)) === String(process.pid)
+  }
+
+  /** A scan that begins after this call, in this turn of the event loop. */
+  soon(): Promise<Scan> {
+    return (this.#soon ??= new Promise((resolve) => setImmediate(resolve)).then(() => {
+      this.#soon = undefined
+      return this.#scan()
+    }))
+  }
+
+  /** The next scan of a poll that leaves most of the host's time to its other work. */
+  later(): Promise<Scan> {
+    const delayMs = Math.max(shortestPollMs, 3 * this.#lastScanMs)
+    return (this.#later ??= new Promise((resolve) => setTimeout(resolve, delayMs)).then(() => {
+      this.#later = undefined
+      return this.#scan()
+    }))
+  }
+
+  #scan(): Scan {
+    if (!this.available) return undefined
+    const startedAt = performance.now()
+    const entries = attempt(() => readEntries(this.root))
+    this.#lastScanMs = performance.now() - startedAt
+    return entries
+  }
+}
+
+function readEntries(root: string): ProcessEntry[] {
+  const entries: ProcessEntry[] = []
+  const seen = new Set<string>()
+  // A process that is listed, but gone when read, may have left a child that only a new listing shows.
+  for (let listings = 0, missed = true; missed && listings < 10; listings++) {
+    missed = false
+    for (const pid of readdirSync(root)) {
+      if (seen.has(pid) || !/^\d/.test(pid)) continue
+      seen.add(pid)
+      const entry = attempt(() => readEntry(root, pid))
+      if (entry) entries.push(entry)
+      else missed = true
+    }
+  }
+  return entries
+}
+
+function readEntry(root: string, pid: string): ProcessEntry | undefined {
+  const fd = openSync(`${root}/${pid}/stat`, 'r')
+  let stat: string
+  try {
+    stat = statBuffer.toString('utf8', 0, readSync(fd, statBuffer))
+  } finally {
+    closeSync(fd)
+  }
+  // The name is field 2 of proc_pid_stat(5), and may hold spaces and parentheses itself.
+  const nameEnd = stat.lastIndexOf(')')
+  const fields = stat.slice(nameEnd + 2).split(' ', 23)
+  const field = (number: number): string => fields[number - 3] ?? ''
+  // A zombie's other threads may still be running, and holding its ports.
+  if (/[ZX]/.test(field(3)) && Number(field(20)) <= 1) return undefined
+  return {
+    pid: Number(pid),
+    name: stat.slice(stat.indexOf('(') + 1, nameEnd),
+    parent: Number(field(4)),
+    group: Number(field(5)),
+    session: Number(field(6)),
+    identity: `${pid}@${field(22)}`,
+    rssLimit: field(25),
+  }
+}

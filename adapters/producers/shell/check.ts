@@ -1,0 +1,39 @@
+import { checkLimits, checkList } from '../../checks.js'
+import { withoutCredentials } from '../../credentials.js'
+import { runToEnd } from '../../foreground.js'
+import { exitCodeOf } from './exit-code.js'
+import type { ShellJobOptions } from './options.js'
+import { shellJob } from './shell-job.js'
+
+/** A command that must exit 0 before a model's claim of success is believed. Its default deadline is 10 minutes. */
+export type Check = string | CheckOptions
+
+interface CheckOptions extends Pick<ShellJobOptions, 'command' | 'cwd' | 'env' | 'timeoutMs'> {
+  /** The host's variables that it gets although their names look like credentials. */
+  passEnv?: readonly string[] | undefined
+}
+
+const shownBytes = 2000
+
+export function optionsOf(check: Check): CheckOptions {
+  return typeof check === 'string' ? { command: check } : check
+}
+
+/** Refuses a bad check at once. The function runs it, and gives what to tell the model if it did not pass. */
+export function prepareCheck(check: Check): (signal: AbortSignal) => Promise<string | undefined> {
+  const { command, cwd, env, passEnv = [], timeoutMs = 600_000 } = optionsOf(check)
+  checkLimits({ 'check.timeoutMs': timeoutMs })
+  checkList('check.passEnv', passEnv)
+  // It runs code that the model may have changed, and the model reads what it prints.
+  const declare = () => shellJob({ command, cwd, timeoutMs, env: { ...withoutCredentials(passEnv), ...env } })
+  declare()
+  return async (signal) => {
+    const { outcome, hooks } = await runToEnd(declare(), signal)
+    const { text } = hooks.log!.text(0, shownBytes)
+    hooks.log!.release()
+    signal.throwIfAborted()
+    return exitCodeOf(outcome) === 0
+      ? undefined
+      : `The check \`${command}\` did not pass (${outcome.detail}).\n${text}`.trimEnd()
+  }
+}

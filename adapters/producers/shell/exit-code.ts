@@ -1,0 +1,10 @@
+import type { JobOutcome, JobSnapshot } from '../../../actors/index.js'
+
+/**
+ * The code of a command that exited by itself. A job that is live, killed or failed has none, so `=== 0` means
+ * success even for a command that answers SIGTERM with `exit 0`.
+ */
+export function exitCodeOf({ status, data }: JobSnapshot | JobOutcome): number | undefined {
+  const { exitCode } = (data ?? {}) as { exitCode?: unknown }
+  return status === 'completed' && typeof exitCode === 'number' ? exitCode : undefined
+}

@@ -1,0 +1,18 @@
+// Text for messages, cut to a number of UTF-8 bytes.
+
+export const bytesOf = (text: string): number => Buffer.byteLength(text)
+
+/** The text, cut with an ellipsis if it is too long. */
+export function clip(text: string, maxBytes: number): string {
+  if (bytesOf(text) <= maxBytes) return text
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(Math.max(0, maxBytes - bytesOf('…'))))
+  return `${text.slice(0, read)}…`
+}
+
+export function oneLine(text: string, maxBytes: number): string {
+  return clip(text.replace(/[\s\p{Cc}\p{Cs}]+/gu, ' ').trim(), maxBytes)
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error)
+}

@@ -1,0 +1,63 @@
+import { readdirSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { createOutputLog } from 'xstate-jobs'
+import { copyOutput, mirror, outputIn } from '../../adapters/output-files.js'
+import { contentOf, play, steps } from '../actors/output/gaps.js'
+import { scratchDirectory } from '../support/processes.js'
+
+function mirrored(folder, memoryBytes) {
+  const log = createOutputLog({ memoryBytes })
+  copyOutput(outputIn(folder), log)
+  mirror(log, folder, (error) => expect.unreachable(String(error)))
+  return log
+}
+
+test('a folder holds all that its log keeps and no wrong byte, whenever another writer takes over', () => {
+  const parent = scratchDirectory()
+  let runs = 0
+  const property = fc.property(
+    steps(1500),
+    fc.integer({ min: 1, max: 9000 }),
+    fc.nat(24),
+    (all, cap, handover) => {
+      const folder = join(parent, String(runs++))
+      const model = []
+      let log = mirrored(folder, cap)
+      for (const [index, step] of all.entries()) {
+        if (index === handover) {
+          log = mirrored(folder, cap)
+          log.skip(model.length - log.size)
+        }
+        play(step, log, model)
+      }
+      const [onDisk, inLog] = [contentOf(outputIn(folder), model.length), contentOf(log)]
+      expect(model.findIndex((byte, at) => onDisk[at] !== ((inLog[at] ?? onDisk[at]) && byte))).toBe(-1)
+      expect(inLog.findIndex((byte, at) => byte && byte !== onDisk[at])).toBe(-1)
+    },
+  )
+  fc.assert(property, { seed: 3, numRuns: 100 })
+})
+
+test.each([100, 10_000, 3_000_000])('a folder stays near the cap under writes of %i bytes', (length) => {
+  const [folder, cap] = [scratchDirectory(), length < 1000 ? 50_000 : 1_000_000]
+  const log = mirrored(folder, cap)
+  while (log.size < 10 * cap) log.write(new Uint8Array(length))
+  const bytes = outputIn(folder)
+    .kept()
+    .reduce((sum, { from, to }) => sum + to - from, 0)
+  expect(bytes).toBeGreaterThanOrEqual(cap)
+  expect(bytes).toBeLessThan(1.3 * cap)
+  expect(readdirSync(folder).length).toBeLessThan(40)
+})
+
+test('an empty file and a stranger are ignored, and a file that goes cuts a read short', () => {
+  const folder = scratchDirectory()
+  const files = { '0.log': 'ab', '2.log': 'cd', '4.log': 'ef', '9.log': '', '.DS_Store': 'x' }
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text)
+  const output = outputIn(folder)
+  expect([output.kept(), String(output.bytes(1, 99))]).toEqual([[{ from: 0, to: 6 }], 'bcdef'])
+  rmSync(join(folder, '2.log'))
+  expect(String(output.bytes(1, 99))).toBe('b')
+})

@@ -1,0 +1,69 @@
+import { fileURLToPath } from 'node:url'
+import { execa } from 'execa'
+import fc from 'fast-check'
+import { expect, test } from 'vitest'
+import { hasProc } from '../../../support/processes.js'
+import { setUpState } from './persistent-support.js'
+
+const fixture = fileURLToPath(new URL('crashes.fixture.mjs', import.meta.url))
+const moment = (fromRestore, max) =>
+  fc.record({
+    fromRestore: fc.constant(fromRestore),
+    atEvent: fc.integer({ min: 1, max }),
+    lateMs: fc.constantFrom(0, 0, 0, 0.1, 0.5, 2),
+  })
+const anyMoment = fc.oneof({ arbitrary: moment(false, 36), weight: 6 }, moment(true, 4))
+const moments = fc.sample(fc.noBias(anyMoment), { seed: 1, numRuns: 100 })
+const repeated = (values) => values.filter((value, index) => values.indexOf(value) !== index)
+
+test.runIf(hasProc)(
+  'over 100 SIGKILLs of the host, every id is found, none is reused, nothing runs twice and nothing is left',
+  { timeout: 400_000 },
+  async () => {
+    // Four folders with 25 hosts each. All four at once would leave the tests beside this one short of CPU.
+    const struck = []
+    for (const first of [0, 25, 50, 75])
+      struck.push(...(await crashAndCheck(moments.slice(first, first + 25))))
+    expect(new Set(struck)).toEqual(
+      new Set(['add', 'commit', 'ending', 'output', 'reattach', 'run', 'update']),
+    )
+  },
+)
+
+/** Gives the kinds of event at which hosts died. */
+async function crashAndCheck(plan) {
+  const { state, cwd, open, textOf, allGone } = setUpState()
+  const facts = []
+  for (const [round, when] of plan.entries()) {
+    const orders = JSON.stringify({ state, cwd, round, ...when })
+    const host = await execa(process.execPath, [fixture, orders], { reject: false, lines: true })
+    expect([host.signal, host.stderr], orders).toEqual(['SIGKILL', []])
+    facts.push(...host.stdout.map((line) => JSON.parse(line)))
+  }
+
+  const { jobs, owner, settled, warnings } = open()
+  const records = new Map()
+  for (const { id, label } of jobs.list(owner)) {
+    if (label.startsWith('endless')) jobs.kill(id, owner)
+    records.set(id, await settled(id))
+  }
+  await allGone()
+
+  const handedOut = facts.filter(({ id }) => id)
+  const runs = textOf('runs').trim().split('\n')
+  expect(handedOut.length).toBeGreaterThan(plan.length)
+  expect(repeated(handedOut.map(({ id }) => id))).toEqual([])
+  expect(repeated(runs)).toEqual([])
+  expect(repeated(facts.flatMap(({ notice }) => notice ?? []))).toEqual([])
+  expect([...records.values()].map(({ label }) => label)).toEqual(expect.arrayContaining(runs))
+  for (const { id, label } of handedOut) {
+    const outlived = { status: 'completed', detail: 'exit code: 3', text: `${label}\nmore\n` }
+    expect(records.get(id)).toMatchObject({ label, ...(label.startsWith('persistent') && outlived) })
+  }
+  for (const { label, text, finishedAt } of records.values()) {
+    expect(finishedAt, label).toBeDefined()
+    expect(`${label}\nmore\n`.slice(0, text.length)).toBe(text)
+  }
+  expect(warnings).toEqual([])
+  return facts.flatMap((fact) => fact.moment ?? [])
+}

@@ -1,0 +1,105 @@
+import { spawnSync } from 'node:child_process'
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import { shellJob } from 'xstate-jobs/shell'
+import { ProcessHost } from '../../../../adapters/process/process-host.js'
+import { outcomeOf } from '../../../../adapters/producers/shell/ending.js'
+import { shellJobOn } from '../../../../adapters/producers/shell/shell-job.js'
+import { isAlive, patienceMs } from '../../../support/processes.js'
+import { setUpShell, sleeper, stubborn } from './support.js'
+
+const blindHost = new ProcessHost({ procRoot: '/no/such/dir' })
+const withoutProc = (options) => shellJobOn(blindHost, options)
+
+describe.each([
+  ['by default', shellJob],
+  ['without /proc', withoutProc],
+])('%s', (_, declare) => {
+  test.each([0, 3, 127, 143, 255])('exit %i is completed, and listeners hear the code', async (exitCode) => {
+    const { jobs, start } = setUpShell({ declare })
+    const heard = new Promise((resolve) => jobs.onJobDone(resolve))
+    start(`exit ${exitCode}`)
+    expect(await heard).toMatchObject({
+      status: 'completed',
+      detail: `exit code: ${exitCode}`,
+      data: { exitCode },
+    })
+  })
+
+  test.each(['SEGV', 'TERM', 'KILL'])('a SIG%s that we did not send is a failure', async (name) => {
+    const signal = `SIG${name}`
+    const ending = await setUpShell({ declare }).run(`ulimit -c 0; kill -${name} $$`)
+    expect(ending).toMatchObject({ status: 'failed', detail: `signal: ${signal}`, data: { signal } })
+  })
+
+  test('a job that times out is killed even if it exits 0, and a notice is owed', async () => {
+    const { jobs, start } = setUpShell({ declare })
+    const heard = new Promise((resolve) => jobs.onJobDone(resolve))
+    start(`trap 'exit 0' TERM; sleep 300 & wait`, { timeoutMs: 300 })
+    const detail = expect.stringContaining('timed out after 300 ms')
+    expect(await heard).toMatchObject({ status: 'killed', detail, reported: false })
+  })
+
+  test('a kill that comes after the exit, before the host has noticed it, does not claim the ending', async () => {
+    const { cwd, start, kill } = setUpShell({ declare })
+    const id = start('echo $$ >pid; exit 5')
+    spawnSync('sh', ['-c', 'until [ -s pid ]; do sleep 0.01; done'], { cwd, timeout: patienceMs })
+    const pid = readFileSync(join(cwd, 'pid'), 'utf8').trim()
+    while (isAlive(pid));
+    expect(await kill(id)).toMatchObject({ status: 'completed', detail: 'exit code: 5' })
+  })
+
+  test('a kill after the job has settled signals nothing', async () => {
+    const hooks = declare({ command: 'true' }).run()
+    await hooks.done
+    const signalled = vi.spyOn(process, 'kill')
+    onTestFinished(() => signalled.mockRestore())
+    hooks.cancel()
+    await setUpShell({ declare }).run('true')
+    expect(signalled.mock.calls.filter(([, signal]) => signal !== 0)).toEqual([])
+  })
+})
+
+describe('without /proc', () => {
+  test.each([
+    ['obeys SIGTERM', `${sleeper} & echo $!; wait`],
+    ['ignores SIGTERM', `trap '' TERM; sleep 300 & echo $!; ${stubborn}`],
+  ])('a kill ends a process group that %s', async (_, command) => {
+    const { startReady, printed, jobs } = setUpShell({ declare: withoutProc })
+    const id = await startReady(command, { graceMs: 100 })
+    const pid = await printed(id, '^\\d+$')
+    jobs.kill(id)
+    expect((await jobs.wait(id, patienceMs)).status).toBe('killed')
+    expect(isAlive(pid)).toBe(false)
+  })
+
+  test('leftovers in the group are stopped, and the result says so', async () => {
+    const { detail, text } = await setUpShell({ declare: withoutProc }).run('sleep 300 & echo $!')
+    expect(detail).toBe('exit code: 0; stopped leftover processes')
+    expect(isAlive(text.trim())).toBe(false)
+  })
+
+  test('a process that left the group escapes, but cannot keep the job from settling', async () => {
+    const { detail, text } = await setUpShell({ declare: withoutProc }).run('set -m; sleep 300 & echo $!')
+    expect(detail).toBe('exit code: 0')
+    expect(isAlive(text.trim())).toBe(true)
+  })
+})
+
+test('the last words and the code of a short job arrive every time', async () => {
+  const { run } = setUpShell()
+  for (let round = 0; round < 40; round++) {
+    for (const ending of await Promise.all(Array.from({ length: 5 }, () => run('echo boom >&2; exit 7')))) {
+      expect(ending).toMatchObject({ text: 'boom\n', detail: 'exit code: 7' })
+    }
+  }
+})
+
+test('a process that could not be stopped is named, and the job is not called killed', () => {
+  const ending = { signal: 'SIGTERM', leaderStopped: true, forced: true, found: ['sudo'], survivors: [42] }
+  expect(outcomeOf(ending, 'enough')).toMatchObject({
+    status: 'failed',
+    detail: 'enough; could not stop pid 42; work may be orphaned',
+  })
+})
