@@ -1,0 +1,1 @@
+export { serveMcp, type McpOptions, type McpSession } from './serve-mcp.js'

@@ -1,0 +1,62 @@
+import type { Readable, Writable } from 'node:stream'
+import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio'
+import { createJobRegistry, type JobRegistry, type Owner } from '../../../actors/index.js'
+import { createJobTools, type JobToolsOptions } from '../tools/index.js'
+import { createServer } from './server.js'
+
+export interface McpOptions extends Omit<
+  JobToolsOptions,
+  'jobs' | 'owner' | 'wake' | 'delivery' | 'maxWakes' | 'promoteDelegations'
+> {
+  /** Disposed of when the connection closes. Default: a new registry. */
+  jobs?: JobRegistry | undefined
+  /** Added to what the server tells the model about itself. */
+  instructions?: string | undefined
+  /** Default: this process's. Nothing else may write to `stdout`. */
+  stdin?: Readable | undefined
+  stdout?: Writable | undefined
+}
+
+export interface McpSession {
+  readonly jobs: JobRegistry
+  /** The connection. The model reaches the jobs that a program starts for it, and hears of their endings. */
+  readonly owner: Owner
+  /** Resolves when the connection has closed and every job has gone. */
+  readonly closed: Promise<void>
+  close(this: void): Promise<void>
+}
+
+/** Many clients give up on a call at 60 s. */
+const defaultMaxWaitMs = 50_000
+
+/** Serves the job tools over stdio, to clients of the current protocol and of the 2025 ones. */
+export function serveMcp(options: McpOptions = {}): McpSession {
+  const { jobs = createJobRegistry(), stdin, stdout, maxWaitMs = defaultMaxWaitMs } = options
+  const owner = jobs.createOwner('mcp')
+  const tools = createJobTools({
+    ...options,
+    jobs,
+    owner,
+    maxWaitMs,
+    delivery: 'quiet',
+    promoteDelegations: true,
+  })
+
+  const transport = new StdioServerTransport(stdin, stdout)
+  const connection = serveStdio(() => createServer(tools, options.instructions), { transport, onerror: warn })
+  const closed = new Promise<void>((resolve) => {
+    const closeServer = transport.onclose
+    transport.onclose = () => {
+      closeServer?.()
+      resolve(jobs.dispose())
+    }
+  })
+  return { jobs, owner, closed, close: () => connection.close().then(() => closed) }
+}
+
+function warn({ name, message }: Error): void {
+  // The SDK's own account of a malformed message runs to a hundred lines.
+  console.warn(
+    `xstate-jobs: ${name === 'ZodError' ? 'skipped a line that is not a JSON-RPC message' : message}`,
+  )
+}

@@ -1,0 +1,66 @@
+import { isAbsolute, join } from 'node:path'
+import * as z from 'zod'
+import type { JobStart } from '../../../actors/index.js'
+import { checkList } from '../../checks.js'
+import { withoutCredentials } from '../../credentials.js'
+import { expandHome } from '../../expand-home.js'
+import { shellJob, type ShellJobOptions } from '../../producers/shell/index.js'
+import type { ToolContext } from './context.js'
+import { runOrPromote, startInBackground } from './run-job.js'
+import { defineTool } from './tool.js'
+
+export interface BashOptions extends Pick<
+  ShellJobOptions,
+  'cwd' | 'env' | 'graceMs' | 'maxLogBytes' | 'maxTotalLogBytes'
+> {
+  /** The host's variables that commands get although their names look like credentials. */
+  passEnv?: readonly string[] | undefined
+  /** Declares each command's job, such as a remote's `shellJob`. Default: the local one. */
+  shell?: ((options: ShellJobOptions) => JobStart) | undefined
+}
+
+export function bashTool(context: ToolContext, options: BashOptions) {
+  const { cwd = '.', env, passEnv = [], graceMs, maxLogBytes, maxTotalLogBytes, shell = shellJob } = options
+  checkList('passEnv', passEnv)
+  return defineTool(context.closed, {
+    effect: 'runs',
+    description:
+      'Runs a command with bash and gives its output and exit code. ' +
+      `One that is still running after ${context.foregroundMs} ms becomes a background job. ` +
+      'Use run_in_background for servers, watchers and long builds, and never `&` or nohup: ' +
+      'whatever a command leaves running is stopped when it exits. Each call gets a fresh shell.',
+    shape: {
+      command: z.string().describe('The command to run.'),
+      description: z.string().optional().describe('A few words that name the job in lists and notices.'),
+      workdir: z.string().optional().describe('The directory to run in.'),
+      timeout_ms: z.int().min(0).optional().describe('Stops the command after this long. Default: never.'),
+      run_in_background: z.boolean().optional().describe('Gives a job id at once.'),
+      stdin: z.boolean().optional().describe('Keeps stdin open for job_input, and runs in the background.'),
+      persist: z
+        .boolean()
+        .optional()
+        .describe('Outlives this host, if the host keeps state. Runs in the background.'),
+    },
+    call({ command, description, workdir = '.', timeout_ms, run_in_background, stdin, persist }, signal) {
+      const folder = expandHome(workdir)
+      const job = shell({
+        command,
+        owner: context.owner,
+        label: description?.trim() || undefined,
+        // Left relative, for it may be another machine that resolves it.
+        cwd: isAbsolute(folder) ? folder : join(cwd, folder),
+        env: { ...withoutCredentials(passEnv), ...env },
+        timeoutMs: timeout_ms || undefined,
+        outputLimitBytes: context.outputLimitBytes,
+        stdin,
+        persist,
+        graceMs,
+        maxLogBytes,
+        maxTotalLogBytes,
+      })
+      return run_in_background || stdin || persist
+        ? startInBackground(context, job)
+        : runOrPromote(context, job, signal, context.foregroundMs)
+    },
+  })
+}

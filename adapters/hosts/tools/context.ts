@@ -1,0 +1,64 @@
+import * as z from 'zod'
+import { JobError, type JobRegistry, type JobSnapshot, type Owner } from '../../../actors/index.js'
+import { oneLine } from '../../text.js'
+import { keptOutputs, type Overflow } from './overflow.js'
+
+/** What the tools of one owner share. */
+export interface ToolContext {
+  readonly jobs: JobRegistry
+  readonly owner: Owner
+  /** Aborts when the tools or their owner are disposed of. */
+  readonly closed: AbortSignal
+  readonly overflow: Overflow
+  readonly outputLimitBytes: number
+  readonly foregroundMs: number
+  readonly defaultWaitMs: number
+  readonly maxWaitMs: number
+  /** Has disposal await a foreground call. */
+  track(this: void, work: Promise<unknown>): void
+}
+
+export const jobId = z.string().describe('The id of a job, such as bash-1.')
+
+export function waitArgument({ defaultWaitMs, maxWaitMs }: ToolContext): z.ZodOptional<z.ZodInt> {
+  const text = `The longest to wait. Default ${Math.min(defaultWaitMs, maxWaitMs)}, at most ${maxWaitMs}.`
+  return z.int().min(0).optional().describe(text)
+}
+
+/** The wait that is granted, and the line that says so if it is less than was asked for. 0 asks for the default. */
+export function grantWait(
+  context: ToolContext,
+  askedMs: number | undefined,
+): { ms: number; notes: string[] } {
+  const ms = Math.min(askedMs || context.defaultWaitMs, context.maxWaitMs)
+  const shortened = askedMs !== undefined && askedMs > ms
+  return {
+    ms,
+    notes: shortened ? [`(wait shortened to ${ms} ms, the limit; call again to wait longer)`] : [],
+  }
+}
+
+/** The id without the quotes and spaces that a model may have put round it. */
+export function bareId(id: string): string {
+  return id.replace(/^[\s"'`]{1,8}|[\s"'`]{1,8}$/g, '')
+}
+
+export function findJob({ jobs, owner }: ToolContext, id: string): JobSnapshot {
+  try {
+    return jobs.get(bareId(id), owner)
+  } catch (error) {
+    if (!(error instanceof JobError)) throw error
+    const shown = oneLine(bareId(id), 80)
+    if (/^output-\d+$/.test(shown)) {
+      const why = `only job_output reads the output of a foreground call, and only the latest ${keptOutputs} are kept`
+      throw new JobError(error.code, `unknown job ${shown}; ${why}`)
+    }
+    const what =
+      error.code === 'unknown-job' ? `unknown job ${shown}` : `job ${shown} belongs to another session`
+    throw new JobError(error.code, `${what}; call job_list for the ids of your jobs`)
+  }
+}
+
+export function limitOf(context: Pick<ToolContext, 'outputLimitBytes'>, job: JobSnapshot): number {
+  return job.outputLimitBytes ?? context.outputLimitBytes
+}

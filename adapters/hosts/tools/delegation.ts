@@ -1,0 +1,150 @@
+import * as z from 'zod'
+import { JobError, type JobStart } from '../../../actors/index.js'
+import { attempt } from '../../attempt.js'
+import { checkLimits } from '../../checks.js'
+import type { SubagentProvider } from '../../producers/subagent/provider.js'
+import { checkProvider, subagentJob } from '../../producers/subagent/subagent-job.js'
+import { defaultMaxRounds, ralphJob, type RalphJobOptions } from '../../producers/workflow/ralph-job.js'
+import { workflowJob, type WorkflowJobOptions } from '../../producers/workflow/workflow-job.js'
+import { runAlone, type RunAnswer } from './run-job.js'
+import { defineTool, type JobTool } from './tool.js'
+
+type SetByTools = 'owner' | 'label' | 'outputLimitBytes' | 'maxDepth'
+
+export interface DelegationOptions {
+  /** Each gives one tool, `subagent_<name>`. */
+  subagents?: readonly SubagentProvider[] | undefined
+  /** Gives the `workflow` tool. */
+  workflow?: Omit<WorkflowJobOptions, SetByTools | 'script' | 'args'> | undefined
+  /** Gives the `ralph` tool. The model may ask for fewer rounds than `maxRounds`, and never for more. */
+  ralph?: Omit<RalphJobOptions, SetByTools | 'objective'> | undefined
+  /** The levels of delegation allowed from here. Default: 3. */
+  maxDepth?: number | undefined
+}
+
+type DelegationTool = JobTool<unknown, RunAnswer>
+
+/** Patterns, because an optional key would add `undefined` to the AI SDK's type of every tool result. */
+export type DelegationTools = Record<`${'subagent_' | 'workflow' | 'ralph'}${string}`, DelegationTool>
+
+export type Runner = (
+  job: JobStart,
+  inBackground: boolean | undefined,
+  signal: AbortSignal,
+) => RunAnswer | Promise<RunAnswer>
+
+const description = z.string().describe('A few words that name the work in lists and notices.')
+const run_in_background = z
+  .boolean()
+  .optional()
+  .describe('Gives a job id at once. You are told when it finishes.')
+
+/** The delegation tools for a host with no registry. Their calls run in the foreground only. */
+export function createDelegationTools(
+  options: DelegationOptions & { outputLimitBytes?: number | undefined },
+): DelegationTools {
+  const { outputLimitBytes = 1024 * 1024 } = options
+  checkLimits({ outputLimitBytes })
+  const run: Runner = (job, inBackground, signal) => {
+    if (!inBackground) return runAlone(job, signal, outputLimitBytes)
+    throw new JobError(
+      'unsupported',
+      'this host has no background jobs; call again without run_in_background',
+    )
+  }
+  return delegationTools(undefined, run, options)
+}
+
+export function delegationTools(closed: AbortSignal | undefined, run: Runner, options: DelegationOptions) {
+  const { subagents = [], workflow, ralph, maxDepth } = options
+  checkLimits({ maxDepth }, 0)
+  const tools: DelegationTools = {}
+  for (const provider of subagents) {
+    checkProvider(provider)
+    const name = `subagent_${provider.name.replace(/\W/g, '_').slice(0, 40)}` as const
+    if (tools[name]) {
+      throw new JobError(
+        'invalid-argument',
+        `two providers would both be the tool ${name}; give one another name`,
+      )
+    }
+    tools[name] = subagentTool(closed, run, { provider, maxDepth })
+  }
+  for (const fixed of [workflow, ralph]) if (fixed) checkProvider(fixed.provider)
+  if (workflow) tools.workflow = workflowTool(closed, run, { ...workflow, maxDepth })
+  if (ralph) tools.ralph = ralphTool(closed, run, { ...ralph, maxDepth })
+  return tools
+}
+
+type Closed = AbortSignal | undefined
+
+function subagentTool(
+  closed: Closed,
+  run: Runner,
+  fixed: { provider: SubagentProvider; maxDepth?: number | undefined },
+) {
+  return defineTool(closed, {
+    effect: 'delegates',
+    description:
+      `Hands one task to another agent, and gives its final answer. ${fixed.provider.description ?? ''} ` +
+      'It cannot ask you anything, so put all that it needs in the prompt, and say what it should report.',
+    shape: { description, prompt: z.string().describe('The whole task.'), run_in_background },
+    call: ({ run_in_background, ...task }, signal) =>
+      run(subagentJob({ ...fixed, ...task }), run_in_background, signal),
+  })
+}
+
+function workflowTool(closed: Closed, run: Runner, fixed: Omit<WorkflowJobOptions, 'script'>) {
+  // Declaring starts nothing, and refuses the host's mistakes before the model can meet them.
+  workflowJob({ ...fixed, script: 'return null' })
+  return defineTool(closed, {
+    effect: 'runs',
+    description: [
+      'Runs a script that directs many agents, and gives its progress and result. For one or two agents, delegate directly.',
+      'The script is the body of an async JavaScript function, and returns plain JSON. It has only these:',
+      '- args: what you passed.',
+      '- await agent(prompt, { label, schema }): runs a fresh agent and gives its answer, or null if it failed. ' +
+        'With a JSON Schema it gives the validated value.',
+      '- await parallel([() => agent(…), …]): runs the functions together and gives their results in order.',
+      '- await pipeline(items, ...stages): takes each item through the stages, each called with (previous, item, index).',
+      '- phase(title) and log(message): report progress.',
+      'A function that throws within parallel or pipeline gives null. There are no files, imports or timers.',
+    ].join('\n'),
+    shape: {
+      script: z.string().describe('The body of the function.'),
+      args: z.unknown().optional().describe('JSON that the script gets as args.'),
+      description: description.optional(),
+      run_in_background,
+    },
+    call: ({ script, args, description, run_in_background }, signal) =>
+      run(
+        workflowJob({ ...fixed, script, args: unquoted(args), label: description?.trim() || undefined }),
+        run_in_background,
+        signal,
+      ),
+  })
+}
+
+function ralphTool(closed: Closed, run: Runner, fixed: Omit<RalphJobOptions, 'objective'>) {
+  ralphJob({ ...fixed, objective: 'check the options' })
+  const { maxRounds = defaultMaxRounds } = fixed
+  return defineTool(closed, {
+    effect: 'runs',
+    description:
+      'Gives one objective to a fresh agent, round after round, until one reports it complete or blocked. ' +
+      'Only the workspace and a short report pass between rounds. Use it only when the person asks for a Ralph loop.',
+    shape: {
+      objective: z.string().describe('The whole objective, and how to tell that it is met.'),
+      max_rounds: z.int().min(1).max(maxRounds).optional().describe(`Default: ${maxRounds}.`),
+      run_in_background,
+    },
+    call: ({ objective, max_rounds = maxRounds, run_in_background }, signal) =>
+      run(ralphJob({ ...fixed, objective, maxRounds: max_rounds }), run_in_background, signal),
+  })
+}
+
+/** Models often send an object or an array as a string of JSON. */
+function unquoted(args: unknown): unknown {
+  if (typeof args !== 'string' || !/^\s*[[{]/.test(args)) return args
+  return attempt((): unknown => JSON.parse(args)) ?? args
+}

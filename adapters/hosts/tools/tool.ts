@@ -1,0 +1,83 @@
+import * as z from 'zod'
+import { JobError } from '../../../actors/index.js'
+import { bytesOf, clip } from '../../text.js'
+import { withEither } from '../../with-either.js'
+import { asMeant } from './as-meant.js'
+
+const longestErrorBytes = 1000
+
+/** Every tool's value holds its rendering for the model. */
+export interface Answer {
+  text: string
+}
+
+export interface CallOptions {
+  /** An aborted call rejects, and uses up neither output nor notice. */
+  abortSignal?: AbortSignal | undefined
+}
+
+/** A tool in the shape that the Vercel AI SDK takes. Other frameworks need `jsonSchema` and `execute`. */
+export interface JobTool<Input = unknown, Value extends Answer = Answer> {
+  readonly description: string
+  /** `reads` changes no job, `controls` acts on one, `runs` starts any command, and `delegates` starts an agent. */
+  readonly effect: 'reads' | 'controls' | 'runs' | 'delegates'
+  readonly inputSchema: z.ZodType<Input>
+  readonly jsonSchema: { type: 'object'; [keyword: string]: unknown }
+  /** Checks its input. A wrong argument or id rejects with a message that is meant for the model. */
+  execute(this: void, input: Input, options?: CallOptions): Promise<Value>
+  toModelOutput(this: void, call: { output: Answer }): { type: 'text'; value: string }
+}
+
+interface Definition<Shape extends z.ZodRawShape, Value> {
+  description: string
+  effect: JobTool['effect']
+  shape: Shape
+  call(this: void, input: z.output<z.ZodObject<Shape>>, signal: AbortSignal): Value | Promise<Value>
+}
+
+/** `closed` aborts the calls in progress, and refuses later ones. */
+export function defineTool<Shape extends z.ZodRawShape, Value extends Answer>(
+  closed: AbortSignal | undefined,
+  { description, effect, shape, call }: Definition<Shape, Value>,
+): JobTool<z.output<z.ZodObject<Shape>>, Value> {
+  const object = z.strictObject(shape)
+  const { $schema: _dialect, ...schema } = z.toJSONSchema(object, { override: dropDefaultBounds })
+  const inputSchema = z.preprocess((input) => asMeant(input, schema), object)
+  const usage = `The arguments are: ${Object.keys(shape).join(', ') || 'none'}. Correct the call and try again.`
+
+  return {
+    description,
+    effect,
+    inputSchema,
+    jsonSchema: { ...schema, type: 'object' },
+    async execute(input, options) {
+      try {
+        const parsed = inputSchema.safeParse(input)
+        if (!parsed.success) throw new JobError('invalid-argument', `${explain(parsed.error)}. ${usage}`)
+        return await withEither(closed, options?.abortSignal, async (signal) => call(parsed.data, signal))
+      } catch (error) {
+        throw error === options?.abortSignal?.reason ? error : bounded(error)
+      }
+    },
+    toModelOutput: ({ output }) => ({ type: 'text', value: output.text }),
+  }
+}
+
+function explain({ issues }: z.ZodError): string {
+  const lines = issues.map(({ path, message }) => `${path.join('.') || 'arguments'}: ${clip(message, 200)}`)
+  return `invalid ${lines.slice(0, 5).join('; ')}`
+}
+
+/** An error may quote a huge argument. Its middle goes, because its end says what to do next. */
+function bounded(error: unknown): unknown {
+  if (!(error instanceof Error) || bytesOf(error.message) <= longestErrorBytes) return error
+  const end = Array.from(error.message.slice(-400)).slice(-160).join('')
+  const message = clip(error.message, longestErrorBytes - bytesOf(end)) + end
+  const options = { cause: error }
+  return error instanceof JobError ? new JobError(error.code, message, options) : new Error(message, options)
+}
+
+/** Zod states the safe-integer range on every integer, which tells a model nothing. */
+function dropDefaultBounds({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum
+}

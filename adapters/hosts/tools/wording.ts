@@ -1,0 +1,34 @@
+// Fitting what a model is told into a number of UTF-8 bytes.
+import type { JobOutcome, JobSnapshot } from '../../../actors/index.js'
+import { bytesOf, oneLine } from '../../text.js'
+
+type Standing = Pick<JobSnapshot | JobOutcome, 'status' | 'detail'>
+
+/** The detail gets at most half of the limit, so that it cannot crowd out the output. */
+export function statusLine({ status, detail }: Standing, limitBytes: number): string {
+  const shown = detail && oneLine(detail, Math.min(600, Math.floor(limitBytes / 2)))
+  return shown ? `[status: ${status}, ${shown}]` : `[status: ${status}]`
+}
+
+export function jobLine({ id, kind, status, label }: JobSnapshot, labelBytes = 160): string {
+  return `${id} [${kind}] ${status} — ${oneLine(label, labelBytes)}`
+}
+
+/** Joins the parts that are not empty, each starting on a line of its own. */
+export function lines(...parts: (string | undefined)[]): string {
+  return parts.reduce<string>((text, part) => {
+    if (!part) return text
+    return text === '' || text.endsWith('\n') ? text + part : `${text}\n${part}`
+  }, '')
+}
+
+/** The first wording that fits. When none does, the id and the status are given all the same. */
+export function firstThatFits(
+  job: Standing & { id?: string },
+  limitBytes: number,
+  ...wordings: string[]
+): string {
+  const id = job.id ? `${job.id} ` : ''
+  const all = [...wordings, id + statusLine(job, limitBytes), `${id}[status: ${job.status}]`]
+  return all.find((text) => bytesOf(text) <= limitBytes) ?? id + job.status
+}

@@ -1,0 +1,63 @@
+import { expect, test } from 'vitest'
+import { handJob } from '../../../support/core.js'
+import { gate, setUpTools } from './support.js'
+
+const job_id = 'bash-1'
+const job_ids = [job_id]
+const command = 'echo hi'
+
+test.for([
+  [
+    'bash',
+    { command },
+    { command, description: null, workdir: '', timeout_ms: 0, stdin: 'false', persist: false },
+  ],
+  ['bash', { command, run_in_background: true }, { command, run_in_background: 'True', timeout_ms: '9000' }],
+  ['job_output', { job_id, tail: 2 }, { job_id: ' "bash-1" ', tail: '2', offset: 0, filter: null }],
+  ['job_output', { job_id, filter: '2' }, { job_id, filter: 2, tail: 0, offset: 0 }],
+  ['job_output', { job_id }, { job_id, wait: false, timeout_ms: 0, tail: 0, offset: 0, filter: '' }],
+  ['job_wait', { job_ids }, { job_ids: job_id, mode: '', pattern: '', port: 0, timeout_ms: 0 }],
+  ['job_wait', { job_ids, mode: 'all' }, { job_ids: '["bash-1", "bash-1"]', mode: 'ALL', port: null }],
+  ['job_kill', { job_id }, { job_id: '`bash-1`', reason: null }],
+  ['job_list', {}, null],
+])('%s %j can be typed as %j', async ([name, clean, typed]) => {
+  const answerTo = async (input) => {
+    const { say, start } = setUpTools({ defaultWaitMs: 30 })
+    await start(`seq 3; ${gate}`)
+    await say('job_wait', { job_ids, pattern: '3', timeout_ms: 20_000 })
+    await say('job_output', { job_id })
+    return say(name, input)
+  }
+  expect(await answerTo(typed)).toBe(await answerTo(clean))
+})
+
+const huge = '😀'.repeat(50_000)
+
+test.for([
+  ['a missing argument', 'bash', {}, /invalid command.*The arguments are: command, /],
+  ['an empty command', 'bash', { command: ' ' }, /give the command to run/],
+  ['a missing directory', 'bash', { command, workdir: 'nowhere' }, /nowhere: it does not exist/],
+  ['a huge directory', 'bash', { command, workdir: huge }, /^invalid working directory/],
+  ['a misnamed argument', 'job_wait', { ids: job_ids }, /"ids".*The arguments are: job_ids, /],
+  ['a huge name', 'job_list', { [huge]: 1 }, /The arguments are: none/],
+  ['an empty list', 'job_wait', { job_ids: [] }, /invalid job_ids/],
+  ['a wrong port', 'job_wait', { job_ids, port: 70_000 }, /invalid port/],
+  ['a wrong pattern', 'job_wait', { job_ids, pattern: '(' }, /invalid pattern/],
+  ['a huge wrong pattern', 'job_output', { job_id, filter: `(${huge}` }, /invalid pattern/],
+  ['a duration in words', 'job_output', { job_id, timeout_ms: '5s' }, /invalid timeout_ms/],
+  ['tail with offset', 'job_output', { job_id, tail: 1, offset: 1 }, /give one/],
+  ['an unknown id', 'job_kill', { job_id: 'bash-9' }, /^unknown job bash-9; call job_list/],
+  ['a huge id', 'job_output', { job_id: huge }, /call job_list/],
+  ["another owner's id", 'job_output', { job_id: 'bash-2' }, /belongs to another session; call job_list/],
+])('%s gets a short error that names it', async ([, name, input, message]) => {
+  const { call, finish, jobs } = setUpTools()
+  await finish('true')
+  jobs.attachController('test')
+  const other = handJob({ owner: jobs.createOwner('bob') })
+  jobs.start(other.job)
+  await other.settle()
+  const error = await call(name, input).catch((thrown) => thrown)
+  expect(error.message).toMatch(message)
+  expect(Buffer.byteLength(error.message)).toBeLessThanOrEqual(1000)
+  expect(error.message.isWellFormed()).toBe(true)
+})
