@@ -1,0 +1,42 @@
+import type { RegistryOptions } from '../../../actors/index.js'
+import { invalid } from '../../checks.js'
+import type { InspectorOptions } from '../inspector/index.js'
+
+const limitKeys = ['maxConcurrentJobsPerOwner', 'maxFinishedJobsPerOwner', 'stopTimeoutMs'] as const
+
+type Limits = Pick<RegistryOptions, (typeof limitKeys)[number]>
+
+export interface DshJobsConfig extends Limits {
+  /** `true` or options serve the inspector while the plugin is loaded. A function gets XState's events instead. */
+  inspect?: boolean | InspectorOptions | RegistryOptions['inspect']
+}
+
+/** Sorts a row's `config` into what the registry takes, which it checks itself, and what the inspector takes. */
+export function readConfig(
+  config: DshJobsConfig | null | undefined,
+  warn: (message: string) => void,
+): { options: RegistryOptions; inspector: InspectorOptions | undefined } {
+  const { inspect = false, ...limits } = withoutBlanks(config ?? {})
+  for (const key of Object.keys(limits)) {
+    if (!limitKeys.some((known) => known === key)) {
+      warn(`ignored the unknown config key ${key}; the keys are ${limitKeys.join(', ')} and inspect`)
+    }
+  }
+  const options: RegistryOptions = Object.fromEntries(limitKeys.map((key) => [key, limits[key]]))
+  switch (typeof inspect) {
+    case 'boolean':
+      return { options, inspector: inspect ? {} : undefined }
+    case 'object':
+      if ('next' in inspect) return { options: { ...options, inspect }, inspector: undefined }
+      return { options, inspector: withoutBlanks(inspect as InspectorOptions) }
+    case 'function':
+      return { options: { ...options, inspect }, inspector: undefined }
+    default:
+      throw invalid('inspect', 'true, false or options such as { port: 4000 }')
+  }
+}
+
+/** A key with no value in YAML is null. */
+function withoutBlanks<Fields extends object>(fields: Fields): Partial<Fields> {
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null)) as Partial<Fields>
+}

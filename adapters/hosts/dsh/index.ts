@@ -1,0 +1,2 @@
+export type { DshJobsConfig } from './config.js'
+export { XStateJobs as default } from './plugin.js'

@@ -1,0 +1,64 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
+import { createOutputLog, type JobOutcome, type JobStart } from '../../actors/index.js'
+
+export interface FakeJobOptions extends Partial<Omit<JobStart, 'run'>> {
+  /** Leaves the job stopping until `settle` is called. By default a cancel settles it `killed`. */
+  ignoresCancel?: boolean | undefined
+  /** With `false` the job has no log, and reads as its outcome's `output`. */
+  streams?: boolean | undefined
+}
+
+/** A declaration to start once, with the controls of its work. */
+export interface FakeJob extends JobStart {
+  readonly started: boolean
+  /** The reason of each cancel so far. */
+  readonly cancels: readonly (string | undefined)[]
+  readonly inputs: readonly { text: string; close: boolean }[]
+  write(this: void, chunk: string | Uint8Array): void
+  /** Ends the work, `completed` unless told otherwise. Resolves once the registry has announced it. */
+  settle(this: void, outcome?: Partial<JobOutcome>): Promise<void>
+}
+
+export function createFakeJob({
+  ignoresCancel,
+  streams = true,
+  ...declaration
+}: FakeJobOptions = {}): FakeJob {
+  const log = createOutputLog()
+  const cancels: (string | undefined)[] = []
+  const inputs: { text: string; close: boolean }[] = []
+  let started = false
+  let resolve!: (outcome: JobOutcome) => void
+  const done = new Promise<JobOutcome>((resolver) => (resolve = resolver))
+  const settle = (outcome: Partial<JobOutcome> = {}): Promise<void> => {
+    log.end()
+    resolve({ status: 'completed', ...outcome })
+    return nextTurn()
+  }
+
+  return {
+    kind: 'bash',
+    label: 'fake job',
+    ...declaration,
+    run() {
+      if (started) throw new Error('this fake job has been started already; create one for each start')
+      started = true
+      return {
+        done,
+        log: streams ? log : undefined,
+        input: (text, { close }) => void inputs.push({ text, close }),
+        cancel(reason) {
+          cancels.push(reason)
+          if (!ignoresCancel) void settle({ status: 'killed', detail: reason })
+        },
+      }
+    },
+    get started() {
+      return started
+    },
+    cancels,
+    inputs,
+    write: log.write,
+    settle,
+  }
+}

@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import { describe, expect, test } from 'vitest'
+import { asyncJob } from 'xstate-jobs'
+import { checkProducer } from 'xstate-jobs/testing'
+import { runHost } from '../../support/processes.js'
+import { fail, subject } from './support.js'
+
+const declaration = { kind: 'bash', label: 'x' }
+const plain = (run) => ({ create: () => ({ ...declaration, run }) })
+const ending = (outcome) => plain(() => ({ cancel() {}, done: Promise.resolve(outcome) }))
+const huge = 'x'.repeat(5 * 1024 * 1024)
+
+describe.concurrent('a correct producer passes', () => {
+  test.for([
+    ['with readOutput', subject()],
+    ['with a log and a global counter', subject({ logs: true, resets: false })],
+    ['if it is endless', subject({ durationMs: Infinity })],
+    ['if it completes despite a cancel', subject({ cancel() {} })],
+    ['if it fails', subject({ settle: (work) => work.resolve({ status: 'failed' }) })],
+    ['if its run() throws cleanly', subject({ begin: (work) => (work.close(), fail('no')) })],
+    [
+      'if it is instant, with final output only',
+      { ...ending({ status: 'completed', output: 'a' }), expectedOutput: 'a' },
+    ],
+    [
+      'if isReleased is slower than the limit',
+      { ...ending({ status: 'failed' }), isReleased: () => sleep(30, true), settleWithinMs: 10 },
+    ],
+    [
+      'if its log drops the middle',
+      { create: () => asyncJob(declaration, () => huge), expectedOutput: huge, numRuns: 1 },
+    ],
+  ])('%s', ([, check], context) => context.expect(checkProducer(check)).resolves.toBeUndefined())
+})
+
+test('a stall of the process is not held against the producer', async () => {
+  const stall = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 150)
+  const cancel = (work) => {
+    if (work.cancels === 1) setImmediate(() => (stall(), setTimeout(() => work.stop(), 5)))
+  }
+  const check = { ...subject({ durationMs: Infinity, cancel }), settleWithinMs: 100, numRuns: 1 }
+  await expect(checkProducer(check)).resolves.toBeUndefined()
+})
+
+test.each(['create', 'isReleased', 'expectedOutput'])(
+  'what %s throws is passed on as it is',
+  async (name) => {
+    await expect(checkProducer({ ...subject(), [name]: () => fail('my slip') })).rejects.toThrow(/^my slip$/)
+  },
+)
+
+test.each([
+  ['create', undefined],
+  ['isReleased', true],
+  ['expectedOutput', 1],
+  ['input', []],
+  ['settleWithinMs', 0],
+  ['numRuns', 1.5],
+  ['seed', 'a'],
+])('a bad %s is refused by name', async (name, value) => {
+  await expect(checkProducer({ ...subject(), [name]: value })).rejects.toThrow(`invalid ${name}`)
+})
+
+test('in plain node it passes and fails, and leaves no timer or unhandled rejection', async () => {
+  const { ended } = runHost(`
+    import { checkProducer, createFakeJob } from 'xstate-jobs/testing'
+    const rejecting = { kind: 'bash', label: 'x', run: () => ({ cancel() {}, done: Promise.reject(1) }) }
+    const creates = [() => createFakeJob(), () => createFakeJob({ ignoresCancel: true }), () => rejecting]
+    const verdicts = creates.map((create) => checkProducer({ create }).catch((error) => error.message))
+    for (const verdict of await Promise.all(verdicts)) console.log(verdict?.split('\\n')[0])
+    console.log(process.getActiveResourcesInfo().filter((name) => name === 'Timeout').length)`)
+  const broke = 'The producer broke a rule:'
+  expect(await ended).toMatchObject({
+    exitCode: 0,
+    output: `undefined\n${broke} cancel makes done settle in time.\n${broke} done never rejects.\n0\n`,
+  })
+})
