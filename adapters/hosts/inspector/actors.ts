@@ -1,0 +1,23 @@
+import type { Actor, AnyActorLogic, AnyActorRef, AnyStateMachine } from 'xstate'
+import { jobMachine, noticesMachine, registryMachine } from '../../../actors/index.js'
+
+export const charts = { job: jobMachine, registry: registryMachine, notices: noticesMachine }
+
+const namesByConfig = new Map<unknown, keyof typeof charts>(
+  Object.entries(charts).map(([name, { config }]) => [config, name as keyof typeof charts]),
+)
+
+export function machineOf(actor: AnyActorRef): AnyStateMachine | undefined {
+  const { logic } = actor as Actor<AnyActorLogic>
+  return 'root' in logic ? (logic as AnyStateMachine) : undefined
+}
+
+/** Which of our charts the actor runs, if any. */
+export function chartOf(actor: AnyActorRef): keyof typeof charts | undefined {
+  return namesByConfig.get(machineOf(actor)?.config)
+}
+
+/** XState's inspection events do not name an actor's parent, so Stately's own package reads this field too. */
+export function parentOf(actor: AnyActorRef): AnyActorRef | undefined {
+  return actor._parent
+}

@@ -1,0 +1,163 @@
+import type { AnyActorRef, InspectionEvent } from 'xstate'
+import { registryOf, type JobRegistry, type JobStatus, type Owner } from '../../../actors/index.js'
+import { attempt } from '../../attempt.js'
+import { chartOf, parentOf } from './actors.js'
+import type { JobsUpdate, JobView, OutputUpdate, OwnerView, Step } from './wire.js'
+
+/** The way to one owner's records. It lasts as long as the owner, or as the registry for unowned jobs. */
+interface Source {
+  jobs: JobRegistry
+  owner: Owner | undefined
+  view: OwnerView
+}
+
+interface Entry {
+  view: JobView
+  version: number
+  /** Weak once the job has ended: a registry leads to the whole machine that embeds it. */
+  source: { deref(): Source | undefined }
+  /** The end of a finished job's output, for when its record has gone. */
+  lastOutput?: OutputUpdate | undefined
+}
+
+interface Watched {
+  unowned?: Source
+  /** Steps by job id, from the job's transition until the registry announces it. */
+  unannounced: Map<string, { key: number; steps: Step[] }>
+}
+
+const mostFinished = 2000
+const mostSteps = 100
+const longestText = 2000
+
+/** The jobs of every registry whose actor has been seen. It only looks, and keeps a bounded history. */
+export class Board {
+  readonly #registries = new WeakMap<AnyActorRef, Watched>()
+  readonly #jobActors = new WeakMap<AnyActorRef, { watched: Watched; key: number }>()
+  readonly #owners = new WeakMap<Owner, Source>()
+  readonly #entries = new Map<number, Entry>()
+  readonly #finished: number[] = []
+  #lastKey = 0
+  #version = 0
+  #droppedAt = 0
+
+  observe(inspection: InspectionEvent): void {
+    const actor = inspection.actorRef as AnyActorRef
+    const chart = chartOf(actor)
+    if (chart === 'registry' && inspection.type === '@xstate.event') {
+      if (!this.#registries.has(actor)) this.#watch(actor)
+    } else if (chart === 'job' && inspection.type === '@xstate.actor') {
+      // Noted now, because a job is cut loose from a registry whose own parent has ended.
+      const watched = this.#registries.get(parentOf(actor)!)
+      if (watched) this.#jobActors.set(actor, { watched, key: ++this.#lastKey })
+    } else if (chart === 'job' && inspection.type === '@xstate.snapshot') {
+      const known = this.#jobActors.get(actor)
+      if (!known) return
+      const { unannounced } = known.watched
+      const state = actor.getSnapshot().value as JobStatus
+      const step = { event: inspection.event.type, state, at: Date.now() }
+      unannounced.set(actor.id, {
+        key: known.key,
+        steps: [...(unannounced.get(actor.id)?.steps ?? []), step],
+      })
+    }
+  }
+
+  since(version: number): JobsUpdate {
+    const jobs = [...this.#entries.values()]
+      .filter((entry) => entry.version > version)
+      .map(({ view }) => view)
+      .sort((one, other) => one.key - other.key)
+    const keys = this.#droppedAt > version && { keys: [...this.#entries.keys()] }
+    return { version: this.#version, now: Date.now(), jobs, ...keys }
+  }
+
+  output(key: number): OutputUpdate | undefined {
+    const entry = this.#entries.get(key)
+    return entry && (tailOf(entry, 2000, 128 * 1024) ?? entry.lastOutput)
+  }
+
+  /** An interrupt rather than a kill, so that the owner is told. */
+  stop(key: number): boolean {
+    const entry = this.#entries.get(key)
+    if (entry && entry.view.finishedAt === undefined) {
+      const { jobs, owner } = entry.source.deref()!
+      jobs.interrupt(entry.view.id, owner, 'stopped by a person')
+    }
+    return entry !== undefined
+  }
+
+  #watch(actor: AnyActorRef): void {
+    const watched: Watched = { unannounced: new Map() }
+    this.#registries.set(actor, watched)
+    // The bare chart, run without `fromRegistry`, has no jobs.
+    const jobs = attempt(() => registryOf(actor))
+    jobs?.onJobsChanged((owner) => this.#onChanged(jobs, watched, owner))
+  }
+
+  #onChanged(jobs: JobRegistry, watched: Watched, owner: Owner | undefined): void {
+    for (const [id, { key, steps }] of watched.unannounced) {
+      // A record can go at any time, and belongs to one owner only.
+      const job = attempt(() => jobs.get(id, owner))
+      if (!job || job.ownerSession !== owner?.id) continue
+      watched.unannounced.delete(id)
+
+      const earlier = this.#entries.get(key)?.view
+      const source = this.#sourceOf(jobs, watched, owner)
+      const view: JobView = {
+        key,
+        id,
+        label: startOf(job.label),
+        status: job.status,
+        ...(job.detail !== undefined && { detail: startOf(job.detail) }),
+        startedAt: job.startedAt,
+        ...(job.finishedAt !== undefined && { finishedAt: job.finishedAt }),
+        owner: source.view,
+        // Only repeated stops can make it this long, and the first and last steps matter most.
+        steps: [...(earlier?.steps.slice(0, mostSteps) ?? []), ...steps],
+      }
+      const live = job.finishedAt === undefined
+      const entry = {
+        view,
+        version: ++this.#version,
+        source: live ? { deref: () => source } : new WeakRef(source),
+      }
+      this.#entries.set(key, entry)
+      if (!live) this.#retire(entry)
+    }
+  }
+
+  #retire(entry: Entry): void {
+    entry.lastOutput = structuredClone(tailOf(entry, 50, 4096))
+    if (this.#finished.push(entry.view.key) <= mostFinished) return
+    this.#entries.delete(this.#finished.shift()!)
+    this.#droppedAt = this.#version
+  }
+
+  #sourceOf(jobs: JobRegistry, watched: Watched, owner: Owner | undefined): Source {
+    const create = (): Source => {
+      const view = {
+        key: ++this.#lastKey,
+        ...(owner && { id: owner.id }),
+        slotLimit: jobs.maxConcurrentJobsPerOwner,
+      }
+      return { jobs, owner, view }
+    }
+    if (!owner) return (watched.unowned ??= create())
+    if (!this.#owners.has(owner)) this.#owners.set(owner, create())
+    return this.#owners.get(owner)!
+  }
+}
+
+/** A copy, since a slice would keep the whole text in memory. */
+function startOf(text: string): string {
+  return structuredClone(text.slice(0, longestText))
+}
+
+function tailOf(entry: Entry, tailLines: number, maxBytes: number): OutputUpdate | undefined {
+  const source = entry.source.deref()
+  const peek = attempt(() => source?.jobs.peek(entry.view.id, source.owner, { tailLines, maxBytes }))
+  if (!peek) return undefined
+  const { text, size, omitted } = peek
+  return { size, text, partial: omitted !== undefined || text.split('\n').length > tailLines }
+}

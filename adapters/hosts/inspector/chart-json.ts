@@ -1,0 +1,80 @@
+import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from 'xstate'
+
+/** A machine's configuration as plain JSON, which `createMachine` and Stately's editor take. */
+export interface ChartJson {
+  id: string
+  type?: 'parallel' | 'final' | 'history'
+  description?: string
+  initial?: string
+  history?: 'shallow' | 'deep'
+  /** Where a history state leads before there is any history. */
+  target?: string
+  entry?: string[]
+  exit?: string[]
+  invoke?: { id: string; src: string }[]
+  on?: Record<string, TransitionJson[]>
+  after?: Record<string, TransitionJson[]>
+  always?: TransitionJson[]
+  states?: Record<string, ChartJson>
+}
+
+interface TransitionJson {
+  target?: string[]
+  guard?: string
+  actions?: string[]
+  reenter?: boolean
+  description?: string
+}
+
+/** States, transitions, names and descriptions. Context, input, params and meta, which can hold anything, stay out. */
+export function chartJson(machine: AnyStateMachine): ChartJson {
+  return stateJson(machine.root)
+}
+
+function stateJson(node: AnyStateNode): ChartJson {
+  // XState turns each delay into an event with an entry and an exit action, which are not the author's.
+  const delays = new Map(node.after.map(({ eventType, delay }) => [eventType, String(delay)]))
+  const transitions = [...node.transitions].map(([type, list]) => [type, list.map(transitionJson)] as const)
+  return withoutEmpty({
+    id: node.id,
+    type: node.type === 'atomic' || node.type === 'compound' ? undefined : node.type,
+    description: node.description,
+    initial: node.type === 'compound' ? node.initial.target[0]?.key : undefined,
+    history: node.history || undefined,
+    target: node.config.target,
+    entry: [node.config.entry ?? []].flat().map(nameOf),
+    exit: [node.config.exit ?? []].flat().map(nameOf),
+    invoke: node.invoke.map(({ id, src }) => ({ id, src: nameOf(src) })),
+    on: Object.fromEntries(transitions.filter(([type]) => !delays.has(type))),
+    after: Object.fromEntries(
+      transitions.flatMap(([type, list]) => (delays.has(type) ? [[delays.get(type)!, list]] : [])),
+    ),
+    always: node.always?.map(transitionJson),
+    states: Object.fromEntries(Object.entries(node.states).map(([key, child]) => [key, stateJson(child)])),
+  })
+}
+
+function transitionJson(transition: AnyTransitionDefinition): TransitionJson {
+  const { target, guard, actions, reenter, description } = transition
+  return withoutEmpty({
+    target: target?.map(({ id }) => `#${id}`),
+    guard: guard && nameOf(guard),
+    actions: actions.map(nameOf),
+    reenter,
+    description,
+  })
+}
+
+function nameOf(implementation: unknown): string {
+  if (typeof implementation === 'string') return implementation
+  const { type } = implementation as { type?: unknown }
+  // A name that begins with `xstate.` would be taken for one of the built-in actions.
+  return typeof type === 'string' ? type.replace(/^xstate\./, '') : 'inline'
+}
+
+function withoutEmpty<Json>(fields: { [Key in keyof Json]-?: Json[Key] | undefined }): Json {
+  const present = Object.entries(fields).filter(
+    ([, value]) => value === true || (value && Object.keys(value).length > 0),
+  )
+  return Object.fromEntries(present) as Json
+}

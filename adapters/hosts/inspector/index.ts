@@ -1,0 +1,2 @@
+export { chartJson, type ChartJson } from './chart-json.js'
+export { startInspector, type Inspector, type InspectorOptions } from './start-inspector.js'

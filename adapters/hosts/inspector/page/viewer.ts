@@ -1,0 +1,57 @@
+import type { StatelyUpdate } from '../wire.js'
+import { find, setText } from './dom.js'
+import { ask, poll } from './host.js'
+
+const button = find<HTMLButtonElement>('#open-viewer')
+const dialog = find<HTMLDialogElement>('#viewer')
+const status = find('#viewer-status')
+let viewer: URL
+let frame: HTMLIFrameElement | undefined
+let stopFeeding: (() => void) | undefined
+
+/** Learns where the viewer is, so that the person can see that before they ask for it. */
+export async function offerViewer(): Promise<void> {
+  // A position past the end spares the host from describing every actor.
+  const update = await ask<StatelyUpdate>(`stately?since=${Number.MAX_SAFE_INTEGER}`).catch(() => undefined)
+  if (!update) return
+  viewer = new URL(update.viewerUrl)
+  setText(find('#viewer-host'), viewer.host)
+  button.disabled = false
+}
+
+button.addEventListener('click', () => {
+  frame = document.createElement('iframe')
+  frame.title = 'Stately’s viewer'
+  // This page's address holds the token.
+  frame.referrerPolicy = 'no-referrer'
+  frame.sandbox.add('allow-scripts', 'allow-same-origin')
+  frame.src = viewer.href
+  setText(status, `Waiting for ${viewer.host}. If it cannot be reached, close this: the page works offline.`)
+  dialog.append(frame)
+  dialog.showModal()
+})
+
+dialog.addEventListener('close', () => {
+  stopFeeding?.()
+  frame?.remove()
+})
+
+addEventListener('message', ({ source, origin, data }: MessageEvent<{ type?: unknown } | null>) => {
+  const target = frame?.contentWindow
+  if (!target || source !== target || origin !== viewer.origin) return
+  if (data?.type === '@statelyai.connected') feed(target)
+})
+
+/** Starts afresh each time, since a viewer that says it has connected knows of no actor. */
+function feed(target: Window): void {
+  stopFeeding?.()
+  let query = ''
+  const round = async (signal: AbortSignal): Promise<void> => {
+    const { events, next } = (await ask<StatelyUpdate>(`stately${query}`))!
+    if (signal.aborted) return
+    for (const event of events) target.postMessage(event, viewer.origin)
+    query = `?since=${next}`
+    setText(status, `Connected to ${viewer.host}`)
+  }
+  stopFeeding = poll(round, () => setText(status, 'The program is not answering.'))
+}

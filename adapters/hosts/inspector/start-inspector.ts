@@ -1,0 +1,51 @@
+import type { InspectionEvent } from 'xstate'
+import { invalid } from '../../checks.js'
+import { Board } from './board.js'
+import { routesFor } from './routes.js'
+import { serveLocally } from './server.js'
+import { StatelyFeed } from './stately-feed.js'
+
+export interface InspectorOptions {
+  /** On 127.0.0.1. Default: any free one. */
+  port?: number | undefined
+  /** Does not print the address on stderr. */
+  quiet?: boolean | undefined
+  /** The viewer that the page opens when it is asked to. Default: `https://stately.ai/inspect`. */
+  viewerUrl?: string | undefined
+}
+
+export interface Inspector extends AsyncDisposable {
+  /** Whoever has it can read every job's output and stop any job. */
+  readonly url: string
+  /** Pass it as `inspect` to `createJobRegistry`, or to `createActor` for a machine that embeds a registry. */
+  inspect(this: void, event: InspectionEvent): void
+  close(this: void): Promise<void>
+}
+
+/** Serves a page of the jobs of every registry that `inspect` observes. It does not keep the process alive. */
+export async function startInspector(options: InspectorOptions = {}): Promise<Inspector> {
+  const { port = 0, quiet = false, viewerUrl = 'https://stately.ai/inspect' } = options
+  if (!/^https?:\/\//.test(viewerUrl) || !URL.canParse(viewerUrl)) {
+    throw invalid('viewerUrl', `an http or https URL, got ${viewerUrl}`)
+  }
+  // Node would take any other text for the path of a Unix socket.
+  if (!/^\d+$/.test(String(port)) || port > 65_535) {
+    throw invalid('port', `a whole number from 0 to 65535, got ${port}`)
+  }
+  const board = new Board()
+  const feed = new StatelyFeed(viewerUrl)
+  const server = await serveLocally(port, new URL(viewerUrl).origin, routesFor(board, feed))
+  if (!quiet) process.stderr.write(`xstate-jobs: inspector at ${server.url}\n`)
+
+  let open = true
+  const close = (): Promise<void> => {
+    open = false
+    return server.close()
+  }
+  const inspect = (event: InspectionEvent): void => {
+    if (!open) return
+    board.observe(event)
+    feed.observe(event)
+  }
+  return { url: server.url, inspect, close, [Symbol.asyncDispose]: close }
+}

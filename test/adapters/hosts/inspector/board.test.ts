@@ -1,0 +1,195 @@
+import { expect, test } from 'vitest'
+import { createActor, createMachine } from 'xstate'
+import { createOutputLog, fromJob, fromOwner, fromRegistry, registryMachine, registryOf } from 'xstate-jobs'
+import { host, outliving } from '../../../actors/registry/store-support.js'
+import { handJob, setUp } from '../../../support/core.js'
+import { open, watched } from './support.js'
+
+const pathOf = ({ steps }) => steps.map(({ event, state }) => `${event} → ${state}`)
+
+test('a job is shown with its owner, its slots, its ending and the path that it took', async () => {
+  const { jobs, owner, viewer } = await watched({ maxConcurrentJobsPerOwner: 3 })
+  const work = handJob({ owner, label: '<b>build</b>' })
+  const id = jobs.start(work.job)
+  expect(await viewer.list()).toMatchObject([
+    { id, label: '<b>build</b>', status: 'running', owner: { id: 'alice', slotLimit: 3 } },
+  ])
+  jobs.kill(id, owner)
+  await work.settle({ status: 'killed', detail: 'SIGTERM', output: 'bye\n' })
+
+  const [job] = await viewer.list()
+  expect(job).toMatchObject({ status: 'killed', detail: 'SIGTERM', finishedAt: expect.any(Number) })
+  expect(pathOf(job)).toEqual(['xstate.init → running', 'stop → stopping', 'work.killed → killed'])
+  expect(await viewer.output(job.key)).toEqual({ size: 4, text: 'bye\n', partial: false })
+})
+
+test('a viewer is sent only what has changed', async () => {
+  const { jobs, owner, viewer, url } = await watched()
+  const log = createOutputLog()
+  const work = handJob({ owner })
+  for (const { job } of [handJob({ owner, hooks: { log } }), work]) jobs.start(job)
+  const { version, jobs: shown } = await viewer.get('jobs')
+  expect((await viewer.get(`jobs?since=${version}`)).jobs).toEqual([])
+  await work.settle()
+  expect((await viewer.get(`jobs?since=${version}`)).jobs).toMatchObject([{ id: 'bash-2' }])
+
+  const outputSince = (size) => fetch(`${url}output?job=${shown[0].key}&since=${size}`)
+  expect((await outputSince(0)).status).toBe(204)
+  log.write('more\n')
+  expect(await (await outputSince(0)).json()).toMatchObject({ text: 'more\n' })
+})
+
+test('the jobs of several registries stay apart, even with the same job and owner ids', async () => {
+  const { inspect, viewer } = await open()
+  const works = [setUp({ inspect }), setUp({ inspect })].flatMap(({ jobs, owner }) =>
+    [handJob({ owner }), handJob()].map((work) => (jobs.start(work.job), work)),
+  )
+  const shown = await viewer.list()
+  expect(shown.map(({ id, owner }) => `${id} ${owner.id}`).join()).toBe(
+    'bash-1 alice,bash-2 undefined,bash-1 alice,bash-2 undefined',
+  )
+  expect(new Set(shown.map(({ owner }) => owner.key)).size).toBe(4)
+  await viewer.stop(shown[2].key)
+  expect(works.map(({ cancels }) => cancels.length)).toEqual([0, 0, 1, 0])
+})
+
+test('Stop tells the owner that a person stopped the job', async () => {
+  const { jobs, owner, viewer } = await watched()
+  const notices = jobs.openNotices(owner)
+  const work = handJob({ owner })
+  jobs.start(work.job)
+  const [{ key }] = await viewer.list()
+  expect((await viewer.stop(key)).status).toBe(204)
+  expect(work.cancels).toEqual(['stopped by a person'])
+  await work.settle({ status: 'killed' })
+
+  expect((await viewer.stop(key)).status).toBe(204)
+  expect(notices.take()).toMatchObject([{ status: 'killed', detail: 'stopped by a person' }])
+})
+
+test('a Stop that fails says why, and changes nothing', async () => {
+  const { jobs, owner, viewer } = await watched()
+  const cancel = () => {
+    throw new Error('jammed')
+  }
+  jobs.start(handJob({ owner, hooks: { cancel } }).job)
+  const response = await viewer.stop((await viewer.list())[0].key)
+  expect([response.status, await response.text()]).toEqual([500, 'Error: jammed'])
+  await viewer.untilStatuses('running')
+})
+
+test.each(['log', 'readOutput'])(
+  'watching a job with a %s moves no cursor and takes no notice',
+  async (hook) => {
+    const { jobs, owner, viewer } = await watched()
+    const notices = jobs.openNotices(owner)
+    const [log, unread] = [createOutputLog(), []]
+    const write = (text) => (hook === 'log' ? log.write(text) : unread.push(text))
+    const work = handJob({
+      owner,
+      hooks: hook === 'log' ? { log } : { readOutput: () => unread.splice(0).join('') },
+    })
+    const id = jobs.start(work.job)
+    const [{ key }] = await viewer.list()
+
+    write('one\n')
+    expect((await viewer.output(key)).text).toBe('one\n')
+    expect(jobs.read(id, owner).text).toBe('one\n')
+    write('two\n')
+    await work.settle()
+    expect((await viewer.output(key)).text).toBe('one\ntwo\n')
+    await viewer.untilStatuses('completed')
+    expect(notices.take()).toMatchObject([{ id }])
+    expect(jobs.read(id, owner).text).toBe('two\n')
+  },
+)
+
+test('the end of the output can still be seen once the record has gone', async () => {
+  const { jobs, owner, viewer } = await watched()
+  const work = handJob({ owner })
+  jobs.start(work.job)
+  await work.settle({ status: 'completed', output: `${'early\n'.repeat(100)}last\n` })
+  await owner.dispose()
+  expect(await viewer.output((await viewer.list())[0].key)).toMatchObject({
+    text: expect.stringMatching(/early\nlast\n$/),
+    partial: true,
+  })
+})
+
+test('fromRegistry: a job is followed to its end, even after the machine has stopped', async () => {
+  const { inspect, viewer } = await open()
+  const actor = createActor(createMachine({ invoke: { id: 'jobs', src: fromRegistry() } }), {
+    inspect,
+  }).start()
+  const jobs = registryOf(actor.getSnapshot().children.jobs)
+  jobs.attachController('test')
+  const work = handJob({ owner: jobs.createOwner('agent') })
+  jobs.start(work.job)
+  await viewer.untilStatuses('running')
+  actor.stop()
+  await viewer.untilStatuses('stopping')
+  await work.settle({ status: 'killed' })
+  await viewer.untilStatuses('killed')
+})
+
+test.each(['fromOwner', 'fromJob'])('%s: the machine hears that a person stopped its job', async (kind) => {
+  const { inspect, viewer } = await open()
+  const work = handJob()
+  const results = []
+  const owned = createMachine({
+    invoke: { id: 'owner', src: fromOwner(({ system }) => system.get('jobs')) },
+    on: { 'job.done': { actions: ({ event }) => results.push(event) } },
+  })
+  const invoke =
+    kind === 'fromJob'
+      ? { src: fromJob(() => work.job), onDone: { actions: ({ event }) => results.push(event.output) } }
+      : [
+          { systemId: 'jobs', src: fromRegistry() },
+          { id: 'agent', src: owned },
+        ]
+  const actor = createActor(createMachine({ invoke }), { inspect }).start()
+  actor.getSnapshot().children.agent?.getSnapshot().children.owner.send({ type: 'job.start', job: work.job })
+
+  const [{ key }] = await viewer.list()
+  await viewer.stop(key)
+  await work.settle({ status: 'killed', output: 'so far\n' })
+  expect(results).toMatchObject([{ snapshot: { status: 'killed', detail: 'stopped by a person' } }])
+  actor.stop()
+  await viewer.untilStatuses('killed')
+  expect((await viewer.output(key)).text).toBe('so far\n')
+})
+
+test('a job that a listener starts or stops in the middle of an announcement is shown', async () => {
+  const { jobs, owner, viewer } = await watched()
+  const undo = jobs.onJobsChanged(() => {
+    undo()
+    jobs.start(handJob({ owner: jobs.createOwner('bob') }).job)
+    jobs.kill('bash-1', owner)
+  })
+  jobs.start(handJob({ owner }).job)
+  expect((await viewer.list()).map(({ id, owner, status }) => `${id} ${owner.id} ${status}`)).toEqual([
+    'bash-1 alice stopping',
+    'bash-2 bob running',
+  ])
+})
+
+test('the bare registry chart can be watched, although it has no jobs', async () => {
+  const { inspect, viewer } = await open()
+  const actor = createActor(registryMachine, { inspect }).start()
+  actor.send({ type: 'request', served: false })
+  expect(actor.getSnapshot().context.verdict).toBe('no-controller')
+  expect(await viewer.list()).toEqual([])
+})
+
+test.each(['an owner', 'nobody'])('a re-attached job of %s is shown, and can be stopped', async (whose) => {
+  const { inspect, viewer } = await open()
+  const work = outliving()
+  const first = host(undefined, { producers: [work] })
+  const id = first.jobs.start({ ...work.job, owner: whose === 'nobody' ? undefined : first.owner })
+  const { jobs, owner } = await first.restart({ inspect })
+  const shown = await viewer.list()
+  expect(shown).toMatchObject([{ id, status: 'running', owner: { slotLimit: 10 } }])
+  await viewer.stop(shown[0].key)
+  expect(jobs.get(id, owner).status).toBe('stopping')
+  await work.hold.settle({ status: 'killed' })
+})
