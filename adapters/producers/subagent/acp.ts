@@ -1,0 +1,105 @@
+import { basename, resolve } from 'node:path'
+import { PassThrough, Readable, Writable } from 'node:stream'
+import { checkChoice, checkText } from '../../checks.js'
+import { loadPeer } from '../../peers.js'
+import { within } from '../../within.js'
+import { modelSetting } from './acp-model.js'
+import { programProvider, type Launch, type ProgramOptions } from './program.js'
+import type { SubagentAnswer, SubagentProvider, SubagentRequest } from './provider.js'
+
+export interface AcpOptions extends ProgramOptions {
+  command: string
+  /** The reply to each of the agent's requests for permission. Default: `reject`. */
+  permissions?: 'reject' | 'allow' | undefined
+  /** One of the models that the agent offers for a session. Default: the agent's own choice. */
+  model?: string | undefined
+}
+
+interface Settings {
+  cwd: string
+  permissions: 'reject' | 'allow'
+  model: string | undefined
+}
+
+const sdk = '@agentclientprotocol/sdk'
+
+/** Delegates to any agent that speaks the Agent Client Protocol on stdio. It needs `@agentclientprotocol/sdk`. */
+export function acpProvider(options: AcpOptions): SubagentProvider {
+  const { command, permissions = 'reject', model } = options
+  checkText('command', command)
+  checkChoice('permissions', permissions, ['reject', 'allow'])
+  const product = {
+    name: 'acp',
+    description: `The agent ${basename(command)}.`,
+    command,
+    args: [],
+    install: 'install that agent, or give its path as the command',
+    converse: (launch: Launch, request: SubagentRequest) =>
+      converse(launch, request, { cwd: resolve(options.cwd ?? '.'), permissions, model }),
+  }
+  return programProvider(product, options)
+}
+
+async function converse(
+  launch: Launch,
+  { prompt, signal }: SubagentRequest,
+  { cwd, permissions, model }: Settings,
+): Promise<SubagentAnswer> {
+  const acp = await loadPeer('acpProvider', sdk, () => import('@agentclientprotocol/sdk'))
+  const { agent, client } = acp.methods
+  const stdout = new PassThrough()
+  const { stdin, ended } = launch((bytes) => stdout.write(Buffer.from(bytes)))
+  let exit: Error | undefined
+  void ended.then((noAnswer) => {
+    exit = noAnswer
+    stdout.end()
+  })
+  let answer = ''
+  let sinceToolCall = false
+  let refusals = 0
+
+  const connection = acp
+    .client({ name: 'xstate-jobs' })
+    .onRequest(client.session.requestPermission, ({ params }) => {
+      const option = params.options.find(({ kind }) => kind === `${permissions}_once`)
+      if (!option || permissions === 'reject') refusals++
+      return {
+        outcome: option ? { outcome: 'selected', optionId: option.optionId } : { outcome: 'cancelled' },
+      }
+    })
+    .onNotification(client.session.update, ({ params: { update } }) => {
+      // What an agent says before a tool call is commentary, unless it says nothing afterwards.
+      if (update.sessionUpdate === 'tool_call') sinceToolCall = true
+      if (update.sessionUpdate !== 'agent_message_chunk' || update.content.type !== 'text') return
+      answer = (sinceToolCall ? '' : answer) + update.content.text
+      sinceToolCall = false
+    })
+  const stream = acp.ndJsonStream(Writable.toWeb(stdin), Readable.toWeb(stdout) as ReadableStream<Uint8Array>)
+
+  const { stopReason } = await connection
+    .connectWith(stream, async (peer) => {
+      await peer.request(agent.initialize, { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities: {} })
+      const { sessionId, configOptions } = await peer.request(agent.session.new, { cwd, mcpServers: [] })
+      if (model) {
+        const setting = modelSetting(configOptions ?? [], model)
+        await peer.request(agent.session.setConfigOption, { sessionId, ...setting })
+      }
+      signal.addEventListener(
+        'abort',
+        () => void peer.notify(agent.session.cancel, { sessionId }).catch(() => {}),
+      )
+      return peer.request(agent.session.prompt, { sessionId, prompt: [{ type: 'text', text: prompt }] })
+    })
+    .catch(async (error: unknown) => {
+      if (error instanceof acp.RequestError) {
+        // The message is often just "Internal error", with the cause in the data.
+        const cause = error.data ? ` ${JSON.stringify(error.data)}` : ''
+        throw new Error(`the agent failed: ${error.message}${cause}`)
+      }
+      // A broken connection says only that it broke. The exit, which follows at once, says why.
+      await within(1000, ended)
+      throw exit ?? error
+    })
+  if (stopReason !== 'end_turn') throw new Error(`the agent stopped before it had finished: ${stopReason}`)
+  return { answer, detail: refusals > 0 ? `requests for permission rejected: ${refusals}` : undefined }
+}

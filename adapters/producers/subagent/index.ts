@@ -1,0 +1,5 @@
+export { acpProvider, type AcpOptions } from './acp.js'
+export { claudeCodeProvider, type ClaudeCodeOptions } from './claude-code.js'
+export { codexProvider, type CodexOptions } from './codex.js'
+export type { SubagentAnswer, SubagentProvider, SubagentRequest, SubagentRun } from './provider.js'
+export { subagentJob, type SubagentJobOptions } from './subagent-job.js'

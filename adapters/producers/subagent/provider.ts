@@ -1,0 +1,30 @@
+/** A way to run another agent. Creating one starts nothing. */
+export interface SubagentProvider {
+  /** Unique among the providers that one model is offered. Its tool is `subagent_<name>`. */
+  readonly name: string
+  /** Tells the model what this agent is, and what it may do. */
+  readonly description?: string | undefined
+  /** The deadline of each run. */
+  readonly timeoutMs?: number | undefined
+  /** Begins one fresh run. If it throws or rejects, it must leave nothing behind. */
+  start(request: SubagentRequest): SubagentRun | Promise<SubagentRun>
+}
+
+export interface SubagentRequest {
+  prompt: string
+  description: string
+  /** Covers start-up and the run. */
+  signal: AbortSignal
+  /** How many further levels of delegation the child may open. */
+  maxDepth: number
+}
+
+export interface SubagentRun {
+  /** The final answer. It rejects if there is none. */
+  result: Promise<SubagentAnswer>
+  /** Releases everything. Called once, when `result` has settled or the signal has aborted. */
+  dispose(): void | Promise<void>
+}
+
+/** `detail` is for what the parent must know beside the answer, such as a denied permission. */
+export type SubagentAnswer = string | { answer: string; detail?: string | undefined }

@@ -1,0 +1,106 @@
+import { asyncJob, type JobOutcome, type JobStart, type Owner } from '../../../actors/index.js'
+import { checkLimits, checkText, invalid } from '../../checks.js'
+import { redact } from '../../credentials.js'
+import { oneLine } from '../../text.js'
+import { depthForChild } from './depth.js'
+import type { SubagentAnswer, SubagentProvider, SubagentRequest, SubagentRun } from './provider.js'
+
+export interface SubagentJobOptions {
+  provider: SubagentProvider
+  /** A few words, which become the label. */
+  description: string
+  /** All that the child is told. */
+  prompt: string
+  owner?: Owner | undefined
+  /** Default: the provider's. */
+  timeoutMs?: number | undefined
+  outputLimitBytes?: number | undefined
+  /** The levels of delegation allowed, this one included. A lower limit set by a parent process wins. Default: 3. */
+  maxDepth?: number | undefined
+}
+
+const longestDiagnosticBytes = 400
+
+/** Declares one fresh run of another agent. Its output is the final answer, and it settles after disposal. */
+export function subagentJob(options: SubagentJobOptions): JobStart {
+  const { provider, description, prompt, owner, outputLimitBytes } = options
+  checkProvider(provider)
+  checkText('description', description, 'invalid-job')
+  checkText('prompt', prompt, 'invalid-job')
+  checkLimits({ maxDepth: options.maxDepth }, 0)
+  const timeoutMs = options.timeoutMs ?? provider.timeoutMs
+  const declaration = { kind: 'subagent', label: description, owner, timeoutMs, outputLimitBytes } as const
+  return {
+    ...declaration,
+    run() {
+      const maxDepth = depthForChild(options.maxDepth)
+      return asyncJob({ ...declaration, streams: false }, ({ signal }) =>
+        delegate(provider, { prompt, description, signal, maxDepth }),
+      ).run()
+    },
+  }
+}
+
+export function checkProvider(provider: SubagentProvider | undefined): void {
+  if (typeof provider?.start !== 'function')
+    throw invalid('provider', '{ name, start }, as codexProvider() gives')
+  checkText('provider name', provider.name)
+  checkLimits({ 'provider timeoutMs': provider.timeoutMs })
+}
+
+/** Undefined means that the run was cancelled before it had an answer. */
+async function delegate(
+  provider: SubagentProvider,
+  request: SubagentRequest,
+): Promise<JobOutcome | undefined> {
+  const { signal } = request
+  let run: SubagentRun | undefined
+  let outcome: JobOutcome | undefined
+  try {
+    run = checkedRun(await provider.start(request))
+    outcome = answered(await Promise.race([run.result, whenAborted(signal)]))
+  } catch (error) {
+    if (!signal.aborted) outcome = failed(reasonOf(error))
+  }
+  try {
+    await run?.dispose()
+    return outcome
+  } catch (error) {
+    const earlier = outcome?.status === 'failed' ? `; before that: ${outcome.detail}` : ''
+    return { ...failed(`clean-up failed: ${reasonOf(error)}${earlier}`), output: outcome?.output }
+  }
+}
+
+function checkedRun(run: SubagentRun | undefined): SubagentRun {
+  if (typeof run?.dispose === 'function') return run
+  // Nobody else will ever look at it.
+  Promise.resolve(run?.result).catch(() => {})
+  throw new Error("the provider's start must give { result, dispose }")
+}
+
+function answered(result: SubagentAnswer): JobOutcome {
+  const { answer, detail } =
+    typeof result === 'string' ? { answer: result, detail: undefined } : (result ?? {})
+  if (typeof answer !== 'string' || answer.trim() === '') {
+    throw new Error(`the subagent gave an empty answer${detail ? `; ${detail}` : ''}`)
+  }
+  return { status: 'completed', output: answer, detail: detail && diagnostic(detail) }
+}
+
+/** Only a message is shown: the rest of a client's error may hold its request, headers and all. */
+function reasonOf(error: unknown): string {
+  const message = typeof error === 'string' ? error : (error as { message?: unknown } | undefined)?.message
+  return typeof message === 'string' && message.trim() !== '' ? message : 'the provider gave no reason'
+}
+
+const failed = (why: string): JobOutcome => ({ status: 'failed', detail: diagnostic(why) })
+
+/** Redacted before it is cut, because half a secret would no longer be recognised. */
+const diagnostic = (text: string): string => oneLine(redact(text.slice(0, 64 * 1024)), longestDiagnosticBytes)
+
+function whenAborted(signal: AbortSignal): Promise<never> {
+  return new Promise((_resolve, reject) => {
+    if (signal.aborted) reject(signal.reason)
+    else signal.addEventListener('abort', () => reject(signal.reason))
+  })
+}

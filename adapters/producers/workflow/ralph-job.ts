@@ -1,0 +1,99 @@
+import type { JobStart } from '../../../actors/index.js'
+import { checkLimits, checkText } from '../../checks.js'
+import { clip, messageOf, oneLine } from '../../text.js'
+import { prepareCheck, type Check } from '../shell/check.js'
+import { jsonIn } from './json-in-answer.js'
+import { runJob, type RunOptions } from './run.js'
+
+export interface RalphJobOptions extends RunOptions {
+  objective: string
+  /** Default: 10. */
+  maxRounds?: number | undefined
+  check?: Check | undefined
+}
+
+/** All that one round hands to the next, apart from the files that it changed. */
+type Report = { status: 'continue' | 'complete' | 'blocked'; summary: string; next: string }
+
+export const defaultMaxRounds = 10
+const longestFieldBytes = 2000
+
+/**
+ * Declares a loop that gives one objective to a fresh agent each round. Its `data` is `{ status, rounds, report }`,
+ * where `status` is `complete`, `blocked`, `round-limit` or `failed`.
+ */
+export function ralphJob(options: RalphJobOptions): JobStart {
+  const { objective, maxRounds = defaultMaxRounds } = options
+  checkText('objective', objective, 'invalid-job')
+  checkLimits({ maxRounds })
+  const check = options.check === undefined ? undefined : prepareCheck(options.check)
+
+  return runJob({ ...options, label: options.label ?? `ralph: ${oneLine(objective, 120)}` }, async (run) => {
+    let report: Report | null = null
+    let warning: string | undefined
+    for (let round = 1; round <= maxRounds; round++) {
+      const end = (status: string, detail: string) => ({ detail, data: { status, rounds: round, report } })
+      const fail = (why: string) =>
+        ({ ...end('failed', `round ${round}: ${why}`), status: 'failed' }) as const
+      const prompt = promptFor(objective, `${round} of ${maxRounds}`, report, warning)
+      const { status, output, detail } = await run.delegate(prompt, `round ${round}`)
+      run.signal.throwIfAborted()
+      if (status !== 'completed') return fail(detail ?? status)
+      try {
+        report = jsonIn(output!, reportFrom)
+      } catch (error) {
+        warning = `Round ${round} gave no valid report: ${messageOf(error)}.`
+        run.emit({ type: 'log', message: warning })
+        continue
+      }
+      run.emit({ type: 'log', message: `${report.status}: ${report.summary}` })
+      if (report.status === 'blocked') return end('blocked', `blocked in round ${round}`)
+      try {
+        warning = report.status === 'complete' ? await check?.(run.signal) : undefined
+      } catch (error) {
+        run.signal.throwIfAborted()
+        return fail(`the check could not run: ${messageOf(error)}`)
+      }
+      if (warning) run.emit({ type: 'log', message: warning })
+      else if (report.status === 'complete') {
+        return end(
+          'complete',
+          `complete in round ${round}, ${check ? 'and the check passed' : "on the agent's word"}`,
+        )
+      }
+    }
+    const data = { status: 'round-limit', rounds: maxRounds, report }
+    return { detail: `not complete: round ${maxRounds} was the last allowed`, data }
+  })
+}
+
+function promptFor(
+  objective: string,
+  round: string,
+  report: Report | null,
+  warning: string | undefined,
+): string {
+  return [
+    `You are round ${round} in a series of agents that work towards one objective. ` +
+      'You remember nothing of earlier rounds: the workspace and the report below are all that they left.',
+    `Objective:\n${objective}`,
+    report ? `The latest report:\n${JSON.stringify(report)}` : 'There is no report yet.',
+    warning,
+    'Look at the workspace, make real progress, and verify it. Then answer with this JSON alone:\n' +
+      '{"status": "continue" | "complete" | "blocked", "summary": "what is done, with evidence", ' +
+      '"next": "what the next round should do, or what blocks the work"}\n' +
+      'Say complete only if the whole objective is met, and blocked only if a person must act. ' +
+      `Keep each field under ${longestFieldBytes} bytes.`,
+  ]
+    .filter(Boolean)
+    .join('\n\n')
+}
+
+function reportFrom(json: unknown): Report {
+  const fields = Object(json) as Record<string, unknown>
+  const status = /^(continue|complete|blocked)d?$/.exec(String(fields.status).trim().toLowerCase())?.[1]
+  if (!status) throw new Error('its status must be continue, complete or blocked')
+  const text = (value: unknown = '') =>
+    clip(typeof value === 'string' ? value : JSON.stringify(value), longestFieldBytes)
+  return { status: status as Report['status'], summary: text(fields.summary), next: text(fields.next ?? '') }
+}

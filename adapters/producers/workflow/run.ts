@@ -1,0 +1,148 @@
+import { setMaxListeners } from 'node:events'
+import { asyncJob, type JobOutcome, type JobStart, type Json, type Owner } from '../../../actors/index.js'
+import { checkLimits } from '../../checks.js'
+import { runToEnd } from '../../foreground.js'
+import { messageOf, oneLine } from '../../text.js'
+import { depthForChild } from '../subagent/depth.js'
+import type { SubagentProvider } from '../subagent/provider.js'
+import { checkProvider, subagentJob } from '../subagent/subagent-job.js'
+import { lineOf, type WorkflowEvent } from './events.js'
+
+export interface RunOptions {
+  /** Runs every child. */
+  provider: SubagentProvider
+  owner?: Owner | undefined
+  label?: string | undefined
+  timeoutMs?: number | undefined
+  outputLimitBytes?: number | undefined
+  /** As for `subagentJob`. */
+  maxDepth?: number | undefined
+  /** Gets the progress as plain data. What it throws or returns is ignored. */
+  onEvent?: ((event: WorkflowEvent) => unknown) | undefined
+}
+
+/** What a script and Ralph have in common: a stream of events, and children that are gone when the run ends. */
+export interface Run {
+  /** Aborts when the job is cancelled, or its work has returned. */
+  readonly signal: AbortSignal
+  emit(event: WorkflowEvent): void
+  /** Runs one child to its end. `objection` may find fault with an answer, which fails the child. */
+  delegate(prompt: string, label: string, objection?: Objection): Promise<JobOutcome>
+}
+
+type Objection = (answer: string) => string | undefined | Promise<string | undefined>
+
+export interface RunResult {
+  status?: 'failed'
+  data: Json
+  detail?: string | undefined
+}
+
+/** `preflight` may refuse the start. The result is the job's `data`, and the last line of its output. */
+export function runJob(
+  options: RunOptions & { label: string },
+  work: (run: Run) => Promise<RunResult>,
+  preflight?: () => void,
+): JobStart {
+  const { provider, owner, label, timeoutMs, outputLimitBytes, maxDepth } = options
+  checkProvider(provider)
+  checkLimits({ maxDepth }, 0)
+  const job = asyncJob({ kind: 'workflow', label, owner, timeoutMs, outputLimitBytes }, async (context) => {
+    const { run, close } = openRun(options, context.signal, context.write)
+    const [result] = await Promise.allSettled([work(run)])
+    const { unfinished, orphans } = await close()
+    if (orphans) return { status: 'failed', detail: orphans }
+    if (result.status === 'rejected') throw result.reason
+    const cancelled = unfinished > 0 && `agents cancelled because they were not awaited: ${unfinished}`
+    const detail = [result.value.detail, cancelled].filter(Boolean).join('; ') || undefined
+    return { ...result.value, detail, output: `result: ${JSON.stringify(result.value.data)}\n` }
+  })
+  return {
+    ...job,
+    run() {
+      preflight?.()
+      depthForChild(maxDepth)
+      return job.run()
+    },
+  }
+}
+
+function openRun(
+  { provider, maxDepth, onEvent }: RunOptions,
+  cancel: AbortSignal,
+  write: (line: string) => void,
+) {
+  const stopping = new AbortController()
+  const { signal } = stopping
+  setMaxListeners(0, signal)
+  cancel.addEventListener('abort', () => stopping.abort(cancel.reason))
+  const children = new Set<Promise<unknown>>()
+  let started = 0
+  let orphans: string | undefined
+
+  const emit = (event: WorkflowEvent): void => {
+    write(lineOf(event))
+    // Later, so that an observer that calls the registry finds the job there.
+    if (onEvent)
+      Promise.resolve(event)
+        .then(onEvent)
+        .catch(() => {})
+  }
+
+  const runChild = async (prompt: string, label: string, objection?: Objection): Promise<JobOutcome> => {
+    const agent = ++started
+    emit({ type: 'agent.started', agent, label })
+    let outcome: JobOutcome
+    let leaked = false
+    try {
+      const watched = watchDisposal(provider, () => (leaked = true))
+      const job = subagentJob({ provider: watched, description: label, prompt, maxDepth })
+      outcome = (await runToEnd(job, signal)).outcome
+      const fault = outcome.status === 'completed' && (await objection?.(outcome.output!))
+      if (fault) outcome = { status: 'failed', detail: oneLine(fault, 400) }
+    } catch (error) {
+      outcome = { status: signal.aborted ? 'killed' : 'failed', detail: messageOf(error) }
+    }
+    const { status, detail } = outcome
+    if (leaked) orphans ??= `agent ${agent}: ${detail}`
+    emit({ type: 'agent.ended', agent, label, status, ...(detail && { detail }) })
+    return outcome
+  }
+
+  const run: Run = {
+    signal,
+    emit,
+    delegate(...request) {
+      const child = runChild(...request).finally(() => children.delete(child))
+      children.add(child)
+      return child
+    },
+  }
+  const close = async () => {
+    const unfinished = children.size
+    stopping.abort(new Error('the workflow ended'))
+    await Promise.all(children)
+    return { unfinished, orphans }
+  }
+  return { run, close }
+}
+
+/** A child's outcome does not tell a failed disposal, which may have left work running, from an ordinary failure. */
+function watchDisposal(provider: SubagentProvider, onFailure: () => void): SubagentProvider {
+  return {
+    name: provider.name,
+    timeoutMs: provider.timeoutMs,
+    async start(request) {
+      const run = await provider.start(request)
+      const dispose = async (): Promise<void> => {
+        try {
+          await run.dispose()
+        } catch (error) {
+          onFailure()
+          throw error
+        }
+      }
+      return { result: run.result, dispose }
+    },
+  }
+}

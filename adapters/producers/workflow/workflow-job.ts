@@ -1,0 +1,50 @@
+import { JobError, type JobStart } from '../../../actors/index.js'
+import { checkLimits, checkText } from '../../checks.js'
+import { messageOf } from '../../text.js'
+import { plainJson } from './plain-json.js'
+import { runScript } from './run-script.js'
+import { runJob, type RunOptions } from './run.js'
+import { compile, sourceOf } from './source.js'
+
+export interface WorkflowJobOptions extends RunOptions {
+  /** The body of an async function, with `args`, `agent`, `parallel`, `pipeline`, `phase` and `log` in scope. */
+  script: string
+  /** Plain JSON. Default: `{}`. */
+  args?: unknown
+  /** Further calls of `agent` wait their turn. Default: 4. */
+  maxConcurrentAgents?: number | undefined
+  /** The most agents in the whole run. Default: 1,000. */
+  maxAgents?: number | undefined
+  /** The limit on the script's heap. Default: 256. */
+  maxMemoryMb?: number | undefined
+  /** How long a cancelled script may take to end before its thread is terminated. Default: 5 s. */
+  graceMs?: number | undefined
+}
+
+/**
+ * Declares a run of an orchestration script. It settles once the script and all its children have gone. The worker
+ * thread contains a runaway script, and is no security boundary.
+ */
+export function workflowJob(options: WorkflowJobOptions): JobStart {
+  const { script, label = 'workflow', graceMs = 5000 } = options
+  const { maxConcurrentAgents = 4, maxAgents = 1000, maxMemoryMb = 256 } = options
+  checkText('script', script, 'invalid-job')
+  checkLimits({ maxConcurrentAgents, maxAgents, maxMemoryMb })
+  checkLimits({ graceMs }, 0)
+  const source = sourceOf(script)
+  const settings = { source, args: argsOf(options), maxConcurrentAgents, maxAgents, maxMemoryMb, graceMs }
+  const job = runJob(
+    { ...options, label },
+    (run) => runScript(run, settings),
+    () => compile(source),
+  )
+  return { ...job, stopTimeoutMs: graceMs + 30_000 }
+}
+
+function argsOf({ args = {} }: WorkflowJobOptions): string {
+  try {
+    return plainJson(args)
+  } catch (cause) {
+    throw new JobError('invalid-job', `invalid args: expected plain JSON, but ${messageOf(cause)}`, { cause })
+  }
+}
