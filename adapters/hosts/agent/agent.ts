@@ -1,0 +1,168 @@
+// Gives the agent's chart its effects.
+import { createHash } from 'node:crypto'
+import { createActor, fromCallback, fromPromise } from 'xstate'
+import type {
+  Actor,
+  ActorLogic,
+  ActorOptions,
+  AnyActorLogic,
+  AnyActorRef,
+  AnyActorScope,
+  NonReducibleUnknown,
+  SnapshotFrom,
+} from 'xstate'
+import { fromOwner, ownerOf, registryOf, type JobRegistry } from '../../../actors/index.js'
+import { agentMachine } from '../../../machines/agent/agent-machine.js'
+import type { AgentCommand, AgentNews, Served } from '../../../machines/agent/agent-setup.js'
+import { redact } from '../../credentials.js'
+import type { SubagentProvider } from '../../producers/subagent/provider.js'
+import { clip, messageOf } from '../../text.js'
+import { runCalls } from './calls.js'
+import { checkOptions } from './check-options.js'
+import { compact } from './compaction.js'
+import { latestGoal } from './entries.js'
+import { roundText } from './goal.js'
+import { limitsOf, type AgentOptions } from './options.js'
+import { request } from './request.js'
+import { WritableLog } from './session-log.js'
+import { Session } from './session.js'
+import { delegationFor, inProcessProvider, type ChildOptions } from './subagents.js'
+
+export type AgentLogic = ActorLogic<
+  SnapshotFrom<typeof agentMachine>,
+  AgentCommand,
+  NonReducibleUnknown,
+  AnyActorScope['system'],
+  AgentNews
+>
+
+const sessions = new WeakMap<AnyActorRef, Session>()
+const sessionOf = (agent: AnyActorRef): Session => sessions.get(agent)!
+
+/** An unstarted agent. Stopping it cancels its jobs; a `close` event also awaits them. */
+export function createAgent(
+  options: AgentOptions & Pick<ActorOptions<AgentLogic>, 'inspect'>,
+): Actor<AgentLogic> {
+  checkOptions(options)
+  const { inspect } = options
+  const logic = logicFor({ ...options, log: WritableLog.from(options.log) })
+  return createActor(logic, { id: 'agent', ...(inspect && { inspect }) })
+}
+
+/** A subagent provider for any host: each run is one turn of a fresh agent, in this process. */
+export function spawnProvider(options: ChildOptions): SubagentProvider {
+  checkOptions(options)
+  return inProcessProvider('spawn', options, createAgent)
+}
+
+/**
+ * The agent's machine, to invoke or spawn. Restored from a snapshot, it begins again from its log, unless it was
+ * closed.
+ */
+export function fromAgent(options: AgentOptions): AgentLogic {
+  checkOptions(options)
+  return logicFor(options)
+}
+
+function logicFor(options: AgentOptions): AgentLogic {
+  const machine = withEffects(options)
+  const begin = (scope: AnyActorScope) => {
+    const { entries, file } = WritableLog.from(options.log)
+    const { status = 'cancelled', objective = '', round = 0 } = latestGoal(entries) ?? {}
+    const { maxSteps, maxRounds } = limitsOf(options)
+    const goal = ['completed', 'cancelled'].includes(status) ? undefined : { objective, round }
+    const ownerId = options.id ?? (file && ownerIdFor(file))
+    return machine.getInitialSnapshot(scope, { ownerId, maxSteps, maxRounds, goal })
+  }
+  return Object.assign(Object.create(machine) as AgentLogic, {
+    getInitialSnapshot: begin,
+    getPersistedSnapshot: ({ status, value }: ReturnType<typeof begin>) => ({ status, value }),
+    restoreSnapshot({ value }: { value: unknown }, scope: AnyActorScope) {
+      if (value === 'closed') {
+        return machine.resolveState({ value, context: { ...limitsOf(options), steps: 0, unread: false } })
+      }
+      if (value === 'closing') scope.defer(() => scope.self.send({ type: 'close' }))
+      return begin(scope)
+    },
+  })
+}
+
+/** The same in every run, so that a resumed session finds the jobs that a store has kept for it. */
+function ownerIdFor(logFile: string): string {
+  return `agent-${createHash('sha256').update(logFile).digest('hex').slice(0, 12)}`
+}
+
+function withEffects(options: AgentOptions) {
+  const registryIn = (system: AnyActorScope['system']): JobRegistry => {
+    const found =
+      typeof options.jobs === 'function' ? options.jobs({ input: undefined, system }) : options.jobs
+    return found && 'createOwner' in found ? found : registryOf(found)
+  }
+  return agentMachine.provide({
+    actors: {
+      owner: fromOwner(({ system }) => registryIn(system)) as AnyActorLogic,
+      session: fromCallback(({ input: { agent }, system }) => {
+        const owner = ownerOf(agent.getSnapshot().children.owner)
+        // Read again, because the agent that this one replaces has stopped only now.
+        const log = WritableLog.from(options.log)
+        const session = new Session(agent, options, log, registryIn(system), owner, (parent) =>
+          delegationFor(parent, createAgent),
+        )
+        sessions.set(agent, session)
+        // The owner also goes when the registry is disposed of, and when an ancestor crashes.
+        owner.signal.addEventListener('abort', () => {
+          // XState would tell a crashed parent of the agent's end, and then warn about it.
+          if (agent._parent?.getSnapshot().status === 'error') delete agent._parent
+          session.send({ type: 'close' })
+        })
+        return () => session.close()
+      }),
+      holdWakeUps: fromCallback(({ input }) => sessionOf(input.agent).jobTools.notices.hold()),
+      compact: step(compact),
+      request: step(request),
+      runCalls: step((session, signal) => (session.callsEnded = runCalls(session, signal))),
+      awaitCalls: step<void>(async (session) => {
+        await Promise.allSettled([session.callsEnded])
+      }),
+      close: step<void>(async ({ owner, callsEnded }) => {
+        await Promise.allSettled([owner.dispose(), callsEnded])
+      }),
+    },
+    actions: {
+      recordMessage({ self }, { text }) {
+        sessionOf(self).record({ type: 'input', from: 'person', text })
+        sessionOf(self).jobTools.notices.personSpoke()
+      },
+      beginTurn: ({ self }) => sessionOf(self).jobTools.notices.busy(),
+      beginStep({ self }) {
+        const session = sessionOf(self)
+        const batch = session.jobTools.notices.take()
+        if (batch) session.record({ type: 'input', from: 'runtime', text: batch.text })
+        session.record({ type: 'step' })
+      },
+      endTurn({ self }, ending) {
+        const session = sessionOf(self)
+        const error = ending.reason === 'failed' ? clip(redact(messageOf(ending.error)), 2000) : undefined
+        session.endTurn({ reason: ending.reason, error })
+        session.jobTools.notices.idle()
+        session.tell({ type: 'turn.ended', ...ending })
+      },
+      beginRound({ self, context }) {
+        sessionOf(self).record({ type: 'goal', status: 'active', ...context.goal! })
+        sessionOf(self).record({ type: 'input', from: 'runtime', text: roundText(context) })
+      },
+      recordGoal({ self, context }, change) {
+        sessionOf(self).record({ type: 'goal', ...context.goal!, ...change })
+        sessionOf(self).tell({ type: 'goal.changed', ...context.goal!, ...change })
+      },
+      // `sendParent` would crash an agent that stands alone.
+      tellParent({ self }, news) {
+        if (news.type === 'turn.ended' || news.type === 'goal.changed') self._parent?.send(news)
+      },
+    },
+  })
+}
+
+function step<Output>(work: (session: Session, signal: AbortSignal) => Promise<Output>) {
+  return fromPromise<Output, Served>(async ({ input, signal }) => work(sessionOf(input.agent), signal))
+}

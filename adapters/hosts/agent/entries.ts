@@ -1,0 +1,68 @@
+// Version 1 of the session log's format. A later version must still read every one of these.
+import type { AssistantContent, ToolResultPart } from 'ai'
+import * as z from 'zod'
+
+const parts = <Part>() => z.custom<Part>((part) => z.object({ type: z.string() }).safeParse(part).success)
+
+export type NewEntry =
+  /** Waits for the next `step`, so that it never comes between a call and its result. */
+  | { type: 'input'; from: 'person' | 'runtime'; text: string }
+  | { type: 'step' }
+  | { type: 'reply'; content: Exclude<AssistantContent, string> }
+  /** Answers the first call of the last reply that has no result yet. */
+  | { type: 'result'; output: ToolResultPart['output']; jobId?: string | undefined }
+  | {
+      type: 'turn.ended'
+      reason: 'answered' | 'step-cap' | 'cancelled' | 'failed' | 'interrupted'
+      error?: string | undefined
+    }
+  | {
+      type: 'goal'
+      status: 'active' | 'paused' | 'blocked' | 'completed' | 'cancelled'
+      objective: string
+      round: number
+      note?: string | undefined
+    }
+  /** The results so far are shown to the model in at most this many bytes each. */
+  | { type: 'trim'; maxBytes: number }
+  /** Is shown to the model in place of that many of the oldest exchanges. */
+  | { type: 'summary'; replaces: number; text: string }
+
+export const entrySchema: z.ZodType<NewEntry> = z.discriminatedUnion('type', [
+  z.object({ type: z.literal('input'), from: z.enum(['person', 'runtime']), text: z.string() }),
+  z.object({ type: z.literal('step') }),
+  z.object({
+    type: z.literal('reply'),
+    content: z.array(parts<Exclude<AssistantContent, string>[number]>()),
+  }),
+  z.object({
+    type: z.literal('result'),
+    output: parts<ToolResultPart['output']>(),
+    jobId: z.string().optional(),
+  }),
+  z.object({
+    type: z.literal('turn.ended'),
+    reason: z.enum(['answered', 'step-cap', 'cancelled', 'failed', 'interrupted']),
+    error: z.string().optional(),
+  }),
+  z.object({
+    type: z.literal('goal'),
+    status: z.enum(['active', 'paused', 'blocked', 'completed', 'cancelled']),
+    objective: z.string(),
+    round: z.int().min(0),
+    note: z.string().optional(),
+  }),
+  z.object({ type: z.literal('trim'), maxBytes: z.int().min(1) }),
+  z.object({ type: z.literal('summary'), replaces: z.int().min(1), text: z.string() }),
+])
+
+/** One line of a session log. `at` is in milliseconds since 1970. */
+export type SessionEntry = NewEntry & { at: number }
+
+export function lastIndexOf(entries: readonly SessionEntry[], type: SessionEntry['type']): number {
+  return entries.findLastIndex((entry) => entry.type === type)
+}
+
+export function latestGoal(entries: readonly SessionEntry[]) {
+  return entries.findLast((entry) => entry.type === 'goal')
+}
