@@ -1,0 +1,112 @@
+// A worker's side of one remote job.
+import { randomUUID } from 'node:crypto'
+import { resolve } from 'node:path'
+import { createOutputLog, type JobHooks, type JobOutcome } from '../../../actors/index.js'
+import { withoutCredentials } from '../../credentials.js'
+import { piecesOf } from '../../output-files.js'
+import { messageOf } from '../../text.js'
+import { shellJob } from '../shell/index.js'
+import { Contact } from './contact.js'
+import { packPiece, type Orders } from './script.js'
+import { ignore, type Server } from './server.js'
+import { defaultLostAfterMs } from './settings.js'
+
+export interface Workplace {
+  server: Server
+  cwd: string
+  passEnv: readonly string[]
+  /** Aborts when the worker will wait for its jobs no longer. */
+  stopping: AbortSignal
+}
+
+const piecesPerReport = 16
+/** Lets small writes gather into one piece. */
+const gatherMs = 10
+
+/** Runs the job if nobody has claimed it. The queue may offer one twice, but only one claim can succeed. */
+export async function serveJob(workplace: Workplace, token: string): Promise<void> {
+  const { server } = workplace
+  if (workplace.stopping.aborted) throw new Error('this worker is stopping, so another will take it')
+  const claim = randomUUID()
+  const orders = await claimJob(server, token, claim)
+  if (!orders) return
+  const contact = new Contact(server, token, orders.lostAfterMs)
+  const hooks = begin(workplace, orders)
+  const { done, log = createOutputLog() } = hooks
+
+  let outcome: JobOutcome | undefined
+  let askedToStop = false
+  const onStopping = (): void => hooks.cancel('its worker was stopped')
+  workplace.stopping.addEventListener('abort', onStopping)
+  if (workplace.stopping.aborted) onStopping()
+  let sent = 0
+  let sentAt = -Infinity
+  let gathering: NodeJS.Timeout | undefined
+  log.watch(() => {
+    if (log.size - sent >= 4096 || performance.now() - sentAt >= gatherMs) contact.nudge()
+    else gathering ??= setTimeout(contact.nudge, gatherMs)
+  })
+  const ended = done.then((ending) => {
+    outcome = ending.status === 'killed' && !askedToStop ? { ...ending, status: 'failed' } : ending
+    contact.nudge()
+  })
+
+  try {
+    // The first report comes at once, for a request to stop may have overtaken the claim's answer.
+    for (; ; await contact.rest()) {
+      clearTimeout(gathering)
+      gathering = undefined
+      const pieces: Buffer[] = []
+      for (const [offset, bytes] of piecesOf(log, sent)) {
+        sent = offset + bytes.length
+        sentAt = performance.now()
+        if (pieces.push(packPiece(offset, bytes)) === piecesPerReport) break
+      }
+      const last = outcome && sent === log.size ? JSON.stringify(outcome) : ''
+      const report = () => server.step('report', token, claim, orders.maxLogBytes, last, ...pieces)
+      const stopReason = ((await contact.ask(report)) as Buffer | null)?.toString()
+      // With no answer, the job has been given up on.
+      if (last || stopReason === undefined) return
+      if (pieces.length === piecesPerReport) contact.nudge()
+      if (stopReason) {
+        askedToStop = true
+        hooks.cancel(stopReason)
+      }
+    }
+  } finally {
+    hooks.cancel()
+    await ended
+    workplace.stopping.removeEventListener('abort', onStopping)
+    clearTimeout(gathering)
+    contact.close()
+    log.release()
+  }
+}
+
+async function claimJob(server: Server, token: string, claim: string): Promise<Orders | undefined> {
+  const askedAt = performance.now()
+  const answer = (await server.ask(defaultLostAfterMs, () =>
+    server.step('claim', token, claim),
+  )) as Buffer | null
+  if (!answer) return undefined
+  const orders = JSON.parse(answer.toString()) as Orders
+  // While an answer this old was on its way, the job may have been reported lost.
+  return performance.now() - askedAt > orders.lostAfterMs ? claimJob(server, token, claim) : orders
+}
+
+function begin({ server, cwd, passEnv }: Workplace, orders: Orders): JobHooks {
+  try {
+    if (orders.version !== 1) throw new Error('it comes from a newer xstate-jobs; upgrade the worker')
+    const { command, graceMs, maxLogBytes } = orders
+    const changes = Object.entries(orders.env).map(([name, value]) => [name, value ?? undefined] as const)
+    // Such as REDIS_URL, whose name does not give it away.
+    const revealing = Object.entries(process.env)
+      .filter(([name, value = '']) => server.revealsPassword(value) && !passEnv.includes(name))
+      .map(([name]) => [name, undefined] as const)
+    const env = { ...withoutCredentials(passEnv), ...Object.fromEntries([...revealing, ...changes]) }
+    return shellJob({ command, cwd: resolve(cwd, orders.cwd ?? '.'), env, graceMs, maxLogBytes }).run()
+  } catch (error) {
+    const detail = `could not start: ${messageOf(error)}`
+    return { cancel: ignore, done: Promise.resolve({ status: 'failed', detail }) }
+  }
+}
