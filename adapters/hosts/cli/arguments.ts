@@ -1,0 +1,21 @@
+import { statSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { InvalidArgumentError } from 'commander'
+import { expandHome } from '../../expand-home.js'
+
+export function positiveInteger(text: string): number {
+  const value = Number(text)
+  if (/^\d+$/.test(text) && Number.isSafeInteger(value) && value > 0) return value
+  throw new InvalidArgumentError('Expected a whole number, 1 or more.')
+}
+
+export function directory(value: string): string {
+  const path = expandHome(value)
+  if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) return resolve(path)
+  throw new InvalidArgumentError('There is no such directory.')
+}
+
+/** For a flag that may be repeated, or given a list with commas. */
+export function names(value: string, earlier: string[] = []): string[] {
+  return [...earlier, ...value.split(/[\s,]+/).filter(Boolean)]
+}

@@ -1,0 +1,37 @@
+import type { Command } from 'commander'
+import { directory, names, positiveInteger } from '../arguments.js'
+import { checkRemoteFlags, serverFrom, type RemoteFlags } from '../remote.js'
+
+interface WorkerFlags extends RemoteFlags {
+  redis: string
+  concurrency: number
+  cwd?: string
+  passEnv?: string[]
+}
+
+export function addWorkerCommand(program: Command): void {
+  program
+    .command('worker')
+    .description('run the commands that hosts send to a queue')
+    .requiredOption('--redis <url>', 'the Valkey or Redis server')
+    .option('--queue <name>', 'the queue to serve (default: default)')
+    .option('-c, --concurrency <n>', 'the most commands at a time', positiveInteger, 10)
+    .option('--cwd <dir>', 'where commands run (default: here)', directory)
+    .option('--pass-env <name>', 'pass on a variable that looks like a credential; repeatable', names)
+    .hook('preAction', checkRemoteFlags)
+    .action(work)
+}
+
+async function work(flags: WorkerFlags): Promise<void> {
+  const { startWorker } = await import('../../../producers/remote/index.js')
+  const worker = await startWorker({ ...flags, ...serverFrom(flags) })
+  const say = (news: string) => process.stderr.write(`xstate-jobs: ${news}\n`)
+  let draining = false
+  const leave = (): void => {
+    say(draining ? 'stopping the running jobs' : 'draining; signal again to stop the running jobs')
+    void (draining ? worker.stop() : worker.drain())
+    draining = true
+  }
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, leave)
+  say('the worker is ready')
+}

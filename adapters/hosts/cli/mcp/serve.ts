@@ -1,0 +1,40 @@
+import { createJobRegistry } from '../../../../actors/index.js'
+import { messageOf } from '../../../text.js'
+import { serveMcp } from '../../mcp/index.js'
+import type { DelegationOptions } from '../../tools/index.js'
+import { observerIf } from '../inspect.js'
+import { remoteFrom, type RemoteFlags } from '../remote.js'
+import { delegationFrom, type DelegationFlags } from './delegation.js'
+import { stateFrom } from './state.js'
+
+export interface McpFlags extends DelegationFlags, RemoteFlags {
+  state?: string
+  maxJobs?: number
+  outputLimitBytes?: number
+  foregroundMs?: number
+  maxWaitMs?: number
+  graceMs?: number
+  inspect?: boolean
+}
+
+/** `refuse` reports a mistake in the flags. */
+export async function serve(flags: McpFlags, refuse: (message: string) => never): Promise<void> {
+  const { maxJobs, inspect, workflow: _workflow, ralph: _ralph, ...options } = flags
+  let delegation: DelegationOptions
+  try {
+    delegation = delegationFrom(flags)
+  } catch (error) {
+    refuse(messageOf(error))
+  }
+  const remote = await remoteFrom(flags)
+  try {
+    const { store, ...commands } = await stateFrom(flags.state, remote)
+    const settings = { store, maxConcurrentJobsPerOwner: maxJobs, inspect: await observerIf(inspect) }
+    const session = serveMcp({ ...options, ...delegation, ...commands, jobs: createJobRegistry(settings) })
+    // A client may kill us half a second after it asks. The watchdog then finishes what this begins.
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => void session.close())
+    await session.closed
+  } finally {
+    await remote?.close()
+  }
+}

@@ -1,0 +1,128 @@
+import { constants } from 'node:os'
+import { createJobRegistry, type JobSnapshot, type Owner } from '../../../../actors/index.js'
+import { shellJob } from '../../../producers/shell/index.js'
+import { observerIf } from '../inspect.js'
+import { remoteFrom, type RemoteFlags } from '../remote.js'
+import { liveView } from './live-view.js'
+import { jsonView, plainView, type View } from './views.js'
+import { wholeLines } from './whole-lines.js'
+
+export interface RunOptions extends RemoteFlags {
+  concurrency: number
+  timeoutMs?: number
+  json?: boolean
+  inspect?: boolean
+}
+
+const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
+const longestStopMs = 60_000
+const lastOutputMs = 200
+
+/** Runs the commands in order, a few at a time, and resolves with the exit code once no job is left. */
+export async function runCommands(commands: string[], options: RunOptions): Promise<number> {
+  const jobs = createJobRegistry({
+    maxConcurrentJobsPerOwner: options.concurrency,
+    // Never fewer than can be waiting to be printed.
+    maxFinishedJobsPerOwner: Math.max(1000, options.concurrency),
+    inspect: await observerIf(options.inspect),
+  })
+  jobs.attachController('cli')
+  const remote = await remoteFrom(options)
+  const shell = remote?.shellJob ?? shellJob
+  // The page shows one owner's slots, and the output of jobs that have ended.
+  const sharedOwner = options.inspect ? jobs.createOwner('run') : undefined
+  const exitCodes: number[] = []
+  let next = 0
+  let stopped: { exitCode: number; error?: Error } | undefined
+  let leave: (() => void) | undefined
+
+  const view: View = options.json
+    ? jsonView(write)
+    : process.stdout.isTTY && process.env['TERM'] !== 'dumb'
+      ? liveView(write, jobs, () => (stopped ? 0 : commands.length - next))
+      : plainView(write)
+
+  for (const signal of stopSignals) process.on(signal, onSignal)
+  try {
+    await Promise.all(Array.from({ length: Math.min(options.concurrency, commands.length) }, takeTurns))
+    for (; next < commands.length; next++) await view.skipped(next, commands[next]!)
+    if (options.inspect && process.stdout.isTTY && !stopped) await stayOpen()
+  } finally {
+    await jobs.dispose()
+    await remote?.close()
+    await view.close?.()
+    for (const signal of stopSignals) process.off(signal, onSignal)
+  }
+  if (stopped?.error) throw stopped.error
+  return stopped?.exitCode ?? exitCodes.find(Boolean) ?? 0
+
+  // The registry never queues, so a command waits here until the one before it has been printed in full.
+  async function takeTurns(): Promise<void> {
+    while (!stopped && next < commands.length) {
+      const index = next++
+      // With an owner to itself, a job's output is freed as soon as it has been printed.
+      const owner = sharedOwner ?? jobs.createOwner(`command-${index}`)
+      exitCodes[index] = await runOne(index, owner)
+      if (owner !== sharedOwner) await owner.dispose()
+    }
+  }
+
+  async function runOne(index: number, owner: Owner): Promise<number> {
+    const command = commands[index]!
+    const id = jobs.start(shell({ command, owner, timeoutMs: options.timeoutMs }))
+    await view.started(id, index, command)
+    for await (const lines of wholeLines(jobs, id, owner)) await view.output(id, lines)
+    const job = jobs.get(id, owner)
+    const exitCode = anyExitCode(job)
+    await view.ended(job, exitCode)
+    jobs.acknowledge(id, owner)
+    return job.status === 'completed' ? (exitCode ?? 1) : 1
+  }
+
+  async function stayOpen(): Promise<void> {
+    process.stderr.write('xstate-jobs: the jobs have ended; the inspector stays open until Ctrl-C\n')
+    // Neither the inspector nor a signal handler keeps Node running.
+    const keepAlive = setInterval(() => {}, 60_000)
+    await new Promise<void>((resolve) => (leave = resolve))
+    clearInterval(keepAlive)
+  }
+
+  function onSignal(signal: (typeof stopSignals)[number]): void {
+    if (leave) return leave()
+    const earlier = stopped
+    // Asking twice gives up on output that nobody is reading, but never on the jobs.
+    if (earlier) void exitOnceJobsEnd(earlier.exitCode)
+    else stop(`received ${signal}`, { exitCode: 128 + constants.signals[signal] })
+  }
+
+  async function exitOnceJobsEnd(exitCode: number): Promise<void> {
+    const waits = jobs
+      .owners()
+      .flatMap((owner) => jobs.list(owner).map(({ id }) => jobs.wait(id, longestStopMs, owner)))
+    await Promise.all(waits)
+    setTimeout(() => process.exit(exitCode), lastOutputMs).unref()
+  }
+
+  function stop(reason: string, ending: NonNullable<typeof stopped>): void {
+    if (stopped) return
+    stopped = ending
+    for (const owner of jobs.owners()) for (const { id } of jobs.list(owner)) jobs.kill(id, owner, reason)
+  }
+
+  /** Resolves once the text has left the process, so a slow reader slows the printing and fills no buffer. */
+  async function write(text: string): Promise<void> {
+    const cause = await new Promise<NodeJS.ErrnoException | null | undefined>((resolve) =>
+      process.stdout.write(text, resolve),
+    )
+    if (cause?.code === 'EPIPE') stop('output closed', { exitCode: 128 + constants.signals.SIGPIPE })
+    else if (cause) {
+      stop('output failed', { exitCode: 1, error: new Error(`cannot write the output: ${cause.message}`) })
+    }
+  }
+}
+
+/** Unlike `exitCodeOf`, this gives the code of a killed command too. */
+function anyExitCode({ data }: JobSnapshot): number | undefined {
+  const { exitCode } = (data ?? {}) as { exitCode?: unknown }
+  return typeof exitCode === 'number' ? exitCode : undefined
+}
