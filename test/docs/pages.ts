@@ -1,0 +1,18 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+
+export const root = fileURLToPath(new URL('../..', import.meta.url))
+
+export const pages = ['README.md', ...filesIn('docs', '.md')].map(load)
+export const programs = filesIn('docs/examples', '.ts').map(load)
+
+function filesIn(folder: string, extension: string) {
+  return readdirSync(join(root, folder))
+    .filter((name) => name.endsWith(extension))
+    .map((name) => `${folder}/${name}`)
+}
+
+function load(path: string) {
+  return { path, text: readFileSync(join(root, path), 'utf8') }
+}
