@@ -1,0 +1,152 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { isBuiltin } from 'node:module'
+import { posix } from 'node:path'
+import { expect, test } from 'vitest'
+import manifest from '../../package.json' with { type: 'json' }
+
+/** The adapters that each adapter may import, beside the single files at the top of adapters/, which all may. */
+const allowedEdges = {
+  'hosts/agent': ['hosts/tools', 'producers/shell', 'producers/subagent'],
+  'hosts/cli': [
+    'hosts/inspector',
+    'hosts/mcp',
+    'hosts/tools',
+    'producers/remote',
+    'producers/shell',
+    'producers/subagent',
+    'stores/sqlite',
+  ],
+  'hosts/dsh': ['hosts/inspector'],
+  'hosts/mcp': ['hosts/tools'],
+  'hosts/tools': ['producers/shell', 'producers/subagent', 'producers/workflow'],
+  'producers/remote': ['process', 'producers/shell'],
+  'producers/shell': ['process'],
+  'producers/subagent': ['process', 'producers/shell'],
+  'producers/workflow': ['process', 'producers/shell', 'producers/subagent'],
+  'stores/sqlite': ['producers/shell'],
+}
+
+const root = new URL('../../', import.meta.url)
+const files = ['machines', 'actors', 'adapters']
+  .flatMap((layer) =>
+    readdirSync(new URL(layer, root), { recursive: true, encoding: 'utf8' }).map(
+      (name) => `${layer}/${name}`,
+    ),
+  )
+  .filter((path) => path.endsWith('.ts'))
+  .map((path) => ({ path, code: withoutComments(readFileSync(new URL(path, root), 'utf8')) }))
+const imports = files.flatMap(importsOf)
+
+const layerOf = (path) => path.split('/')[0]
+const adapterOf = (path) => /^adapters\/((?:hosts|producers|stores)\/[^/]+|[^/]+)/.exec(path)?.[1]
+const isAgentChart = (path) => path.startsWith('machines/agent/')
+const importsWhere = (matches) => imports.filter(matches).map(({ from, to }) => `${from} → ${to}`)
+
+test('every relative import is found, and leads to a source file', () => {
+  expect(importsWhere(() => true)).toEqual(
+    expect.arrayContaining([
+      'actors/index.ts → machines/job-machine.ts',
+      'actors/output/line-scanner.ts → re2js',
+      'adapters/hosts/cli/bin.ts → commander',
+    ]),
+  )
+  expect(importsWhere(({ to, local }) => local && !files.some(({ path }) => path === to))).toEqual([])
+})
+
+test('machines import only each other and xstate', () => {
+  expect(
+    importsWhere(
+      ({ from, to }) => layerOf(from) === 'machines' && !['machines', 'xstate'].includes(layerOf(to)),
+    ),
+  ).toEqual([])
+})
+
+test('machines use no clock and no randomness', () => {
+  const impure =
+    /\b(Date|performance|crypto|process|globalThis|Math\.random)\b[.(]|\bnew Date\b|\bset(Timeout|Interval|Immediate)\((?!callback:)/
+  expect(files.filter(({ path, code }) => layerOf(path) === 'machines' && impure.test(code))).toEqual([])
+})
+
+test('actors import no adapter', () => {
+  expect(importsWhere(({ from, to }) => layerOf(from) === 'actors' && layerOf(to) === 'adapters')).toEqual([])
+})
+
+test('neither actors nor machines import a Node module', () => {
+  expect(importsWhere(({ from, to }) => layerOf(from) !== 'adapters' && isBuiltin(to))).toEqual([])
+})
+
+test('adapters reach the core only through actors/index.ts', () => {
+  expect(
+    importsWhere(
+      ({ from, to, local }) =>
+        local && adapterOf(from) && !adapterOf(to) && to !== 'actors/index.ts' && !isAgentChart(to),
+    ),
+  ).toEqual([])
+})
+
+test("only the agent knows the agent's charts, and they know nothing of the core", () => {
+  const isAgent = (path) => isAgentChart(path) || adapterOf(path) === 'hosts/agent'
+  expect(importsWhere(({ from, to }) => isAgentChart(to) && !isAgent(from))).toEqual([])
+  expect(importsWhere(({ from, to, local }) => isAgentChart(from) && local && !isAgentChart(to))).toEqual([])
+})
+
+test('no file gets round these rules by importing the package by name', () => {
+  expect(importsWhere(({ to }) => layerOf(to) === manifest.name)).toEqual([])
+})
+
+test('adapters import each other only along the listed edges', () => {
+  const unlisted = importsWhere(({ from, to }) => {
+    const [source, target] = [adapterOf(from), adapterOf(to)]
+    return (
+      source &&
+      target &&
+      source !== target &&
+      !target.endsWith('.ts') &&
+      !allowedEdges[source]?.includes(target)
+    )
+  })
+  expect(unlisted).toEqual([])
+})
+
+test('only adapters/process imports execa', () => {
+  expect(importsWhere(({ from, to }) => to === 'execa' && adapterOf(from) !== 'process')).toEqual([])
+})
+
+test('no file loads itself through others, and no adapter may depend on itself through others', () => {
+  const loaded = imports.filter(({ local, typeOnly }) => local && !typeOnly)
+  const fileEdges = {}
+  for (const { from, to } of loaded) (fileEdges[from] ??= []).push(to)
+  expect(findCycle(fileEdges)).toBeUndefined()
+  expect(findCycle(allowedEdges)).toBeUndefined()
+  expect(findCycle({ a: ['b'], b: ['c'], c: ['b'] })).toEqual(['b', 'c', 'b'])
+})
+
+test('every export is named', () => {
+  expect(files.filter(({ code }) => /^export (type )?\*/m.test(code)).map(({ path }) => path)).toEqual([])
+})
+
+function withoutComments(code) {
+  return code.replace(/^\s*\/\*[^]*?\*\/|^\s*\/\/.*/gm, '')
+}
+
+// The formatter fixes the quotes and the spacing, so a pattern is enough.
+function importsOf({ path, code }) {
+  const statement =
+    /^(?:import|export) (type )?[\w\s{},*$]*? from '([^']+)'|(?:^import |\bimport\()\s*'([^']+)'/gm
+  return [...code.matchAll(statement)].map(([, type, named, bare]) => {
+    const specifier = named ?? bare
+    const local = specifier.startsWith('.')
+    const to = local ? posix.join(posix.dirname(path), specifier).replace(/\.js$/, '.ts') : specifier
+    return { from: path, to, local, typeOnly: Boolean(type) }
+  })
+}
+
+function findCycle(edges, nodes = Object.keys(edges), trail = [], cleared = new Set()) {
+  for (const node of nodes) {
+    if (trail.includes(node)) return [...trail.slice(trail.indexOf(node)), node]
+    if (cleared.has(node)) continue
+    const cycle = findCycle(edges, edges[node] ?? [], [...trail, node], cleared)
+    if (cycle) return cycle
+    cleared.add(node)
+  }
+}

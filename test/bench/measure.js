@@ -1,0 +1,30 @@
+import { cpus } from 'node:os'
+
+export function median(values) {
+  return values.toSorted((a, b) => a - b)[values.length >> 1]
+}
+
+export async function elapsedMs(work) {
+  const startedAt = performance.now()
+  await work()
+  return performance.now() - startedAt
+}
+
+/** The median of each contender over rounds in which they take turns, so that a busy spell hits all alike. */
+export async function alternate(rounds, contenders) {
+  const results = Object.fromEntries(Object.keys(contenders).map((name) => [name, []]))
+  for (let round = 0; round < rounds; round++) {
+    for (const [name, measure] of Object.entries(contenders)) results[name].push(await measure())
+  }
+  return Object.fromEntries(Object.entries(results).map(([name, values]) => [name, median(values)]))
+}
+
+export function printHeader(title) {
+  console.log(`\n${title} (Node ${process.versions.node}, ${cpus().length} × ${cpus()[0].model})`)
+}
+
+export function printRow(name, figures, target, met) {
+  console.log(
+    `${name.padEnd(44)} ${figures.padEnd(58)} ${target ? `${met ? 'met' : 'MISSED'}: ${target}` : ''}`,
+  )
+}

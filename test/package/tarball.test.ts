@@ -1,0 +1,136 @@
+import { cp, readdir, rm, symlink } from 'node:fs/promises'
+import { join } from 'node:path'
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest'
+import manifest from '../../package.json' with { type: 'json' }
+import { entries, root } from './entries.js'
+import { binIn, copyOfPackage, newFolder, projectWith, run, timeout } from './projects.js'
+
+vi.setConfig({ testTimeout: timeout, hookTimeout: timeout })
+
+let scratch: string
+let tarball: string
+
+beforeAll(async () => {
+  scratch = await newFolder()
+  const source = await copyOfPackage(scratch)
+  await symlink(join(root, 'node_modules'), join(source, 'node_modules'))
+  await run(source, 'npm', 'pack', '--ignore-scripts=false')
+  tarball = join(source, `${manifest.name}-${manifest.version}.tgz`)
+})
+afterAll(() => rm(scratch, { recursive: true, force: true }))
+
+test('publint finds nothing to say', async () => {
+  const { stdout } = await run(scratch, binIn(root, 'publint'), 'run', tarball, '--strict')
+  expect(stdout).toContain('All good!')
+})
+
+test('attw finds the types of every entry, for ES modules', async () => {
+  const { stdout } = await run(scratch, binIn(root, 'attw'), tarball, '--profile', 'esm-only')
+  for (const { specifier } of entries) expect(stdout).toContain(`"${specifier}"`)
+})
+
+describe('in a project with only xstate', () => {
+  const missingPeers = {
+    agent: 'ai@6',
+    dsh: '@deepseek-ai/cordis @deepseek-ai/dsh-jobs @deepseek-ai/dsh-scope',
+    remote: 'bullmq ioredis',
+  }
+  let project: string
+
+  beforeAll(async () => {
+    project = await projectWith(scratch, tarball, 'xstate')
+  })
+
+  test('the package holds its build, README and licence, and nothing else', async () => {
+    const files = await readdir(join(project, 'node_modules', manifest.name), { recursive: true })
+    const built = /^dist(\/(machines|actors|adapters)\b.*)?$/
+    const others = files.filter((file) => !built.test(file) && !file.startsWith('node_modules'))
+    expect(others.sort()).toEqual(['LICENSE', 'README.md', 'package.json'])
+  })
+
+  test('the bin tells its version, and runs a command', async () => {
+    expect((await run(project, binIn(project), '--version')).stdout).toBe(manifest.version)
+    expect((await run(project, binIn(project), 'run', 'echo hi')).stdout).toContain('bash-1 | hi')
+  })
+
+  test('the inspector serves its page, and a store opens', async () => {
+    const program = `import { startInspector } from 'xstate-jobs/inspector'
+      import { openSqliteStore } from 'xstate-jobs/sqlite'
+      openSqliteStore('state').close()
+      const inspector = await startInspector({ quiet: true })
+      console.log((await fetch(inspector.url)).status)
+      await inspector.close()`
+    expect((await evaluate(project, program)).stdout).toBe('200')
+  })
+
+  test.for(entries.filter(({ name }) => !missingPeers[name]))('$specifier loads', async ({ specifier }) => {
+    expect(await countExports(project, specifier)).toBeGreaterThan(0)
+  })
+
+  test.for(Object.entries(missingPeers))('xstate-jobs/%s says to install %s', async ([name, packages]) => {
+    const { stderr } = await countExports(project, `xstate-jobs/${name}`).catch((error) => error)
+    expect(stderr).toContain(`run: npm install ${packages}\n`)
+  })
+
+  test.for([
+    ['testing', 'checkProducer({ create() {} })', '--save-dev fast-check@4'],
+    [
+      'subagent',
+      `acpProvider({ command: 'true' }).start({ prompt: 'hi', signal: new AbortController().signal, maxDepth: 1 })`,
+      '@agentclientprotocol/sdk',
+    ],
+  ])('xstate-jobs/%s names the peer that one of its functions needs', async ([name, call, packages]) => {
+    const program = `await (await import('xstate-jobs/${name}')).${call}`
+    const { stderr } = await evaluate(project, program).catch((error) => error)
+    expect(stderr).toContain(`run: npm install ${packages}`)
+  })
+
+  test.for([['worker'], ['mcp'], ['run', 'true']])(
+    '%s --redis says in one line what to install',
+    async (args) => {
+      const failure = await run(project, binIn(project), ...args, '--redis', 'redis://127.0.0.1:1').catch(
+        (error) => error,
+      )
+      expect(failure.stderr).toMatch(/^xstate-jobs: .*run: npm install bullmq ioredis$/)
+      expect(failure.exitCode).toBe(1)
+    },
+  )
+})
+
+describe('in a project with TypeScript 5.9 and the oldest version allowed of each peer', () => {
+  let project: string
+
+  beforeAll(async () => {
+    const peers = Object.entries(manifest.peerDependencies).map(
+      ([name, range]) => `${name}@${/\d+\.\d+\.\d+\S*/.exec(range)[0]}`,
+    )
+    project = await projectWith(scratch, tarball, 'typescript@5.9', '@types/node@20', ...peers)
+    await cp(join(import.meta.dirname, 'consumer.ts'), join(project, 'consumer.ts'))
+  })
+
+  test.for(entries)('$specifier loads', async ({ specifier }) => {
+    expect(await countExports(project, specifier)).toBeGreaterThan(0)
+  })
+
+  test.for([
+    '--module nodenext --skipLibCheck false',
+    '--module preserve --moduleResolution bundler --skipLibCheck',
+  ])('a strict consumer of every entry compiles with %s', async (setting) => {
+    const flags = `--strict --declaration --outDir out --target es2022 --lib es2022 ${setting}`
+    const compiler = run(project, binIn(project, 'tsc'), 'consumer.ts', '--listFiles', ...flags.split(' '))
+    const { stdout } = await compiler.catch((error) => error)
+
+    for (const { file } of entries) expect(stdout).toContain(join(manifest.name, file.replace(/js$/, 'd.ts')))
+    // With skipLibCheck off, the declarations of other packages are checked too, and their errors are theirs.
+    const theirs = /^node_modules\/(?!xstate-jobs\/dist)/
+    expect(stdout.split('\n').filter((line) => /error TS/.test(line) && !theirs.test(line))).toEqual([])
+  })
+})
+
+const evaluate = (project: string, program: string) =>
+  run(project, process.execPath, '--input-type=module', '--eval', program)
+
+async function countExports(project: string, specifier: string) {
+  const program = `process.stdout.write(String(Object.keys(await import('${specifier}')).length))`
+  return Number((await evaluate(project, program)).stdout)
+}

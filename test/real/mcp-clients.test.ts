@@ -1,0 +1,114 @@
+import { existsSync, readFileSync, writeFileSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { eventually, expectToDie, isAlive, processesIn, root } from '../support/processes.js'
+import { call, say, scriptedModel } from './support/model.js'
+import { claudeCode, codex, dummyKey } from './support/products.js'
+
+// The set-up comes from the README, so that the one it gives is the one that is tested.
+const readme = readFileSync(join(root, 'README.md'), 'utf8')
+const here = (text) => text.replace('/path/to/xstate-jobs', resolve(root))
+const wordsOf = (pattern) => pattern.exec(readme)[1].split(' ').map(here)
+
+const clients = {
+  async Codex(model) {
+    const { cwd, ask } = codex(model, { config: here(/```toml\n(\[mcp_servers[^`]*)```/.exec(readme)[1]) })
+    return { cwd, start: () => ask('Do the work.') }
+  },
+  async 'Claude Code'(model) {
+    const { cwd, ask, run } = claudeCode(model)
+    expect(await run(wordsOf(/^claude (mcp add .*)$/m))).toMatchObject({ exitCode: 0 })
+    return { cwd, start: () => ask('Do the work.', wordsOf(/`claude (--allowedTools .*?)`/)) }
+  },
+}
+
+const jobs = (tool, input?) => call(tool, input, 'jobs')
+
+const webServer = `require('node:http')
+  .createServer((request, response) => { console.log('served ' + request.url); response.end('hello') })
+  .listen(0, '127.0.0.1', function () { console.log('pid ' + process.pid + ' port ' + this.address().port) })`
+
+/** Ignores SIGTERM, as does its child in another session. */
+const stubborn = `trap '' TERM; setsid sleep 600 & echo "pids $$ $!"; wait`
+
+describe.for(Object.keys(clients))('%s', (name) => {
+  test('starts a server, waits for it, reads, gets a notice, kills, and leaves no process', async () => {
+    const model = await scriptedModel(async function* ({ body }) {
+      expect(JSON.stringify(body)).toContain('Notices of finished jobs arrive only with')
+      const started = yield jobs('bash', { command: 'node server.cjs', run_in_background: true })
+      expect(started.result).toContain('started background job bash-1')
+      const ready = yield jobs('job_wait', { job_ids: ['bash-1'], pattern: 'port \\d+' })
+      const [pid, port] = /pid (\d+) port (\d+)/.exec(ready.result).slice(1).map(Number)
+      expect((yield jobs('job_wait', { job_ids: ['bash-1'], port })).result).toContain(
+        `listening on port ${port}`,
+      )
+
+      expect(await (await fetch(`http://127.0.0.1:${port}/page`)).text()).toBe('hello')
+      yield jobs('job_wait', { job_ids: ['bash-1'], pattern: 'served' })
+      expect((yield jobs('job_output', { job_id: 'bash-1' })).result).toMatch(
+        /served \/page\s+\[status: running/,
+      )
+
+      const command = 'read line; echo "built $((6 * 7))"; exit 3'
+      yield jobs('bash', { command, description: 'build', stdin: true })
+      let { result } = yield jobs('job_input', { job_id: 'bash-2', text: '\n' })
+      while (!/finished|bash-2 \[bash\] completed/.test(result)) ({ result } = yield jobs('job_list'))
+      expect(result).toMatch(/background job bash-2 \(bash: build\) finished.*exit code: 3[^]*built 42/)
+
+      expect(isAlive(pid)).toBe(true)
+      expect((yield jobs('job_kill', { job_id: 'bash-1' })).result).toContain('requested cancellation')
+      expect((yield jobs('job_wait', { job_ids: ['bash-1'] })).result).toContain('status: killed')
+      expect(isAlive(pid)).toBe(false)
+      return say('ALL DONE')
+    })
+    const { cwd, start } = await clients[name](model)
+    writeFileSync(join(cwd, 'server.cjs'), webServer)
+
+    expect(await start()).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('ALL DONE') })
+    expect(JSON.stringify(model.requests.at(-1).body).match(/\(bash: build\) finished/g)).toHaveLength(1)
+    await eventually(() => processesIn(cwd)).toEqual([])
+  })
+
+  test("shows the model a refusal, and keeps the product's key from its commands", async () => {
+    const model = await scriptedModel(function* () {
+      expect((yield jobs('job_output', { job_id: 'bash-9' })).result).toContain(
+        'unknown job bash-9; call job_list',
+      )
+      const { result } = yield jobs('bash', { command: 'env' })
+      expect(result).toContain('HOME=')
+      expect(result).not.toContain(dummyKey)
+      return say('ALL DONE')
+    })
+    const { start } = await clients[name](model)
+    expect(await start()).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('ALL DONE') })
+  })
+
+  test('leaves no process of a job that still runs when it exits, and that ignores SIGTERM', async () => {
+    let pids
+    const model = await scriptedModel(function* () {
+      yield jobs('bash', { command: stubborn, run_in_background: true })
+      const { result } = yield jobs('job_wait', { job_ids: ['bash-1'], pattern: 'pids' })
+      pids = /pids (\d+) (\d+)/.exec(result).slice(1).map(Number)
+      expect(pids.map(isAlive)).toEqual([true, true])
+      return say('ALL DONE')
+    })
+    const { cwd, start } = await clients[name](model)
+
+    expect(await start()).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('ALL DONE') })
+    await expectToDie(pids)
+    await eventually(() => processesIn(cwd)).toEqual([])
+  })
+
+  test('leaves no process of a foreground command when it is stopped during the call', async () => {
+    const model = await scriptedModel(function* () {
+      yield jobs('bash', { command: `trap '' TERM; setsid sleep 600 & touch ready; wait` })
+    })
+    const { cwd, start } = await clients[name](model)
+    const child = start()
+    await eventually(() => existsSync(join(cwd, 'ready'))).toBe(true)
+
+    child.kill('SIGTERM')
+    await child
+    await eventually(() => processesIn(cwd)).toEqual([])
+  })
+})
