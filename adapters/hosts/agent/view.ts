@@ -1,6 +1,6 @@
 // What the model sees, derived from the log and from nothing else.
 import type { ModelMessage, ToolCallPart, ToolResultPart } from 'ai'
-import { createOutputLog } from '../../../actors/index.js'
+import { rendered } from '../../rendered.js'
 import { bytesOf } from '../../text.js'
 import type { SessionEntry } from './entries.js'
 
@@ -60,11 +60,7 @@ export function textOf(output: Output): string {
 
 /** The beginning and the end of a text. */
 export function shortened(text: string, maxBytes: number): string {
-  if (bytesOf(text) <= maxBytes) return text
-  const log = createOutputLog({ memoryBytes: bytesOf(text) + 1 })
-  log.write(text)
-  log.end()
-  return log.text(0, maxBytes).text
+  return bytesOf(text) <= maxBytes ? text : rendered(text, maxBytes)
 }
 
 function trimmed(output: Output, maxBytes: number): Output {

@@ -1,4 +1,5 @@
-import { createOutputLog, type JobId, type JobRegistry, type Owner } from '../../../../actors/index.js'
+import type { JobId, JobRegistry, Owner } from '../../../../actors/index.js'
+import { rendered } from '../../../rendered.js'
 
 const lineFeed = 0x0a
 const longestLineBytes = 1024 * 1024
@@ -36,9 +37,6 @@ function printableLength(bytes: Uint8Array, isCutOff: boolean): number {
 }
 
 function toLines(bytes: Uint8Array): string[] {
-  const log = createOutputLog({ memoryBytes: bytes.length })
-  log.write(bytes)
-  log.end()
-  const lines = log.text(0, Number.MAX_SAFE_INTEGER).text.split('\n')
+  const lines = rendered(bytes).split('\n')
   return lines.at(-1) === '' ? lines.slice(0, -1) : lines
 }
