@@ -1,5 +1,6 @@
 import { constants } from 'node:os'
-import { createJobRegistry, type JobSnapshot, type Owner } from '../../../../actors/index.js'
+import { createJobRegistry, type Owner } from '../../../../actors/index.js'
+import { anyExitCode } from '../../../producers/shell/exit-code.js'
 import { shellJob } from '../../../producers/shell/index.js'
 import { observerIf } from '../inspect.js'
 import { remoteFrom, type RemoteFlags } from '../remote.js'
@@ -73,7 +74,7 @@ export async function runCommands(commands: string[], options: RunOptions): Prom
     await view.started(id, index, command)
     for await (const lines of wholeLines(jobs, id, owner)) await view.output(id, lines)
     const job = jobs.get(id, owner)
-    const exitCode = anyExitCode(job)
+    const exitCode = anyExitCode(job.data)
     await view.ended(job, exitCode)
     jobs.acknowledge(id, owner)
     return job.status === 'completed' ? (exitCode ?? 1) : 1
@@ -119,10 +120,4 @@ export async function runCommands(commands: string[], options: RunOptions): Prom
       stop('output failed', { exitCode: 1, error: new Error(`cannot write the output: ${cause.message}`) })
     }
   }
-}
-
-/** Unlike `exitCodeOf`, this gives the code of a killed command too. */
-function anyExitCode({ data }: JobSnapshot): number | undefined {
-  const { exitCode } = (data ?? {}) as { exitCode?: unknown }
-  return typeof exitCode === 'number' ? exitCode : undefined
 }
