@@ -2,7 +2,7 @@ import { getShortestPaths } from '@xstate/graph'
 import { expect, test } from 'vitest'
 import { agentMachine } from '../../machines/agent/agent-machine.js'
 import { AgentModel } from './model.js'
-import { ending, nameOf, partsOf, Stage } from './stage.js'
+import { ending, Stage, undescribedIn } from './stage.js'
 
 const limits = { maxSteps: 2, maxRounds: 2 }
 
@@ -55,11 +55,7 @@ function pathsFrom(input, events = eventsIn) {
 }
 
 test('every state and transition of the agent chart is described', () => {
-  expect(
-    partsOf(agentMachine)
-      .filter(({ description }) => !description)
-      .map(nameOf),
-  ).toEqual([])
+  expect(undescribedIn(agentMachine)).toEqual([])
 })
 
 test('on paths through every state and transition, the agent chart does what the model does', async () => {

@@ -1,7 +1,7 @@
 import { getSimplePaths } from '@xstate/graph'
 import { expect, test } from 'vitest'
 import { callMachine } from '../../machines/agent/call-machine.js'
-import { ending, nameOf, partsOf, Stage } from './stage.js'
+import { ending, Stage, undescribedIn } from './stage.js'
 
 const error = new Error('thrown')
 const endings = {
@@ -48,11 +48,7 @@ function expectationOf(names) {
 }
 
 test('every state and transition of the call chart is described', () => {
-  expect(
-    partsOf(callMachine)
-      .filter(({ description }) => !description)
-      .map(nameOf),
-  ).toEqual([])
+  expect(undescribedIn(callMachine)).toEqual([])
 })
 
 test('on paths through every state and transition, a call runs only if permitted, and says how it ended', async () => {

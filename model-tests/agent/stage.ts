@@ -3,10 +3,15 @@ import { transitionsUnder } from '../paths/walk.js'
 
 const nodesOf = (node) => [node, ...Object.values(node.states).flatMap(nodesOf)]
 
-export const nameOf = ({ id, source, eventType, description }) =>
+const nameOf = ({ id, source, eventType, description }) =>
   id ?? `${source.id} on ${eventType}: ${description}`
 
-export const partsOf = ({ root }) => [...nodesOf(root), ...transitionsUnder(root)]
+const partsOf = ({ root }) => [...nodesOf(root), ...transitionsUnder(root)]
+
+export const undescribedIn = (machine) =>
+  partsOf(machine)
+    .filter(({ description }) => !description)
+    .map(nameOf)
 
 /** A sample event that ends a state's invoked actor. It is played by settling that actor's promise. */
 export function ending(state, name, result) {
