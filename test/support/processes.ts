@@ -29,7 +29,15 @@ export const quote = (word) => `'${word.replaceAll("'", `'\\''`)}'`
 /** The letter that `ps` shows for a process, or nothing if there is no such process. */
 export function stateOf(pid) {
   if (!hasProc) return String(spawnSync('ps', ['-o', 'stat=', '-p', pid]).stdout).trim()[0]
-  return attempt(() => readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1)[0])
+  return statOf(pid)?.state
+}
+
+/** What /proc says of a process, or nothing if there is no such process. */
+export function statOf(pid) {
+  return attempt(() => {
+    const [state, parent, group] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ').at(-1).split(' ')
+    return { state, parent: Number(parent), group: Number(group) }
+  })
 }
 
 /** A zombie counts as dead: in a container nobody may ever reap it. */

@@ -3,14 +3,10 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
-import { ProcessHost } from '../../../../adapters/process/process-host.js'
 import { outcomeOf } from '../../../../adapters/producers/shell/ending.js'
-import { shellJobOn } from '../../../../adapters/producers/shell/shell-job.js'
 import { isAlive, patienceMs } from '../../../support/processes.js'
 import { setUpShell, sleeper, stubborn } from './support.js'
-
-const blindHost = new ProcessHost({ procRoot: '/no/such/dir' })
-const withoutProc = (options) => shellJobOn(blindHost, options)
+import { withoutProc } from './without-proc.js'
 
 describe.each([
   ['by default', shellJob],
