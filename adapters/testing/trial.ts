@@ -158,7 +158,8 @@ export class Trial<Input> implements Judge {
       case 'read':
         return work.read()
       case 'tick':
-        return nextTurn()
+        // Not a turn of the event loop: on a busy machine the work could end within one.
+        return new Promise((resolve) => process.nextTick(resolve))
       case 'pause':
         return pause(5)
       case 'longPause':

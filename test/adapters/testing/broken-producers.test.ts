@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import fc from 'fast-check'
 import { describe, test } from 'vitest'
 import { checkProducer } from 'xstate-jobs/testing'
@@ -121,6 +122,26 @@ describe.concurrent('the rule, the shortest schedule and a seed that replays are
     return expectCaught(expect, make, 'the declaration is valid, and run() returns its hooks', [])
   })
 })
+
+test.concurrent.for([
+  ['a long chain of promises', promiseChain, 'let pending promises run'],
+  ['a turn of the event loop', nextTurn, end],
+])(
+  'a fault that shows after %s is blamed on the step that waits for it',
+  async ([, work, step], { expect }) => {
+    const run = () => {
+      let over = false
+      const done = work().then(() => ((over = true), { status: 'completed' }))
+      return { done, cancel: () => over && fail('gone') }
+    }
+    const report = await reportOf({ create: () => ({ kind: 'bash', label: 'x', run }), seed: 1 })
+    expect(stepsIn(report), report).toEqual([step, cancel])
+  },
+)
+
+async function promiseChain() {
+  for (let link = 0; link < 100; link++) await Promise.resolve()
+}
 
 test.concurrent('the input is shrunk too', async ({ expect }) => {
   const flaws = { cancel: (work) => (work.stop(), work.input.size >= 3 ? fail('big') : undefined) }
