@@ -32,6 +32,9 @@ export function stateOf(pid) {
   return statOf(pid)?.state
 }
 
+/** Every process that /proc lists, zombies included. */
+export const allPids = () => readdirSync('/proc').map(Number).filter(Boolean)
+
 /** What /proc says of a process, or nothing if there is no such process. */
 export function statOf(pid) {
   return attempt(() => {
@@ -39,6 +42,8 @@ export function statOf(pid) {
     return { state, parent: Number(parent), group: Number(group) }
   })
 }
+
+export const cwdOf = (pid) => attempt(() => readlinkSync(`/proc/${pid}/cwd`))
 
 /** A zombie counts as dead: in a container nobody may ever reap it. */
 export const isAlive = (pid) => !['Z', 'X', undefined].includes(stateOf(pid))
@@ -62,8 +67,7 @@ export function scratchDirectory() {
 
 /** The live processes that work in a directory. This finds a job's processes by a means that the library does not use. */
 export function processesIn(directory) {
-  const pids = hasProc ? readdirSync('/proc').map(Number).filter(Boolean) : []
-  return pids.filter((pid) => attempt(() => readlinkSync(`/proc/${pid}/cwd`)) === directory)
+  return hasProc ? allPids().filter((pid) => cwdOf(pid) === directory) : []
 }
 
 /** Each open descriptor of a process, as the path that opens it and what it points to. */

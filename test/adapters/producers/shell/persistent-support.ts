@@ -1,23 +1,21 @@
-import { readdirSync, readFileSync, readlinkSync, writeFileSync } from 'node:fs'
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished } from 'vitest'
 import { createJobRegistry } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
-import { eventually, patienceMs, processesIn, runHost, scratchDirectory } from '../../../support/processes.js'
+import {
+  allPids,
+  cwdOf,
+  eventually,
+  patienceMs,
+  processesIn,
+  runHost,
+  scratchDirectory,
+} from '../../../support/processes.js'
 
 /** The keepers of a state folder, deleted or not, found by their working directory. */
-export function keepersIn(state) {
-  return readdirSync('/proc')
-    .map(Number)
-    .filter((pid) => {
-      try {
-        return readlinkSync(`/proc/${pid}/cwd`).startsWith(`${state}/`)
-      } catch {
-        return false
-      }
-    })
-}
+export const keepersIn = (state) => allPids().filter((pid) => cwdOf(pid)?.startsWith(`${state}/`))
 
 /** The path for a state folder, whose keepers go when the test ends. */
 function stateFolder() {

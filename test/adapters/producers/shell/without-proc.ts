@@ -1,8 +1,7 @@
-import { readdirSync } from 'node:fs'
 import { onTestFinished, vi } from 'vitest'
 import { ProcessHost } from '../../../../adapters/process/process-host.js'
 import { shellJobOn } from '../../../../adapters/producers/shell/shell-job.js'
-import { hasProc, isAlive, statOf } from '../../../support/processes.js'
+import { allPids, hasProc, isAlive, statOf } from '../../../support/processes.js'
 
 const blindHost = new ProcessHost({ procRoot: '/no/such/dir' })
 const kill = process.kill.bind(process)
@@ -23,6 +22,6 @@ function hideDeadOrphans() {
   onTestFinished(() => spy.mockRestore())
 }
 
-const membersOf = (group) => readdirSync('/proc').filter((pid) => Number(pid) && statOf(pid)?.group === group)
+const membersOf = (group) => allPids().filter((pid) => statOf(pid)?.group === group)
 
 const isDeadOrphan = (pid) => !isAlive(pid) && statOf(pid)?.parent !== process.pid
