@@ -11,6 +11,8 @@ export interface OutputText {
   text: string
   /** What did not fit, or is no longer kept. Where there is room, a line in `text` says so too, except in a tail. */
   omitted?: ByteRange
+  /** Set if the bytes behind `text` are not UTF-8, or look like UTF-16, so that it may be garbled. */
+  notUtf8?: true
 }
 
 /** Ordered output, bounded in memory and addressed by byte offset. It always keeps the beginning and the end. */
