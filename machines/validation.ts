@@ -61,6 +61,7 @@ export function problemWithHooks(value: unknown): string | undefined {
     problemWith('done hook', hooks.done, promise) ??
     problemWithOptional('readOutput hook', hooks.readOutput, rules.function) ??
     problemWithOptional('input hook', hooks.input, rules.function) ??
+    problemWithOptional('hasProcess hook', hooks.hasProcess, rules.function) ??
     problemWithOptional('log hook', hooks.log, outputLog) ??
     problemWithOptional('persistence hook', hooks.persistence, persistence)
   )

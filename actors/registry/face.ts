@@ -47,6 +47,16 @@ export function faceOf(runtime: Runtime): JobRegistry {
       if (isTerminal(record.status)) record.markReported()
     },
     input: (id, text, caller, options) => input(job(id, caller), text, options?.close ?? false),
+    hasProcess(id, pid, caller) {
+      const { live } = job(id, caller)
+      return live ? live.hooks.hasProcess?.(pid) : false
+    },
+    reserveIds(ids) {
+      for (const id of ids) {
+        const [, kind, number] = /^(.+)-(\d{1,15})$/s.exec(id) ?? []
+        if (kind) runtime.lastIds.set(kind, Math.max(runtime.lastNumber(kind), Number(number)))
+      }
+    },
 
     peek: (id, caller, options) => peek(job(id, caller), options),
     peekBytes: (id, caller, options) => peekBytes(job(id, caller), options),

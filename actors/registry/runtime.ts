@@ -35,6 +35,10 @@ export class Runtime {
     this.owners = new Owners(this.rootScope, this.journal)
   }
 
+  lastNumber(kind: string): number {
+    return this.lastIds.get(kind) ?? this.idFloor
+  }
+
   /** The fence. Every operation on a job finds it here. */
   lookUp(id: JobId, caller: Owner | undefined): JobRecord {
     const job = this.jobs.get(id)

@@ -23,7 +23,7 @@ export function start(runtime: Runtime, given: JobStart | undefined): JobId {
   const startedAt = now(clock) - elapsedMs
   const stored = journal?.begin(
     { kind, label, startedAt, ...(owner.id !== undefined && { ownerSession: owner.id }) },
-    runtime.idFloor,
+    runtime.lastNumber(kind),
   )
 
   // Taken first, so that a `run` that starts jobs itself cannot pass the limit.
@@ -83,9 +83,9 @@ export function enrol(
   return job
 }
 
-function nextId({ lastIds, idFloor }: Runtime, kind: string): JobId {
-  const number = (lastIds.get(kind) ?? idFloor) + 1
-  lastIds.set(kind, number)
+function nextId(runtime: Runtime, kind: string): JobId {
+  const number = runtime.lastNumber(kind) + 1
+  runtime.lastIds.set(kind, number)
   return `${kind}-${number}`
 }
 

@@ -41,6 +41,8 @@ export interface JobHooks {
   log?: OutputLog | undefined
   /** Passes text to the work. It throws if the text cannot be taken. */
   input?(text: string, options: { close: boolean }): void
+  /** Whether a process of this machine is part of the work. */
+  hasProcess?(pid: number): boolean
   /** Offers to outlive the host. A registry that has no store ignores it. */
   persistence?: Persistence | undefined
 }

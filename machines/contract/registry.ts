@@ -64,6 +64,10 @@ export interface JobRegistry extends AsyncDisposable {
   acknowledge(this: void, id: JobId, caller?: Owner): void
   /** Passes text to a live job whose producer accepts it. */
   input(this: void, id: JobId, text: string, caller?: Owner, options?: { close?: boolean | undefined }): void
+  /** Whether a process is part of a job. Undefined if the job is live and its producer cannot tell. */
+  hasProcess(this: void, id: JobId, pid: number, caller?: Owner): boolean | undefined
+  /** For ids from an earlier life, such as those in a resumed conversation: numbering goes on after them. */
+  reserveIds(this: void, ids: Iterable<JobId>): void
 
   /** Part of the output. Like the four methods below, it uses up nothing and reports nothing. */
   peek(this: void, id: JobId, caller?: Owner, options?: Output.PeekOptions): Output.JobPeek

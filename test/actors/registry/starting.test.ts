@@ -108,3 +108,11 @@ test('ids count per kind, whatever the kind is called, and outlast their records
   const ids = ['bash', '__proto__', 'bash-1', 'bash'].map((kind) => begin(jobs, owner, { kind }).id)
   expect(ids).toEqual(['bash-2', '__proto__-1', 'bash-1-1', 'bash-3'])
 })
+
+test('numbering goes on after reserved ids, and never goes back', () => {
+  const { jobs, owner } = setUp()
+  jobs.reserveIds(['bash-7', 'bash-3', 'my-kind-2', 'no id'])
+  const ids = ['bash', 'my-kind', 'subagent'].map((kind) => begin(jobs, owner, { kind }).id)
+  jobs.reserveIds(['bash-1'])
+  expect([...ids, begin(jobs, owner).id]).toEqual(['bash-8', 'my-kind-3', 'subagent-1', 'bash-9'])
+})
