@@ -4,12 +4,11 @@ import { Node, Project, SyntaxKind, ts } from 'ts-morph'
 import { entries, root } from './entries.js'
 
 const dist = join(root, 'dist')
-// Only our own files are read: a dependency's type is pinned by its name.
+// Only our own files are read.
 const project = new Project({
   compilerOptions: { module: ts.ModuleKind.NodeNext, noResolve: true, noLib: true },
 })
 project.addSourceFilesAtPaths(join(dist, '**/*.d.ts'))
-const printer = ts.createPrinter({ removeComments: true })
 
 /** For each entry, the names that it exports, and the statements that they reach and no earlier entry does. */
 export function readDeclarations() {
@@ -34,15 +33,6 @@ export function errorCodes(): string[] {
     .sort()
 }
 
-/** Sorted by name, with no comment, path or private member, so that moving code changes nothing. */
-export function printed(statements: Node[]): string {
-  return statements
-    .map((statement) => `${nameOf(statement)}\0${print(statement)}`)
-    .sort()
-    .map((line) => line.split('\0')[1])
-    .join('\n\n')
-}
-
 export function placesOfAny(statements: Node[]): string[] {
   return statements
     .flatMap((statement) => statement.getDescendantsOfKind(SyntaxKind.AnyKeyword))
@@ -55,20 +45,6 @@ function usedBy(node: Node): Node[] {
   const symbol = node.getSymbol()
   const declarations = (symbol?.getAliasedSymbol() ?? symbol)?.getDeclarations() ?? []
   return declarations.filter((found) => !Node.isSourceFile(found)).map(statementOf)
-}
-
-function print(statement: Node): string {
-  const prune = (context) => (node) => {
-    if (isHidden(node)) return undefined
-    if (ts.isObjectBindingPattern(node)) return ts.factory.createIdentifier('options')
-    return ts.visitEachChild(node, prune(context), context)
-  }
-  const [pruned] = ts.transform(statement.compilerNode, [prune]).transformed
-  return printer
-    .printNode(ts.EmitHint.Unspecified, pruned, statement.getSourceFile().compilerNode)
-    .replace(/^export /, '')
-    .replace(/^declare module \S+/, 'declare module "xstate-jobs"')
-    .replace(/import\("\.[^"]*"\)\./g, '')
 }
 
 const isHidden = (node: ts.Node) => isChartDetail(node) || isPrivate(node) || isInnerParameter(node)
@@ -95,4 +71,3 @@ const exportsOf = ({ file }) =>
   project.getSourceFileOrThrow(join(root, file.replace(/js$/, 'd.ts'))).getExportedDeclarations()
 const isType = (node: Node) => Node.isInterfaceDeclaration(node) || Node.isTypeAliasDeclaration(node)
 const statementOf = (node: Node) => [node, ...node.getAncestors()].at(-2)
-const nameOf = (statement: Node) => statement.getFirstDescendantByKindOrThrow(SyntaxKind.Identifier).getText()

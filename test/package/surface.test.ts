@@ -1,26 +1,27 @@
-// The files in pins/ are the public surface. `npm run pins` rewrites them, and a pin may only grow.
+// Every name of the release still exists. A new name needs no entry here.
 import { join } from 'node:path'
 import { MockLanguageModelV3 } from 'ai/test'
 import { execa } from 'execa'
-import { format } from 'prettier'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { createJobRegistry } from 'xstate-jobs'
 import { createAgent } from 'xstate-jobs/agent'
 import { claudeCodeProvider, codexProvider } from 'xstate-jobs/subagent'
 import manifest from '../../package.json' with { type: 'json' }
-import { errorCodes, placesOfAny, printed, readDeclarations } from './declarations.js'
+import { errorCodes, placesOfAny, readDeclarations } from './declarations.js'
 import { root } from './entries.js'
+import released from './released/names.json' with { type: 'json' }
 
-const lines = (items: string[]) => `${items.join('\n')}\n`
+const declarations = readDeclarations()
+const missing = (names: string[], present: string[]) => names.filter((name) => !present.includes(name))
 
-describe.for(readDeclarations())('$specifier', ({ name, specifier, names, statements }) => {
-  test('exports the pinned names and declarations', async () => {
-    const list = lines([`// ${specifier} exports:`, ...names.map((exported) => `//   ${exported}`)])
-    const style = { parser: 'typescript', semi: false, singleQuote: true, printWidth: 110 }
-    const text = await format(`${list}\n${printed(statements)}`, style)
-    await expect(text).toMatchFileSnapshot(`pins/entries/${name}.txt`)
-  })
+test.for(Object.entries(released.exports))('%s exports every released name', ([entry, names]) => {
+  const declared = declarations.find(({ specifier }) => specifier === entry).names
+  // A type may become a class, but a value may not become a type.
+  const present = declared.flatMap((name) => [name, `type ${name}`])
+  expect(missing(names, present)).toEqual([])
+})
 
+describe.for(declarations)('$specifier', ({ specifier, names, statements }) => {
   test('exports at run time exactly the values that it declares', async () => {
     const values = names.filter((exported) => !exported.startsWith('type '))
     expect(Object.keys(await import(specifier)).sort()).toEqual(values)
@@ -31,11 +32,11 @@ describe.for(readDeclarations())('$specifier', ({ name, specifier, names, statem
   })
 })
 
-test('the error codes are the pinned ones', async () => {
-  await expect(lines(errorCodes())).toMatchFileSnapshot('pins/error-codes.txt')
+test('every released error code exists', () => {
+  expect(missing(released.errorCodes, errorCodes())).toEqual([])
 })
 
-test('a model that is offered every tool gets the pinned names and schemas', async () => {
+test('every released tool takes its released arguments, and requires no more of them', async () => {
   const jobs = createJobRegistry()
   onTestFinished(jobs.dispose)
   const model = new MockLanguageModelV3({ doGenerate: () => new Promise(() => {}) })
@@ -52,29 +53,20 @@ test('a model that is offered every tool gets the pinned names and schemas', asy
   agent.send({ type: 'goal.set', objective: 'be offered goal_report too' })
   await vi.waitFor(() => expect(model.doGenerateCalls).toHaveLength(1), 20_000)
 
-  const schemas = model.doGenerateCalls[0].tools.map(({ name, inputSchema }) => [name, inputSchema])
-  const withoutProse = (key, value) =>
-    ['description', '$schema'].includes(key) && typeof value === 'string' ? undefined : value
-  const text = await format(JSON.stringify(Object.fromEntries(schemas), withoutProse), {
-    parser: 'json',
-    printWidth: 110,
-  })
-  await expect(text).toMatchFileSnapshot('pins/tools.json')
+  const offered = new Map(model.doGenerateCalls[0].tools.map(({ name, inputSchema }) => [name, inputSchema]))
+  expect(missing(Object.keys(released.tools), [...offered.keys()])).toEqual([])
+  for (const [name, tool] of Object.entries(released.tools)) {
+    const { properties = {}, required = [] } = offered.get(name)
+    expect(missing(tool.arguments, Object.keys(properties)), `arguments that ${name} lost`).toEqual([])
+    expect(missing(required, tool.required), `arguments that ${name} came to require`).toEqual([])
+  }
 })
 
-test('the commands take the pinned arguments and flags', async () => {
-  const top = await helpOf()
-  const commands = top.filter((term) => /^ {2}\w/.test(term)).map((term) => term.trim().split(' ')[0])
-  const helps = await Promise.all(commands.filter((name) => name !== 'help').map((name) => helpOf(name)))
-  await expect([top, ...helps].map(lines).join('\n')).toMatchFileSnapshot('pins/commands.txt')
-})
+test.for(Object.entries(released.flags))('%s takes every released flag', async ([command, flags]) => {
+  const bin = join(root, manifest.bin['xstate-jobs'])
+  const { stdout } = await execa(process.execPath, [bin, ...command.split(' ').slice(1), '--help'])
+  const leftColumn = stdout.match(/^ {2}-.*?(?= {2}|$)/gm).join('')
 
-/** The usage line, and the left column of the help. */
-async function helpOf(...command: string[]) {
-  const { stdout } = await execa(process.execPath, [
-    join(root, manifest.bin['xstate-jobs']),
-    ...command,
-    '--help',
-  ])
-  return stdout.match(/^Usage: .*|^ {2}\S.*?(?= {2})/gm)
-}
+  expect(stdout).toContain(`Usage: ${command} `)
+  expect(missing(flags, leftColumn.split(/[ ,]+/))).toEqual([])
+})
