@@ -6,6 +6,12 @@ export interface ByteRange {
   to: number
 }
 
+/** Bytes that a log would hold but for want of room, or a fault. */
+export interface Loss extends ByteRange {
+  /** Such as `removed to make room for newer output`. */
+  reason: string
+}
+
 /** Text as a terminal would show it: no escape sequences, no overwritten frames, well-formed Unicode. */
 export interface OutputText {
   text: string
@@ -23,11 +29,15 @@ export interface OutputLog {
   readonly ended: boolean
   /** Set once a fault has cost output. */
   readonly warning?: string | undefined
+  /** The latest gap that has another cause than the log's own cap. */
+  readonly loss?: Loss | undefined
   /** Appends a copy of the chunk. A character may be split between chunks. Ignored after `end`. */
   write(this: void, chunk: string | Uint8Array): void
-  /** Counts bytes that were dropped before they got here, so that offsets stay true. */
-  skip(byteCount: number): void
+  /** Counts bytes that were dropped before they got here, so that offsets stay true. A reason makes them its `loss`. */
+  skip(byteCount: number, reason?: string): void
   end(): void
+  /** Its job has ended and the owner has been told, so this log is among the first to give way. It may be repeated. */
+  markReported?(): void
   /** Ends the log and frees all that it holds. */
   release(): void
   /** The ranges that can still be read, in order. */
