@@ -39,7 +39,10 @@ export function admit(runtime: Runtime, job: Omit<JobStart, 'run'>): OwnerRecord
 function faultIn(job: Omit<JobStart, 'run'>, { journal }: Runtime): JobError | undefined {
   const problem = problemWithDeclaration(job)
   if (problem !== undefined) return new JobError('invalid-job', problem)
-  if (!job.persist || journal) return undefined
+  if (!job.persist) return undefined
+  const cause = journal?.store.whyNotDurable?.()
+  if (cause) return new JobError('storage-failed', `cannot persist: ${cause}; leave persist out`)
+  if (journal) return undefined
   const remedy =
     'give the registry a store, or start `xstate-jobs mcp` with --state DIR, or leave persist out'
   return new JobError('unsupported', `persist needs a host that keeps state; ${remedy}`)

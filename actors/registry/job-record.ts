@@ -3,7 +3,7 @@ import type { JobId, JobKind, JobSnapshot, JobStatus, Json } from '../../machine
 import type { JobHooks } from '../../machines/contract/producer.js'
 import type { StoredJob } from '../../machines/contract/store.js'
 import type { JobContext, jobMachine } from '../../machines/job-machine.js'
-import type { JobOutput } from '../output/job-output.js'
+import { StreamedOutput, type JobOutput } from '../output/job-output.js'
 import type { Retained } from './finished-jobs.js'
 import type { OwnerRecord } from './owners.js'
 
@@ -99,8 +99,10 @@ export class JobRecord implements Retained {
     this.save()
   }
 
+  /** Tells those who keep the record and the output how the job stands. */
   save(): void {
     this.owner.journal?.save(this)
+    if (this.reported && !this.live && this.output instanceof StreamedOutput) this.output.log.markReported?.()
   }
 
   snapshot(): JobSnapshot {

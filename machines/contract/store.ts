@@ -16,7 +16,7 @@ export interface StoredJob extends JobSnapshot {
 }
 
 /** The part of an output log that can be kept somewhere else. */
-export type KeptOutput = Pick<OutputLog, 'kept' | 'bytes'>
+export type KeptOutput = Pick<OutputLog, 'kept' | 'bytes' | 'loss'>
 
 /** Where one registry keeps its records across restarts. Every method is synchronous, and throws if it fails. */
 export interface JobStore {
@@ -36,6 +36,8 @@ export interface JobStore {
   outputOf(id: JobId): KeptOutput
   /** Takes hold of work that an earlier host left running. */
   reattach(id: JobId, ticket: Json): JobHooks
+  /** Why no later host would find what is stored from here on, if that is so. `persist` is then refused. */
+  whyNotDurable?(): string | undefined
   close(): void
 }
 
