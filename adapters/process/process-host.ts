@@ -1,9 +1,11 @@
 import { closeSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import type { Writable } from 'node:stream'
 import { within } from '../within.js'
 import { Membership } from './membership.js'
 import { OutputPipe, type OnOutput } from './output-pipe.js'
 import { ProcessTable } from './process-table.js'
+import { Scratch } from './scratch.js'
 import { spawnBash, type BashOptions } from './spawn-bash.js'
 import { killWaitMs, sweep, type SweepReport } from './sweep.js'
 import { Watchdog, type WatchdogOptions } from './watchdog.js'
@@ -37,10 +39,20 @@ const untouched: SweepReport = { leaderStopped: false, found: [], forced: false,
 export class ProcessHost {
   readonly #table: ProcessTable
   readonly #watchdog: Watchdog
+  readonly #scratch: Scratch
 
   constructor({ procRoot = '/proc', ...watchdog }: WatchdogOptions & { procRoot?: string } = {}) {
     this.#table = new ProcessTable(procRoot)
     this.#watchdog = new Watchdog(this.#table, watchdog)
+    this.#scratch = new Scratch(this.#watchdog)
+  }
+
+  /**
+   * This host's private temporary folder, which goes once the host has gone, however it died. Ask at each use: one
+   * that was deleted is replaced, under another name. Throws if it cannot be made.
+   */
+  scratchFolder(): string {
+    return this.#scratch.folderIn(tmpdir())
   }
 
   spawn(options: TreeOptions): ProcessTree {

@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto'
 import { writeSync } from 'node:fs'
+import { join } from 'node:path'
 import { execa } from 'execa'
 import { createFifo, helperEnv, type Fifo } from './fifo.js'
 import type { ProcessTable } from './process-table.js'
@@ -12,13 +13,21 @@ const longestGraceMs = 3000
 
 // Arguments: the host's number, and the path of /proc or nothing. On stdin each job says `+ SESSION GRACE_MS` and
 // the host says `- SESSION GRACE_MS` when it has ended. The end of that input is the end of the host.
+// `in FOLDER`, with each byte in octal, names a place where the host has temporary folders.
 // Any other line is the rest of one that a killed watchdog began to read. A process's name may hold a newline.
 const script = `
 trap '' HUP INT TERM
 host=$1 proc=$2 jobs=' ' grace=${longestGraceMs}
 [ -z "$proc" ] || printf ${watchdogName} >"$proc/$$/comm"
 
+parents=
+clear() {
+  for parent in $parents; do rm -rf -- "$(printf "$parent")"/xstate-jobs-"$host"-??????; done
+}
+trap clear EXIT
+
 while read -r change session ms; do
+  [ "$change" != in ] || parents="$parents $session"
   job="$session:$ms"
   case $jobs in *" $job "*) jobs="\${jobs%% $job *} \${jobs#* $job }" ;; esac
   [ "$change" != + ] || jobs="$jobs$job "
@@ -85,6 +94,7 @@ export interface Watch {
 export class Watchdog {
   readonly #host = randomInt(100_000_000, 900_000_000)
   readonly #live = new Set<string>()
+  readonly #places = new Set<string>()
   #jobCount = 0
   #pipe: Fifo | undefined
   #running = false
@@ -114,6 +124,15 @@ export class Watchdog {
     }
   }
 
+  /** Gives a prefix for `mkdtemp`. The folders made with it are removed after the host's jobs have gone. */
+  clearLater(parent: string): string {
+    const { writeFd } = this.#ensureRunning()
+    const line = `in ${Array.from(Buffer.from(parent), (byte) => `\\${byte.toString(8)}`).join('')}\n`
+    if (!this.#places.has(line)) writeSync(writeFd, line)
+    this.#places.add(line)
+    return join(parent, `xstate-jobs-${this.#host}-`)
+  }
+
   #ensureRunning(): Fifo {
     const pipe = (this.#pipe ??= createFifo())
     if (this.#running) return pipe
@@ -139,6 +158,7 @@ export class Watchdog {
       }
     })
     for (const job of this.#live) writeSync(pipe.writeFd, `+ ${job}\n`)
+    for (const line of this.#places) writeSync(pipe.writeFd, line)
     return pipe
   }
 }

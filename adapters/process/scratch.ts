@@ -1,0 +1,25 @@
+import { lstatSync, mkdtempSync } from 'node:fs'
+import { resolve } from 'node:path'
+import { attempt } from '../attempt.js'
+import type { Watchdog } from './watchdog.js'
+
+/** A host's private temporary folders, which its watchdog removes. */
+export class Scratch {
+  readonly #folders = new Map<string, string>()
+
+  constructor(readonly watchdog: Watchdog) {}
+
+  folderIn(parent: string): string {
+    let folder = this.#folders.get(parent)
+    if (folder && isOurs(folder)) return folder
+    // A new name each time, for another user could take one that has been seen.
+    folder = mkdtempSync(this.watchdog.clearLater(resolve(parent)))
+    this.#folders.set(parent, folder)
+    return folder
+  }
+}
+
+function isOurs(folder: string): boolean {
+  const stats = attempt(() => lstatSync(folder))
+  return stats !== undefined && stats.isDirectory() && stats.uid === process.geteuid?.()
+}
