@@ -1,36 +1,47 @@
+// The bin loads this to print its errors, so `checkPassEnv`, which loads the core, is in check-pass-env.ts.
+import { isCredentialName } from './credential-names.js'
+import { carriesCredential, hidden, hideShapes } from './credential-shapes.js'
+
 type Environment = Readonly<Record<string, string | undefined>>
 
-const credentialName = /KEY|SECRET|TOKEN|PASSWORD|PASSWD|CREDENTIAL/i
-
-/** A shorter value, such as `1` or `true`, is a setting, and hiding it would garble the text. */
+/** A shorter value, such as `1`, is a setting, and hiding it would garble the text. */
 const shortestSecret = 5
 
-const credentialShapes = [
-  /\b(?:sk|pk|rk|ghp|gho|ghs|github_pat|xox[a-z])[-_][\w*-]{8,}|\beyJ[\w-]{8,}\.[\w.-]+|\bAKIA[A-Z\d]{16}/g,
-  /(?<=\b(?:Bearer|Basic) )[\w.~+/=-]{8,}/gi,
-  /(?<=:\/\/[^\s:/@]{0,200}:)[^\s/]+(?=@)/g,
-  /(?<=(?:key|secret|token|password)\\?["']? ?[:=] ?\\?["']?)[^\s"'\\&,;]{8,}/gi,
-]
+const isSwitch = (value: string): boolean => /^(?:true|false)$/i.test(value)
+const isGitSetting = (name: string): boolean => /^GIT_CONFIG_(?:COUNT|KEY_\d+|VALUE_\d+)$/.test(name)
 
-/** The changes to the host's environment that remove what looks like a credential. */
+/** Without its proxy a command has no network, and without the others it does not run where or as it should. */
+const indispensable = /(?:^|_)proxy$|^(?:PATH|HOME|PWD|TMPDIR)$/i
+
+function isCredential(name: string, value: string): boolean {
+  if (isCredentialName(name)) return !isSwitch(value)
+  return !indispensable.test(name) && !isGitSetting(name) && carriesCredential(value)
+}
+
+/** Whether `passEnv` names the variable. In an entry, `*` stands for any run of characters. */
+export function isPassed(name: string, passEnv: readonly string[]): boolean {
+  const literal = (part: string) => part.replace(/\W/g, '\\$&')
+  return passEnv.some((entry) => new RegExp(`^${entry.split(/\*+/).map(literal).join('.*')}$`).test(name))
+}
+
+/** The changes to the host's environment that remove what looks like a credential, by its name or by its value. */
 export function withoutCredentials(passEnv: readonly string[] = []): Record<string, undefined> {
   const names = Object.keys(process.env)
-  const withheld = names.filter((name) => credentialName.test(name) && !passEnv.includes(name))
-  const isGitSetting = (name: string) => /^GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+)$/.test(name)
+  const withheld = names.filter(
+    (name) => isCredential(name, process.env[name] ?? '') && !isPassed(name, passEnv),
+  )
   // Git refuses to run at all if one of these is missing from the set.
   if (withheld.some(isGitSetting)) withheld.push(...names.filter(isGitSetting))
   return Object.fromEntries(withheld.map((name) => [name, undefined]))
 }
 
-/** Hides the values of the environment's credentials, and whatever has the shape of one. */
+/** Hides the values of the environment's credentials, and whatever has the shape of one. It takes linear time. */
 export function redact(text: string, env: Environment = process.env): string {
   const secrets = Object.entries(env)
-    .flatMap(([name, value = '']) =>
-      credentialName.test(name) && value.length >= shortestSecret ? [value] : [],
-    )
+    .flatMap(([name, value = '']) => {
+      const appears = value.length >= shortestSecret && text.includes(value)
+      return appears && isCredentialName(name) && !isSwitch(value) && !isGitSetting(name) ? [value] : []
+    })
     .sort((a, b) => b.length - a.length)
-  return [...secrets, ...credentialShapes].reduce<string>(
-    (rest, secret) => rest.replaceAll(secret, '[redacted]'),
-    text,
-  )
+  return hideShapes(secrets.reduce((rest, secret) => rest.replaceAll(secret, hidden), text))
 }
