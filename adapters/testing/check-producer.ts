@@ -13,7 +13,7 @@ const shrinkForMs = 5000
  */
 export async function checkProducer<Input = undefined>(check: ProducerCheck<Input>): Promise<void> {
   checkOptions(check)
-  const fc = await loadPeer('checkProducer', '--save-dev fast-check@4', () => import('fast-check'))
+  const fc = await loadPeer('checkProducer', '--save-dev fast-check', () => import('fast-check'))
   const { seed = Math.floor(Math.random() * 2 ** 31), numRuns = 30 } = check
   // Another seed than the input's, or the two would be drawn from the same numbers.
   const plan = [...fixedSchedules, ...fc.sample(schedules(fc), { seed: ~seed, numRuns })]

@@ -7,15 +7,18 @@ import { json } from 'node:stream/consumers'
 import { execa } from 'execa'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually, isAlive, root, scratchDirectory } from '../support/processes.js'
+import { programs, releasedPrograms } from './pages.js'
+
+const chats = [...programs, ...releasedPrograms]
+  .map(({ path }) => path)
+  .filter((path) => path.endsWith('/chat.ts'))
 
 // Inside the package, so that 'xstate-jobs' resolves to the build by self-reference.
 const built = join(root, 'test/docs/dist')
 afterAll(() => rmSync(built, { recursive: true }))
 beforeAll(async () => {
-  await execa('tsc', ['-p', 'docs/examples', '--noCheck', '--outDir', built], {
-    cwd: root,
-    preferLocal: true,
-  })
+  const flags = ['--ignoreConfig', '--noCheck', '--noResolve', '--module', 'nodenext', '--rootDir', '.']
+  await execa('tsc', [...flags, '--outDir', built, ...chats], { cwd: root, preferLocal: true })
 }, 120_000)
 
 const says = (content) => ({ content })
@@ -43,12 +46,15 @@ async function endpoint(replies) {
   return { requests, url: `http://127.0.0.1:${server.address().port}/v1` }
 }
 
-async function startChat(replies, ...flags) {
+async function startChat(replies, { flags = [], program = chats[0] } = {}) {
   const { requests, url } = await endpoint(replies)
   const home = scratchDirectory()
   const settings = { OPENAI_BASE_URL: url, OPENAI_API_KEY: 'dummy', OPENAI_MODEL: 'scripted' }
   const env = { PATH: process.env.PATH, HOME: home, ...settings }
-  const child = spawn(process.execPath, [join(built, 'chat.js'), ...flags], { cwd: home, env })
+  const child = spawn(process.execPath, [join(built, program.replace(/ts$/, 'js')), ...flags], {
+    cwd: home,
+    env,
+  })
   onTestFinished(() => void child.kill('SIGKILL'))
   const closed = once(child, 'close')
   const printed = { stdout: '', stderr: '' }
@@ -118,9 +124,9 @@ test("an endpoint's error is shown, and the chat goes on", async () => {
   expect(chat.printed.stderr).toBe('')
 })
 
-test('a job that ends wakes the chat', async () => {
+test.for(chats)('a job that ends wakes the chat of %s', async (program) => {
   const command = 'until [ -e go ]; do sleep 0.02; done'
-  const chat = await startChat([inBackground(command), says('Started.'), says('It has ended.')])
+  const chat = await startChat([inBackground(command), says('Started.'), says('It has ended.')], { program })
   chat.type('Start it')
   await chat.shows('[y/N]')
   chat.type('y')
@@ -133,7 +139,9 @@ test('a job that ends wakes the chat', async () => {
 })
 
 test('--inspect shows agent, registry and job in one tree, and quitting stops the job', async () => {
-  const chat = await startChat([inBackground('echo $$ > pid; exec sleep 60'), says('Started.')], '--inspect')
+  const chat = await startChat([inBackground('echo $$ > pid; exec sleep 60'), says('Started.')], {
+    flags: ['--inspect'],
+  })
   chat.type('Start it')
   await chat.shows('[y/N]')
   chat.type('y')

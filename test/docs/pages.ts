@@ -6,6 +6,10 @@ export const root = fileURLToPath(new URL('../..', import.meta.url))
 
 export const pages = ['README.md', ...filesIn('docs', '.md')].map(load)
 export const programs = filesIn('docs/examples', '.ts').map(load)
+/** The programs of the release, except those that are still word for word among today's. */
+export const releasedPrograms = filesIn('test/package/released/examples', '.ts')
+  .map(load)
+  .filter(({ text }) => !programs.some((program) => program.text === text))
 
 function filesIn(folder: string, extension: string) {
   return readdirSync(join(root, folder))

@@ -1,7 +1,8 @@
-import { cp, mkdtemp, readdir, writeFile } from 'node:fs/promises'
+import { cp, mkdir, mkdtemp, readdir, symlink, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { execa } from 'execa'
+import manifest from '../../package.json' with { type: 'json' }
 import { root } from './entries.js'
 
 export const timeout = 300_000
@@ -39,5 +40,20 @@ export async function projectWith(scratch: string, ...packages: string[]) {
   const project = await mkdtemp(join(scratch, 'project-'))
   await writeFile(join(project, 'package.json'), '{ "private": true, "type": "module" }')
   await run(project, 'npm', 'install', ...packages)
+  return project
+}
+
+/** A new project that holds the present build as npm packs it, and borrows every other package from this one. */
+export async function projectWithBuild(scratch: string) {
+  const [source, project] = [join(scratch, 'source'), join(scratch, 'project')]
+  const installed = join(project, 'node_modules', manifest.name)
+  await cp(join(root, 'dist'), join(source, 'dist'), { recursive: true })
+  // Without `prepare`, which some versions of npm run even when told to ignore scripts.
+  await writeFile(join(source, 'package.json'), JSON.stringify({ ...manifest, scripts: {} }))
+  const { stdout: tarball } = await run(source, 'npm', 'pack', '--silent')
+  await mkdir(installed, { recursive: true })
+  await run(installed, 'tar', '-xzf', join(source, tarball), '--strip-components=1')
+  await writeFile(join(project, 'package.json'), '{ "private": true, "type": "module" }')
+  await symlink(join(root, 'node_modules'), join(scratch, 'node_modules'))
   return project
 }

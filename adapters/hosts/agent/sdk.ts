@@ -1,3 +1,3 @@
 import { loadPeer } from '../../peers.js'
 
-export const sdk: typeof import('ai') = await loadPeer('xstate-jobs/agent', 'ai@6', () => import('ai'))
+export const sdk: typeof import('ai') = await loadPeer('xstate-jobs/agent', 'ai', () => import('ai'))

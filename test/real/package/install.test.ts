@@ -3,8 +3,8 @@ import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { execa } from 'execa'
 import { expect, onTestFinished, test } from 'vitest'
-import { root } from './entries.js'
-import { binIn, copyOfPackage, newFolder, projectWith, run, timeout } from './projects.js'
+import { root } from '../../package/entries.js'
+import { binIn, copyOfPackage, newFolder, projectWith, run, timeout } from '../../package/projects.js'
 
 const hasGit = !(await execa('git', ['--version'], { reject: false })).failed
 

@@ -1,11 +1,15 @@
-import { cp, readdir, rm, symlink } from 'node:fs/promises'
+import { cp, readdir, readFile, rm, symlink } from 'node:fs/promises'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest'
-import manifest from '../../package.json' with { type: 'json' }
-import { entries, root } from './entries.js'
-import { binIn, copyOfPackage, newFolder, projectWith, run, timeout } from './projects.js'
+import { peerRanges } from '../../../adapters/peers.js'
+import manifest from '../../../package.json' with { type: 'json' }
+import { entries, root } from '../../package/entries.js'
+import { binIn, copyOfPackage, newFolder, projectWith, run, timeout } from '../../package/projects.js'
 
 vi.setConfig({ testTimeout: timeout, hookTimeout: timeout })
+
+const remotePeers = '"bullmq@^6.9.0" "ioredis@^6.2.0"'
+const checkProducer = `await (await import('xstate-jobs/testing')).checkProducer({ create() {} })`
 
 let scratch: string
 let tarball: string
@@ -31,9 +35,9 @@ test('attw finds the types of every entry, for ES modules', async () => {
 
 describe('in a project with only xstate', () => {
   const missingPeers = {
-    agent: 'ai@6',
-    dsh: '@deepseek-ai/cordis @deepseek-ai/dsh-jobs @deepseek-ai/dsh-scope',
-    remote: 'bullmq ioredis',
+    agent: '"ai@^6.0.0 || ^7.0.0"',
+    dsh: '"@deepseek-ai/cordis@^4.0.1" "@deepseek-ai/dsh-jobs@^0.1.0-rc.8" "@deepseek-ai/dsh-scope@^0.1.0-rc.8"',
+    remote: remotePeers,
   }
   let project: string
 
@@ -73,11 +77,11 @@ describe('in a project with only xstate', () => {
   })
 
   test.for([
-    ['testing', 'checkProducer({ create() {} })', '--save-dev fast-check@4'],
+    ['testing', 'checkProducer({ create() {} })', '--save-dev "fast-check@^4.0.0"'],
     [
       'subagent',
       `acpProvider({ command: 'true' }).start({ prompt: 'hi', signal: new AbortController().signal, maxDepth: 1 })`,
-      '@agentclientprotocol/sdk',
+      '"@agentclientprotocol/sdk@^2.12.1"',
     ],
   ])('xstate-jobs/%s names the peer that one of its functions needs', async ([name, call, packages]) => {
     const program = `await (await import('xstate-jobs/${name}')).${call}`
@@ -91,17 +95,58 @@ describe('in a project with only xstate', () => {
       const failure = await run(project, binIn(project), ...args, '--redis', 'redis://127.0.0.1:1').catch(
         (error) => error,
       )
-      expect(failure.stderr).toMatch(/^xstate-jobs: .*run: npm install bullmq ioredis$/)
+      expect(failure.stderr).toBe(
+        `xstate-jobs: xstate-jobs/remote needs a package that is not installed; run: npm install ${remotePeers}`,
+      )
       expect(failure.exitCode).toBe(1)
     },
   )
+})
+
+describe('in a project that has ai 7, bullmq 5, ioredis 5 and fast-check 3', () => {
+  let project: string
+  const installed = async (name: string) =>
+    `${name} ${JSON.parse(await readFile(join(project, 'node_modules', name, 'package.json'), 'utf8')).version}`
+
+  beforeAll(async () => {
+    project = await projectWith(scratch, 'ai@7', 'bullmq@5', 'ioredis@5', 'fast-check@3')
+    await run(project, 'npm', 'install', tarball, 'xstate')
+  })
+
+  test('the package installs without conflict, and runs a command', async () => {
+    expect((await run(project, 'npm', 'ls', '--all')).stdout).not.toContain('invalid')
+    expect((await run(project, binIn(project), 'run', 'echo hi')).stdout).toContain('bash-1 | hi')
+  })
+
+  test('the agent loads', async () => {
+    expect(await installed('ai')).toMatch(/^ai 7\./)
+    expect(await countExports(project, 'xstate-jobs/agent')).toBeGreaterThan(0)
+  })
+
+  test('remote jobs are refused in one line, with the installed versions and what to install', async () => {
+    const worker = run(project, binIn(project), 'worker', '--redis', 'redis://127.0.0.1:1')
+    const versions = `${await installed('bullmq')} and ${await installed('ioredis')}`
+    await expect(worker).rejects.toMatchObject({
+      exitCode: 1,
+      stderr: `xstate-jobs: xstate-jobs/remote does not work with the installed ${versions}; run: npm install ${remotePeers}`,
+    })
+  })
+
+  test('an entry loads beside a version that it cannot use, and refuses only the function that needs it', async () => {
+    expect(await countExports(project, 'xstate-jobs/testing')).toBeGreaterThan(0)
+    const { stderr } = await evaluate(project, checkProducer).catch((error) => error)
+    expect(stderr).toContain(
+      `checkProducer does not work with the installed ${await installed('fast-check')}`,
+    )
+    expect(stderr).toContain("code: 'unsupported'")
+  })
 })
 
 describe('in a project with TypeScript 5.9 and the oldest version allowed of each peer', () => {
   let project: string
 
   beforeAll(async () => {
-    const peers = Object.entries(manifest.peerDependencies).map(
+    const peers = Object.entries({ ...manifest.peerDependencies, ...peerRanges }).map(
       ([name, range]) => `${name}@${/\d+\.\d+\.\d+\S*/.exec(range)[0]}`,
     )
     project = await projectWith(scratch, tarball, 'typescript@5.9', '@types/node@20', ...peers)
