@@ -2,16 +2,20 @@
 import { splitLines } from '../../split-lines.js'
 
 export interface ThreadSettings {
-  source: string
+  body: string
   /** JSON. */
   args: string
   maxAgents: number
+  maxConcurrentAgents: number
   maxMemoryMb: number
+  maxBusyMs: number
 }
 
-export interface WorkerData extends Omit<ThreadSettings, 'maxMemoryMb'> {
+export interface WorkerData extends Omit<ThreadSettings, 'maxMemoryMb' | 'maxBusyMs'> {
   /** One counter: the messages that have yet to be written to the job. */
   backlog: Int32Array
+  /** One counter: it is 0 until the script begins, and rises for as long as the script yields. */
+  turns: Int32Array
 }
 
 export type FromWorker =
@@ -19,7 +23,7 @@ export type FromWorker =
   | { type: 'log'; message: string }
   | { type: 'agent'; call: number; prompt: string; label: string; validates: boolean }
   | { type: 'verdict'; call: number; fault: string | undefined }
-  | { type: 'returned'; json: string; detail?: string }
+  | { type: 'returned'; json: string; showAnswers: number; detail?: string }
   | { type: 'out-of-memory' }
   | { type: 'fatal'; message: string }
 

@@ -1,12 +1,11 @@
 import type { Json } from '../../../actors/index.js'
-import { createPool } from '../../pool.js'
 import { oneLine } from '../../text.js'
+import { Answers } from './answers.js'
 import type { FromWorker, ThreadSettings } from './protocol.js'
 import type { Run, RunResult } from './run.js'
 import { startThread } from './thread.js'
 
 export interface ScriptSettings extends ThreadSettings {
-  maxConcurrentAgents: number
   graceMs: number
 }
 
@@ -14,8 +13,9 @@ const unvalidated = 'the workflow ended before the answer was validated'
 
 /** Runs a script in a worker thread and serves its calls. The thread has gone when this settles. */
 export async function runScript(run: Run, settings: ScriptSettings): Promise<RunResult> {
-  const { maxConcurrentAgents, graceMs, ...threadSettings } = settings
-  const inPool = createPool(maxConcurrentAgents)
+  const { graceMs, ...threadSettings } = settings
+  const answers = new Answers()
+  let showAnswers = Infinity
   const verdicts = new Map<number, (fault: string | undefined) => void>()
   let begun = false
   let over = false
@@ -34,14 +34,17 @@ export async function runScript(run: Run, settings: ScriptSettings): Promise<Run
   const { send, terminate } = startThread(threadSettings, (message) => {
     if (over) return
     begun = true
-    if (message.type === 'agent') void inPool(() => serve(message))
+    if (message.type === 'agent') void serve(message)
     else if (message.type === 'verdict') verdicts.get(message.call)?.(message.fault)
     else if (message.type === 'fatal') fail(message.message)
     else if (message.type === 'out-of-memory') fail(`the script used more than ${settings.maxMemoryMb} MB`)
     else if (message.type !== 'returned') run.emit(message)
     // A script that caught its cancellation and returned has not done its work.
     else if (run.signal.aborted) fail('the script was cancelled')
-    else end({ data: JSON.parse(message.json) as Json, detail: message.detail })
+    else {
+      showAnswers = message.showAnswers
+      end({ data: JSON.parse(message.json) as Json, detail: message.detail })
+    }
   })
 
   const serve = async ({ call, prompt, label, validates }: FromWorker & { type: 'agent' }): Promise<void> => {
@@ -54,6 +57,7 @@ export async function runScript(run: Run, settings: ScriptSettings): Promise<Run
         send({ type: 'validate', call, answer })
       })
     const { status, output } = await run.delegate(prompt, label, validates ? objection : undefined)
+    if (status === 'completed') answers.keep(call, output!)
     send({ type: 'answer', call, answer: status === 'completed' ? output! : null })
   }
 
@@ -70,5 +74,6 @@ export async function runScript(run: Run, settings: ScriptSettings): Promise<Run
     clearTimeout(graceTimer)
     for (const resolve of verdicts.values()) resolve(unvalidated)
     await terminate()
+    run.write(answers.text(showAnswers))
   }
 }

@@ -26,6 +26,8 @@ export interface Run {
   /** Aborts when the job is cancelled, or its work has returned. */
   readonly signal: AbortSignal
   emit(event: WorkflowEvent): void
+  /** Output that is no event. */
+  write(text: string): void
   /** Runs one child to its end. `objection` may find fault with an answer, which fails the child. */
   delegate(prompt: string, label: string, objection?: Objection): Promise<JobOutcome>
 }
@@ -112,6 +114,7 @@ function openRun(
   const run: Run = {
     signal,
     emit,
+    write,
     delegate(...request) {
       const child = runChild(...request).finally(() => children.delete(child))
       children.add(child)

@@ -1,4 +1,5 @@
 import { format } from 'node:util'
+import { createPool } from '../../pool.js'
 import { clip, oneLine } from '../../text.js'
 import { jsonIn } from './json-in-answer.js'
 import type { FromWorker, ToWorker } from './protocol.js'
@@ -10,6 +11,7 @@ interface Surroundings {
   keepAlive(this: void, keep: boolean): void
   realm: Pick<typeof globalThis, 'JSON' | 'Array'>
   maxAgents: number
+  maxConcurrentAgents: number
 }
 
 interface Call {
@@ -25,8 +27,10 @@ const longestLineBytes = 4000
 const longestPrompt = 1024 * 1024
 
 /** The functions that a script calls. They run in the worker, as does all that depends on what the script says. */
-export function createScriptApi({ post, keepAlive, realm, maxAgents }: Surroundings) {
+export function createScriptApi({ post, keepAlive, realm, maxAgents, maxConcurrentAgents }: Surroundings) {
   const calls = new Map<number, Call>()
+  // Calls wait their turn here, where their prompts count towards the script's memory.
+  const inPool = createPool(maxConcurrentAgents)
   let agents = 0
   let ending: Error | undefined
 
@@ -53,9 +57,12 @@ export function createScriptApi({ post, keepAlive, realm, maxAgents }: Surroundi
       ? `\n\nAnswer with JSON alone, valid against this JSON Schema:\n${JSON.stringify(schema)}`
       : ''
     const name = oneLine(format('%s', label ?? ''), 120) || oneLine(prompt, 60) || 'agent'
-    post({ type: 'agent', call, prompt: prompt + demand, label: name, validates: Boolean(parse) })
-    keepAlive(true)
-    return new Promise((resolve, reject) => calls.set(call, { parse, resolve, reject }))
+    return inPool(() => {
+      if (ending) throw ending
+      post({ type: 'agent', call, prompt: prompt + demand, label: name, validates: Boolean(parse) })
+      keepAlive(true)
+      return new Promise((resolve, reject) => calls.set(call, { parse, resolve, reject }))
+    })
   }
 
   function parallel(thunks: unknown, options?: unknown): Promise<unknown[]> {
@@ -127,7 +134,7 @@ export function createScriptApi({ post, keepAlive, realm, maxAgents }: Surroundi
 
   const console = { log, debug: log, info: log, warn: log, error: log }
   const globals = { agent, parallel, pipeline, phase, log, console }
-  return { globals, receive, awaitedAgents: () => agents > 0 && calls.size === 0 }
+  return { globals, receive, agentsAsked: () => agents }
 }
 
 function faultIn(answer: string, call: Call | undefined): string | undefined {

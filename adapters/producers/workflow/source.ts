@@ -1,30 +1,23 @@
 import { format } from 'node:util'
 import { Script } from 'node:vm'
 import { JobError } from '../../../actors/index.js'
+import { attempt } from '../../attempt.js'
 
 const filename = 'workflow'
 
-export const remedy = 'write the body of an async function in plain JavaScript, with no import or export'
+export const remedy = 'write the body of an async function in plain JavaScript, with no import'
 
-const fenced = /^(`{3,}|`)(?:[\w-]*[ \t]*\r?\n|(?:js|javascript) )?([^]*)\1$/
-const leadingExport = /^(\s*)export (?=const |let |function |async function )/
+/** A program that calls the statements as an async function, and keeps their line numbers. */
+export const programOf = (body: string): string => `(async () => { 'use strict'; ${body}\n})()`
 
-/** The script as a program that calls it. Models fence it, begin with `export const meta`, or give one expression. */
-export function sourceOf(script: string): string {
-  const body = (fenced.exec(script.trim())?.[2] ?? script).replace(leadingExport, '$1')
-  const program = (statements: string) => `(async () => { 'use strict'; ${statements}\n})()`
-  const asExpression = program(`return (${body.trimEnd().replace(/;$/, '')}\n)`)
+export const parses = (body: string): boolean => Boolean(attempt(() => new Script(programOf(body))))
+
+/** Whether what follows `code` is at the top level: in no block, string or comment. The block closes on the same line. */
+export const endsAtTopLevel = (code: string): boolean => parses(`{${code}}`)
+
+export function compile(program: string): Script {
   try {
-    compile(asExpression)
-    return asExpression
-  } catch {
-    return program(body)
-  }
-}
-
-export function compile(source: string): Script {
-  try {
-    return new Script(source, { filename })
+    return new Script(program, { filename })
   } catch (cause) {
     throw new JobError('invalid-job', `workflow script does not parse: ${explain(cause)}; ${remedy}`, {
       cause,

@@ -1,17 +1,18 @@
 // The entry of the worker thread. It runs one script, and reports how that ended.
+import { once } from 'node:events'
 import { createContext } from 'node:vm'
 import { parentPort, workerData } from 'node:worker_threads'
+import { evaluate, type Evaluation } from './evaluate.js'
 import { plainJson } from './plain-json.js'
 import type { FromWorker, ToWorker, WorkerData } from './protocol.js'
 import { createScriptApi } from './script-api.js'
 import { compile, explain, remedy } from './source.js'
 
-const firstStretchMs = 5000
 const longestBacklog = 256
 const largestResult = 16 * 1024 * 1024
 
 const port = parentPort!
-const { source, args, maxAgents, backlog } = workerData as WorkerData
+const { body, args, maxAgents, maxConcurrentAgents, backlog, turns } = workerData as WorkerData
 
 /** Blocks while the job is behind, so that a loop that only logs cannot fill the host's memory. */
 function post(message: FromWorker): void {
@@ -24,37 +25,45 @@ const context = createContext()
 // Values are made in the script's own realm, or `instanceof Array` would be false there.
 const realm = compile('({ JSON, Array })').runInContext(context) as Pick<typeof globalThis, 'JSON' | 'Array'>
 // With no call pending, nothing can wake the script again, and the thread exits by itself.
-const api = createScriptApi({
+const { globals, receive, agentsAsked } = createScriptApi({
   post,
   realm,
   maxAgents,
+  maxConcurrentAgents,
   keepAlive: (keep) => (keep ? port.ref() : port.unref()),
 })
-Object.assign(context, api.globals, { args: realm.JSON.parse(args) as unknown })
-port.on('message', (message: ToWorker) => api.receive(message)).unref()
+const countTurn = (): void => void Atomics.add(turns, 0, 1)
+setInterval(countTurn, 50).unref()
+port
+  .on('message', countTurn)
+  .on('message', (message: ToWorker) => receive(message))
+  .unref()
 
-function resultOf(value: unknown): FromWorker {
-  // Most likely all of the work is in a function that was never called, or never awaited.
-  if (typeof value === 'function' || (value === undefined && !api.awaitedAgents())) {
+async function resultOf({ value, earlierAgents }: Evaluation): Promise<FromWorker> {
+  if (value === undefined) {
+    // Its work may be in a function that it called and did not await.
+    await once(process, 'beforeExit')
+    const showAnswers = agentsAsked()
+    if (showAnswers > 0)
+      return { type: 'returned', json: 'null', showAnswers, detail: 'the script returned nothing' }
     return { type: 'fatal', message: `the script ended without a result; ${remedy}, that ends with return` }
   }
-  if (value === undefined) return { type: 'returned', json: 'null', detail: 'the script returned nothing' }
   try {
     const json = plainJson(value)
-    if (json.length <= largestResult) return { type: 'returned', json }
+    if (json.length <= largestResult) return { type: 'returned', json, showAnswers: earlierAgents }
     return { type: 'fatal', message: 'the script returned more than 16 MiB of JSON' }
   } catch (error) {
     return { type: 'fatal', message: `the script must return plain JSON, but ${explain(error)}` }
   }
 }
 
-function failureOf(error: unknown): FromWorker {
-  const timedOut = (error as NodeJS.ErrnoException | undefined)?.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT'
-  const what = timedOut ? `ran for ${firstStretchMs} ms before its first await` : `threw: ${explain(error)}`
-  return { type: 'fatal', message: `the script ${what}` }
-}
+const failureOf = (error: unknown): FromWorker => ({
+  type: 'fatal',
+  message: `the script threw: ${explain(error)}`,
+})
 
 process.on('unhandledRejection', (error) => post(failureOf(error)))
-const running = async (): Promise<unknown> =>
-  compile(source).runInContext(context, { timeout: firstStretchMs })
-void running().then(resultOf, failureOf).then(post)
+countTurn()
+void evaluate(body, context, { globals: { ...globals, args: realm.JSON.parse(args) }, agentsAsked })
+  .then(resultOf, failureOf)
+  .then(post)

@@ -1,10 +1,10 @@
 import { JobError, type JobStart } from '../../../actors/index.js'
 import { checkLimits, checkText } from '../../checks.js'
 import { messageOf } from '../../text.js'
+import { bodyOf } from './as-written.js'
 import { plainJson } from './plain-json.js'
 import { runScript } from './run-script.js'
 import { runJob, type RunOptions } from './run.js'
-import { compile, sourceOf } from './source.js'
 
 export interface WorkflowJobOptions extends RunOptions {
   /** The body of an async function, with `args`, `agent`, `parallel`, `pipeline`, `phase` and `log` in scope. */
@@ -17,6 +17,8 @@ export interface WorkflowJobOptions extends RunOptions {
   maxAgents?: number | undefined
   /** The limit on the script's heap. Default: 256. */
   maxMemoryMb?: number | undefined
+  /** The processor time that the script may use without waiting for an agent. Default: 5 s. */
+  maxBusyMs?: number | undefined
   /** How long a cancelled script may take to end before its thread is terminated. Default: 5 s. */
   graceMs?: number | undefined
 }
@@ -27,16 +29,17 @@ export interface WorkflowJobOptions extends RunOptions {
  */
 export function workflowJob(options: WorkflowJobOptions): JobStart {
   const { script, label = 'workflow', graceMs = 5000 } = options
-  const { maxConcurrentAgents = 4, maxAgents = 1000, maxMemoryMb = 256 } = options
+  const { maxConcurrentAgents = 4, maxAgents = 1000, maxMemoryMb = 256, maxBusyMs = 5000 } = options
   checkText('script', script, 'invalid-job')
-  checkLimits({ maxConcurrentAgents, maxAgents, maxMemoryMb })
+  const limits = { maxConcurrentAgents, maxAgents, maxMemoryMb, maxBusyMs }
+  checkLimits(limits)
   checkLimits({ graceMs }, 0)
-  const source = sourceOf(script)
-  const settings = { source, args: argsOf(options), maxConcurrentAgents, maxAgents, maxMemoryMb, graceMs }
+  const args = argsOf(options)
+  let body: string
   const job = runJob(
     { ...options, label },
-    (run) => runScript(run, settings),
-    () => compile(source),
+    (run) => runScript(run, { ...limits, body, args, graceMs }),
+    () => (body = bodyOf(script)),
   )
   return { ...job, stopTimeoutMs: graceMs + 30_000 }
 }

@@ -1,3 +1,5 @@
+import { execFileSync } from 'node:child_process'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
 import { eventually, expectToDie, isAlive, runHost } from '../../../support/processes.js'
 import { ownProcess, runScript, startScript } from './support.js'
@@ -82,8 +84,27 @@ describe('a runaway script', () => {
     expect(isAlive(data[1])).toBe(false)
   })
 
-  test('fails if it never reaches its first await', async () => {
-    expect(await runScript('for (;;);')).toMatchObject(failure(/ran for 5000 ms before its first await/))
+  test.for(['for (;;);', 'await agent("a"); for (;;);', 'for (;;) await null'])(
+    'fails by itself if it never waits for an agent again: %s',
+    async (script) => {
+      expect(await runScript(script, { maxBusyMs: 200 })).toMatchObject(failure(/computed for 200 ms/))
+    },
+  )
+
+  test('is not one whose process was stopped for longer than maxBusyMs', async () => {
+    const stop = `const { pid, kill } = ${ownProcess}; log(pid); await agent('a'); kill(pid, 'SIGSTOP')`
+    const run = startScript(`${stop}; return 1`, { maxBusyMs: 500 })
+    await eventually(() => run.events.length).toBeGreaterThan(2)
+    const pid = Number(run.events[0].message)
+    await eventually(() => execFileSync('ps', ['-o', 'stat=', '-p', `${pid}`]).toString()).toMatch(/^T/)
+    await sleep(700)
+    process.kill(pid, 'SIGCONT')
+    expect(await run.ended()).toMatchObject({ status: 'completed', data: 1 })
+  })
+
+  test('has the prompts of its waiting agents counted as its own memory', async () => {
+    const script = `return pipeline(Array(200).fill(), (_, __, i) => agent('hang' + i + 'x'.repeat(1e6)))`
+    expect(await runScript(script, { maxMemoryMb: 32 })).toMatchObject(failure(/more than 32 MB/))
   })
 
   test.for([
@@ -94,7 +115,10 @@ describe('a runaway script', () => {
     'for (;;) try { await agent("hang") } catch {}',
     'await agent("a".repeat(60) + "!", { schema: { type: "string" } }); /(a+)+$/.test("a".repeat(60) + "!")',
   ])('is terminated after the grace: %s', async (loop) => {
-    const run = startScript(`log(${ownProcess}.pid); log('go'); ${loop}`, { graceMs: 100 })
+    const run = startScript(`log(${ownProcess}.pid); log('go'); ${loop}`, {
+      graceMs: 100,
+      maxBusyMs: 600_000,
+    })
     await run.logged('go')
     run.jobs.kill(run.id, undefined, 'enough')
     expect(await run.ended()).toMatchObject({ status: 'killed', detail: expect.stringContaining('enough') })

@@ -151,9 +151,7 @@ describe('a script as models write it', () => {
   })
 
   test.for([
-    ['async function main() { return agent("a") }', /without a result; write the body/],
-    ['async ({ agent }) => agent("a")', /without a result; write the body/],
-    ['async function main() { return agent("hang") }\nmain()', /without a result; .* ends with return/],
+    ['const n = 1\nasync function review() { return agent("a") }', /without a result; .* ends with return/],
     ['const n = 1\nn + 1', /without a result/],
     ['\nawait new Promise((r) => setTimeout(r, 1))', /setTimeout is not defined \(line 2\)/],
     ['return require("fs")', /require is not defined/],
@@ -170,18 +168,60 @@ describe('a script as models write it', () => {
     expect(await runScript(script)).toMatchObject({ status: 'failed', detail: expect.stringMatching(detail) })
   })
 
-  test('that does its work and forgets to return completes, and says so', async () => {
-    expect(await runScript('const answer = await agent("a")\nanswer')).toMatchObject({
+  test.for([
+    'async function main() {\n  const a = await agent("a")\n  return a\n}\n\nawait main(); // go',
+    'const main = async () => agent("a")\nmain().catch(console.error)',
+    'const meta = {}\n;(async () => {\n  return agent("a")\n})()',
+    'const answer = await agent("a")\nanswer',
+    '#!/usr/bin/env node\nconst n = 1\nasync function main() { return agent("a") }',
+    'async function ({ agent, args }) { return agent(args.text) }',
+    'export default async function (args) { return agent(args.text) }',
+    'export const meta = {}\nexport default async (ctx) => ctx.agent(ctx.args.text)',
+    'export default async function go({ text }) { return agent(text) }\nawait go(args)',
+    'const a = await agent("a")\nexport default a',
+    'import { agent, log } from "workflow"\nconst go = () => agent("a")\nexport { go as default }',
+    'export default { meta: {}, async run({ agent }) { return agent("a") } }',
+    '// Reviews.\n/* Then\n```js\nreports\n``` */\nexport const meta = {}\nexport const n = 1\nreturn agent("a")',
+    'Script:\n```js\nreturn agent("a")\n```',
+    'Here\'s the `script`:\r\n\r\n```js\r\nreturn agent("a")\r\n```\r\nWith:\n```json\n{}\n```\nDone.',
+  ])('%j gives its result, and asks its agent once', async (script) => {
+    const job = await runScript(script, { args: { text: 'a' } })
+    expect(job).toMatchObject({ status: 'completed', data: 'a' })
+    expect(job.provider.children).toHaveLength(1)
+  })
+
+  test('keeps the text of its strings, whatever they look like', async () => {
+    const text = 'x\nexport default 1\nexport const a = 1;\nmain()'
+    const script = `export const meta = {}\nconst text = \`${text}\`\nawait agent(text + '\`\`\`')`
+    expect((await runScript(script)).data).toBe(`${text}\`\`\``)
+  })
+
+  test.for([
+    'const all = []\nall.push(await agent("a"))\nall.push(await agent("b"))',
+    'async function main() { await agent("a"); await agent("b") }\nmain()\nlog("begun")',
+    'const run = (text) => agent(text)\nconst all = await pipeline(["a", "b"], run)',
+  ])('%j returns nothing, and shows the answers', async (script) => {
+    expect(await runScript(script)).toMatchObject({
       status: 'completed',
       data: null,
       detail: 'the script returned nothing',
+      output: expect.stringMatching(/\nagent 1 answered: a\nagent 2 answered: b\nresult: null\n$/),
     })
   })
 
   test.for([
+    ['await agent("a")\nawait agent("b")', 'completed'],
+    ['const a = await agent("a"); return a.b.c', 'failed'],
+  ])('%j shows the answer that is in no result', async ([script, status]) => {
+    const output = expect.stringContaining('\nagent 1 answered: a\n')
+    expect(await runScript(script)).toMatchObject({ status, output })
+  })
+
+  test.for([
     ['log(1)\nreturn (;', /\(line 2\)/],
-    ['export default async function () { return 1 }', /'export'.*no import or export/],
-    ['import fs from "fs"\nreturn 1', /no import or export/],
+    ['One:\n```js\nagent("a")\n```\nOr:\n```js\nagent("b")\n```', /2 code blocks/],
+    ['Here it is:\n```js\nlog(1)\nreturn (;\n```', /\(line 2\)/],
+    ['import fs from "fs"\nreturn 1', /no import/],
     ['const n: number = 1', /plain JavaScript/],
   ])('%j is refused by start, and uses no id', async ([script, cause]) => {
     await using jobs = createJobRegistry()
