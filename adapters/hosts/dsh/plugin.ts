@@ -6,6 +6,7 @@ import { AgentOwners } from './agent-owners.js'
 import { readConfig, type DshJobsConfig } from './config.js'
 import { Inspection } from './inspection.js'
 import { cordis, dshJobs } from './peers.js'
+import { inDshTerms, refusingInDshTerms } from './refusals.js'
 import { Scopes } from './scopes.js'
 import { startJob } from './start-job.js'
 
@@ -55,25 +56,24 @@ export class XStateJobs extends dshJobs.JobRegistry {
   }
 
   get(id: Dsh.JobId, caller?: Agent): Dsh.JobSnapshot {
-    return this.registry.get(id, this.owners.callerFor(caller)) as Dsh.JobSnapshot
+    return refusingInDshTerms(() => this.registry.get(id, this.owners.callerFor(caller))) as Dsh.JobSnapshot
   }
 
   read(id: Dsh.JobId, caller?: Agent): Dsh.JobRead {
-    const { text, snapshot } = this.registry.read(id, this.owners.callerFor(caller))
+    const { text, snapshot } = refusingInDshTerms(() => this.registry.read(id, this.owners.callerFor(caller)))
     return { text, snapshot: snapshot as Dsh.JobSnapshot }
   }
 
   kill(id: Dsh.JobId, caller?: Agent, reason?: string): StopResult {
-    return this.registry.kill(id, this.owners.callerFor(caller), reason)
+    return refusingInDshTerms(() => this.registry.kill(id, this.owners.callerFor(caller), reason))
   }
 
   wait(id: Dsh.JobId, timeoutMs: number, caller?: Agent, signal?: AbortSignal): Promise<Dsh.JobSnapshot> {
-    return this.registry.wait(
-      id,
-      timeoutMs,
-      this.owners.callerFor(caller),
-      signal,
-    ) as Promise<Dsh.JobSnapshot>
+    return this.registry
+      .wait(id, timeoutMs, this.owners.callerFor(caller), signal)
+      .catch((error: unknown) => {
+        throw inDshTerms(error)
+      }) as Promise<Dsh.JobSnapshot>
   }
 
   onJobDone(listener: Dsh.JobDoneListener): () => void {

@@ -3,15 +3,12 @@ import type { Agent } from '@deepseek-ai/dsh-agent'
 import type { JobStart } from '@deepseek-ai/dsh-jobs'
 import { JobError, type JobHooks, type JobId, type Owner } from '../../../actors/index.js'
 import type { AgentOwners } from './agent-owners.js'
+import { inDshTerms } from './refusals.js'
 
 /** Starts one of dsh's declarations. `home` is the plugin's own context. */
 export function startJob(home: Context, owners: AgentOwners, job: JobStart): JobId {
   const { kind, label, outputLimitBytes, owner: agent } = job
   let owner: Owner | undefined
-  if (agent) {
-    const registered = home.get('agents')?.get(agent.id) === agent
-    owner = registered ? owners.ownerFor(agent) : owners.staleOwnerFor(agent)
-  }
   let admitted = false
   const run = (): JobHooks => {
     admitted = true
@@ -19,6 +16,10 @@ export function startJob(home: Context, owners: AgentOwners, job: JobStart): Job
     return withDshReasons(job.run())
   }
   try {
+    if (agent) {
+      const registered = home.get('agents')?.get(agent.id) === agent
+      owner = registered ? owners.ownerFor(agent) : owners.staleOwnerFor(agent)
+    }
     return owners.registry.start({ kind, label, outputLimitBytes, owner, run })
   } catch (error) {
     if (owner) owners.dropIfUntied(owner)
@@ -39,14 +40,9 @@ function withDshReasons(hooks: JobHooks): JobHooks {
   return translated
 }
 
-/** Two of the registry's refusals advise calls that a user of dsh does not make. */
+/** The registry has one refusal for an owner that is stale, where dsh has two causes. */
 function reworded(error: unknown, home: Context, agent: Agent | undefined): unknown {
-  if (!(error instanceof JobError)) return error
-  if (error.code === 'no-controller') {
-    const advice = 'add @deepseek-ai/dsh-tool-jobs to its scope or to one above it'
-    return new JobError(error.code, `no job controller serves this agent; ${advice}`)
-  }
-  if (error.code !== 'stale-owner') return error
+  if (!(error instanceof JobError && error.code === 'stale-owner')) return inDshTerms(error)
   return new JobError(
     error.code,
     home.get('agents')
