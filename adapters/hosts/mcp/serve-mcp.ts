@@ -1,8 +1,10 @@
 import type { Readable, Writable } from 'node:stream'
-import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio'
+import { serveStdio } from '@modelcontextprotocol/server/stdio'
 import { createJobRegistry, type JobRegistry, type Owner } from '../../../actors/index.js'
 import { createJobTools, type JobToolsOptions } from '../tools/index.js'
+import { DroppedResults } from './dropped-results.js'
 import { createServer } from './server.js'
+import { LineTransport } from './transport.js'
 
 export interface McpOptions extends Omit<
   JobToolsOptions,
@@ -31,7 +33,12 @@ const defaultMaxWaitMs = 50_000
 
 /** Serves the job tools over stdio, to clients of the current protocol and of the 2025 ones. */
 export function serveMcp(options: McpOptions = {}): McpSession {
-  const { jobs = createJobRegistry(), stdin, stdout, maxWaitMs = defaultMaxWaitMs } = options
+  const {
+    jobs = createJobRegistry(),
+    stdin = process.stdin,
+    stdout = process.stdout,
+    maxWaitMs = defaultMaxWaitMs,
+  } = options
   const owner = jobs.createOwner('mcp')
   const tools = createJobTools({
     ...options,
@@ -42,8 +49,12 @@ export function serveMcp(options: McpOptions = {}): McpSession {
     promoteDelegations: true,
   })
 
-  const transport = new StdioServerTransport(stdin, stdout)
-  const connection = serveStdio(() => createServer(tools, options.instructions), { transport, onerror: warn })
+  const dropped = new DroppedResults()
+  const transport = new LineTransport(stdin, stdout, (id) => dropped.cancelled(id))
+  const connection = serveStdio(() => createServer(tools, dropped, options.instructions), {
+    transport,
+    onerror: warn,
+  })
   const closed = new Promise<void>((resolve) => {
     const closeServer = transport.onclose
     transport.onclose = () => {
@@ -54,9 +65,6 @@ export function serveMcp(options: McpOptions = {}): McpSession {
   return { jobs, owner, closed, close: () => connection.close().then(() => closed) }
 }
 
-function warn({ name, message }: Error): void {
-  // The SDK's own account of a malformed message runs to a hundred lines.
-  console.warn(
-    `xstate-jobs: ${name === 'ZodError' ? 'skipped a line that is not a JSON-RPC message' : message}`,
-  )
+function warn({ message }: Error): void {
+  console.warn(`xstate-jobs: ${message}`)
 }

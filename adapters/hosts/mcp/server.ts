@@ -2,6 +2,7 @@ import { McpServer, type CallToolResult, type StandardSchemaWithJSON } from '@mo
 import { manifest } from '../../manifest.js'
 import { messageOf } from '../../text.js'
 import type { JobTool, JobTools } from '../tools/index.js'
+import type { DroppedResults } from './dropped-results.js'
 
 const { name, version } = manifest
 
@@ -10,7 +11,11 @@ const noticesRideAlong =
   'If you have nothing else to do, call job_wait rather than ending your turn.'
 
 /** A server for one connection. The SDK may ask for a second while it finds out which protocol the client speaks. */
-export function createServer({ tools, guidance, notices }: JobTools, more = ''): McpServer {
+export function createServer(
+  { tools, guidance, notices }: JobTools,
+  dropped: DroppedResults,
+  more = '',
+): McpServer {
   const instructions = `${guidance} ${noticesRideAlong} ${more}`.trimEnd()
   const server = new McpServer({ name, version }, { instructions })
   for (const [toolName, tool] of Object.entries<JobTool>(tools)) {
@@ -22,25 +27,31 @@ export function createServer({ tools, guidance, notices }: JobTools, more = ''):
     server.registerTool(
       toolName,
       { description, annotations, inputSchema: advertisedOnly(tool) },
-      async (input, { mcpReq: { signal } }) => {
-        const result = await call(tool, input, signal)
-        // The client discards the result of a call that it cancelled, and a notice with it.
-        const batch = signal.aborted ? undefined : notices.take()
-        if (batch) result.content.push({ type: 'text', text: batch.text })
-        return result
+      async (input, { mcpReq: { id, signal } }): Promise<CallToolResult> => {
+        const { text, isError } = await call(tool, input, signal)
+        const news = signal.aborted ? [] : [...dropped.take(), notices.take()?.text ?? []].flat()
+        // An answer may hold output or an ending that counts as told. A list can be had again, and fresher.
+        const spent =
+          isError || toolName === 'job_list'
+            ? []
+            : [`Your cancelled call of ${toolName} had answered:\n${text}`]
+        dropped.answered(id, [...spent, ...news])
+        // Text only: given `structuredContent` too, Codex and Claude Code show the model that and drop the text.
+        return {
+          content: [text, ...news].map((block) => ({ type: 'text', text: block })),
+          ...(isError && { isError }),
+        }
       },
     )
   }
   return server
 }
 
-/** Text only: given `structuredContent` too, Codex and Claude Code show the model that and drop the text. */
-async function call(tool: JobTool, input: unknown, abortSignal: AbortSignal): Promise<CallToolResult> {
+async function call(tool: JobTool, input: unknown, abortSignal: AbortSignal) {
   try {
-    const { text } = await tool.execute(input, { abortSignal })
-    return { content: [{ type: 'text', text }] }
+    return { text: (await tool.execute(input, { abortSignal })).text, isError: false }
   } catch (error) {
-    return { content: [{ type: 'text', text: messageOf(error) }], isError: true }
+    return { text: messageOf(error), isError: true }
   }
 }
 
