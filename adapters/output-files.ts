@@ -1,59 +1,20 @@
 // A log on disk: a folder of files that only grow, each named for the offset of its first byte. One process can
 // read it while another writes, and a writer that is killed leaves nothing half done.
-import {
-  appendFileSync,
-  closeSync,
-  mkdirSync,
-  openSync,
-  readdirSync,
-  readSync,
-  rmSync,
-  statSync,
-} from 'node:fs'
+import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import type { ByteRange, KeptOutput, OutputLog } from '../actors/index.js'
 
-const smallestFileBytes = 1024
-const filesPerLog = 16
 const pieceBytes = 64 * 1024
 
-/** Keeps the folder equal to what the log keeps, give or take two files. It goes on from what is there. */
-export function mirror(log: OutputLog, folder: string, onFault: (error: unknown) => void): void {
-  let files = filesIn(folder)
-
-  const append = (offset: number, bytes: Uint8Array): void => {
-    let last = files.at(-1)
-    const fileBytes = Math.max(smallestFileBytes, (log.size - log.droppedBytes) / filesPerLog)
-    if (last?.to !== offset || last.to - last.from >= fileBytes) {
-      mkdirSync(folder, { recursive: true, mode: 0o700 })
-      prune()
-      files.push((last = { from: offset, to: offset }))
-    }
-    appendFileSync(pathOf(folder, last), bytes, { mode: 0o600 })
-    last.to += bytes.length
-  }
-  const prune = (): void => {
-    const kept = log.kept()
-    const dropped = files.filter((file) => !kept.some(({ from, to }) => from < file.to && file.from < to))
-    for (const file of dropped) rmSync(pathOf(folder, file), { force: true })
-    files = files.filter((file) => !dropped.includes(file))
-  }
-  const catchUp = (): void => {
-    try {
-      for (const [offset, bytes] of piecesOf(log, files.at(-1)?.to ?? 0)) append(offset, bytes)
-    } catch (error) {
-      unwatch()
-      onFault(error)
-    }
-  }
-  const unwatch = log.watch(catchUp)
-  catchUp()
-}
+/** Holds the log's `loss`, if it has one. */
+export const lossFile = 'loss.json'
 
 /** The folder as it is now. Bytes whose file has gone since then are cut short. */
 export function outputIn(folder: string): KeptOutput {
+  // In this order, since a writer states a loss before it writes what follows.
   const files = filesIn(folder)
   return {
+    loss: lossIn(folder, files),
     kept() {
       const ranges: ByteRange[] = []
       for (const file of files) {
@@ -87,13 +48,14 @@ export function* piecesOf(output: KeptOutput, offset: number): Generator<[number
 }
 
 /** Puts bytes at their offset in a log, which may have some of them already or lack some before them. */
-export function writeAt(log: OutputLog, offset: number, bytes: Uint8Array): void {
-  log.skip(Math.max(0, offset - log.size))
+export function writeAt(log: OutputLog, offset: number, bytes: Uint8Array, loss?: KeptOutput['loss']): void {
+  const explainsGap = loss && loss.from < offset && log.size < loss.to
+  log.skip(Math.max(0, offset - log.size), explainsGap ? loss.reason : undefined)
   log.write(bytes.subarray(log.size - offset))
 }
 
 export function copyOutput(output: KeptOutput, log: OutputLog): void {
-  for (const [offset, bytes] of piecesOf(output, log.size)) writeAt(log, offset, bytes)
+  for (const [offset, bytes] of piecesOf(output, log.size)) writeAt(log, offset, bytes, output.loss)
 }
 
 export function unlessGone<Result>(read: () => Result): Result | undefined {
@@ -105,18 +67,35 @@ export function unlessGone<Result>(read: () => Result): Result | undefined {
   }
 }
 
-function filesIn(folder: string): ByteRange[] {
+export function filesIn(folder: string): ByteRange[] {
   const names = unlessGone(() => readdirSync(folder)) ?? []
   return names
     .filter((name) => /^\d+\.log$/.test(name))
     .map((name) => parseInt(name))
     .sort((a, b) => a - b)
-    .map((from) => ({ from, to: from + (unlessGone(() => statSync(pathOf(folder, { from })).size) ?? 0) }))
-    .filter(({ from, to }) => from < to)
+    .flatMap((from) => {
+      const stats = unlessGone(() => statSync(pathOf(folder, { from })))
+      return stats?.isFile() && stats.size > 0 ? [{ from, to: from + stats.size }] : []
+    })
 }
 
-function pathOf(folder: string, { from }: Pick<ByteRange, 'from'>): string {
+export function pathOf(folder: string, { from }: Pick<ByteRange, 'from'>): string {
   return join(folder, `${from}.log`)
+}
+
+export function bytesIn(ranges: ByteRange[]): number {
+  return ranges.reduce((sum, { from, to }) => sum + to - from, 0)
+}
+
+/** The stated loss, less what the files still hold of it at either end. */
+function lossIn(folder: string, files: ByteRange[]): KeptOutput['loss'] {
+  const text = unlessGone(() => readFileSync(join(folder, lossFile), 'utf8'))
+  // A power cut can leave the file empty.
+  if (!text) return undefined
+  const loss = JSON.parse(text) as NonNullable<KeptOutput['loss']>
+  for (const { from, to } of files) if (from <= loss.from && loss.from < to) loss.from = to
+  for (const { from, to } of files.toReversed()) if (from < loss.to && loss.to <= to) loss.to = from
+  return loss.from < loss.to ? loss : undefined
 }
 
 function readPart(path: string, position: number, length: number): Uint8Array {

@@ -1,10 +1,13 @@
 import type { ByteRange } from '../../machines/contract/output.js'
+import { merged, overlap, without } from './ranges.js'
 
 /** Somewhere to keep bytes by position. Positions are first written in order, some skipped, and may be overwritten. */
 export interface ByteStore {
   write(position: number, bytes: Uint8Array): void
   /** Fills `into` from the position. */
   read(position: number, into: Uint8Array): void
+  /** Nothing more will be written. It is called again once the job's owner has been told of the ending. */
+  retire?(reported: boolean): void
   release(): void
 }
 
@@ -13,6 +16,8 @@ export class HeadAndTail {
   #size = 0
   /** Where the stream would end had the last write not failed. The ring may be overwritten up to here. */
   #reach = 0
+  /** What was skipped, in order. */
+  #holes: ByteRange[] | undefined
   readonly #headBytes: number
   readonly #ringBytes: number
 
@@ -24,24 +29,48 @@ export class HeadAndTail {
     this.#ringBytes = capacity - this.#headBytes
   }
 
+  get size(): number {
+    return this.#size
+  }
+
+  /** If the store throws, the size stays as it was. */
   append(bytes: Uint8Array): void {
     const from = this.#size
-    this.#reach = from + bytes.length
-    for (const range of this.#keptOf(this.#reach)) {
+    this.#reach = Math.max(this.#reach, from + bytes.length)
+    for (const range of this.#heldOf(from + bytes.length)) {
       this.#eachPiece(Math.max(from, range.from), range.to, (position, offset, length) =>
         this.store.write(position, bytes.subarray(offset - from, offset - from + length)),
       )
     }
-    this.#size = this.#reach
+    this.#size += bytes.length
   }
 
-  /** Moves on without writing. The caller must not read the part that was skipped. */
-  skip(byteCount: number): void {
-    this.#reach = this.#size += byteCount
+  /** Moves on without writing. */
+  skipTo(offset: number): void {
+    if (offset <= this.#size) return
+    const held = this.#heldOf(this.#size)
+    const holes = this.#holes?.filter((hole) => held.some((range) => overlap(range, hole))) ?? []
+    this.#holes = merged([...holes, { from: this.#size, to: offset }])
+    this.#size = offset
+    this.#reach = Math.max(this.#reach, offset)
+  }
+
+  /** Takes what another copy has beyond this one's end. */
+  catchUpWith(other: HeadAndTail): void {
+    for (const { from, to } of other.kept()) {
+      if (to <= this.#size) continue
+      this.skipTo(from)
+      const bytes = new Uint8Array(to - this.#size)
+      other.read(this.#size, bytes)
+      this.append(bytes)
+    }
+    this.skipTo(other.size)
   }
 
   kept(): ByteRange[] {
-    return this.#keptOf(this.#size)
+    const holes = this.#holes
+    const held = this.#heldOf(this.#size)
+    return holes ? held.flatMap((range) => without(range, holes)) : held
   }
 
   /** Copies a range that is kept. */
@@ -51,7 +80,7 @@ export class HeadAndTail {
     )
   }
 
-  #keptOf(size: number): ByteRange[] {
+  #heldOf(size: number): ByteRange[] {
     const head = { from: 0, to: Math.min(size, this.#headBytes) }
     const tail = { from: Math.max(this.#headBytes, this.#reach - this.#ringBytes), to: size }
     return [head, tail].filter(({ from, to }) => from < to)

@@ -1,16 +1,20 @@
-import type { ByteRange, OutputLog, OutputText } from '../../machines/contract/output.js'
+import type { ByteRange, Loss, OutputLog, OutputText } from '../../machines/contract/output.js'
 import { describe, rules } from '../../machines/validation.js'
 import { contain, ignore } from '../contain.js'
 import { checked } from '../job-error.js'
 import { defaultMaxBytes, excerpt } from './excerpts.js'
 import { HeadAndTail, MemoryStore, type ByteStore } from './head-and-tail.js'
-import { encode } from './utf8.js'
+import { merged, overlap, without } from './ranges.js'
+import { byteLength, encode } from './utf8.js'
 
 export interface OutputLogOptions {
   /** The most that is kept in memory: a quarter for the beginning, the rest for the end. Default: 4 MiB. */
   memoryBytes?: number | undefined
-  /** A larger store, opened once memory is full. If it fails, it keeps what it has and a warning goes out. */
-  spill?: { maxBytes: number; open(): ByteStore } | undefined
+  /**
+   * A larger store, opened once memory is full. While it fails, each write tries it again, and a warning goes out if
+   * that costs output. It may call `discard` to give up all that it holds, which leaves the beginning and the end.
+   */
+  spill?: { maxBytes: number; open(discard: (reason: string) => void): ByteStore } | undefined
 }
 
 export function createOutputLog({ memoryBytes = 4 * 1024 * 1024, spill }: OutputLogOptions = {}): OutputLog {
@@ -21,6 +25,7 @@ export function createOutputLog({ memoryBytes = 4 * 1024 * 1024, spill }: Output
 
 class Log implements OutputLog {
   warning: string | undefined
+  loss: Loss | undefined
   #size = 0
   #ended = false
   /** Memory first. It takes every write, so the beginning and the end survive whatever befalls the spill. */
@@ -28,8 +33,6 @@ class Log implements OutputLog {
   #spill: OutputLogOptions['spill']
   /** The first half of a surrogate pair that ended the last chunk. */
   #halfCharacter = ''
-  /** What was skipped, in order. The copies count these ranges as kept, but never had them. */
-  #holes: ByteRange[] | undefined
   #listeners: Set<(warning?: string) => void> | undefined
 
   constructor(memory: HeadAndTail, spill: OutputLogOptions['spill']) {
@@ -65,39 +68,33 @@ class Log implements OutputLog {
     }
   }
 
-  skip(byteCount: number): void {
+  skip(byteCount: number, reason?: string): void {
     if (checked('byteCount', byteCount, rules.count) === 0 || this.#ended) return
     if (this.#halfCharacter) this.write(new Uint8Array(0))
-    const held = this.#held()
-    const isHeld = (hole: ByteRange) => held.some(({ from, to }) => from < hole.to && hole.from < to)
-    this.#holes = [...(this.#holes?.filter(isHeld) ?? []), { from: this.#size, to: this.#size + byteCount }]
-    this.#advance(byteCount, (copy) => copy.skip(byteCount))
+    const to = this.#size + byteCount
+    if (reason) this.loss = { from: this.#size, to, reason }
+    this.#advance(byteCount, (copy) => copy.skipTo(to))
   }
 
   end(): void {
+    if (this.#ended) return
     if (this.#halfCharacter) this.write(new Uint8Array(0))
     this.#ended = true
     this.#listeners = undefined
+    this.#retire(false)
+  }
+
+  markReported(): void {
+    if (this.#ended) this.#retire(true)
   }
 
   release(): void {
     this.end()
-    for (const { store } of this.#copies.splice(0)) contain(ignore, 'release', () => store.release())
+    this.#drop(0)
   }
 
   kept(): ByteRange[] {
-    const holes = this.#holes
-    return holes ? this.#held().flatMap((range) => without(range, holes)) : this.#held()
-  }
-
-  #held(): ByteRange[] {
-    const merged: ByteRange[] = []
-    for (const range of this.#copies.flatMap((copy) => copy.kept()).sort((a, b) => a.from - b.from)) {
-      const last = merged.at(-1)
-      if (last && range.from <= last.to) last.to = Math.max(last.to, range.to)
-      else merged.push(range)
-    }
-    return merged
+    return merged(this.#copies.flatMap((copy) => copy.kept()))
   }
 
   bytes(from: number, to: number): Uint8Array {
@@ -129,48 +126,76 @@ class Log implements OutputLog {
   }
 
   #advance(byteCount: number, step: (copy: HeadAndTail) => void): void {
-    const warning = this.#advanceSpill(byteCount, step)
-    this.warning ??= warning
+    const fault = this.#advanceSpill(byteCount, step)
     step(this.#copies[0]!)
     this.#size += byteCount
+    const warning = fault === undefined ? undefined : this.#noteFault(fault)
     for (const listener of this.#listeners ?? []) contain(ignore, 'a log listener', () => listener(warning))
   }
 
+  /** Gives the cause if it fails. */
   #advanceSpill(byteCount: number, step: (copy: HeadAndTail) => void): string | undefined {
-    if (!this.#spill || this.#size + byteCount <= this.#copies[0]!.capacity) return undefined
+    const memory = this.#copies[0]!
+    if (!this.#spill || this.#size + byteCount <= memory.capacity) return undefined
     try {
-      if (!this.#copies[1]) {
-        const earlier = new Uint8Array(this.#size)
-        this.#copies[0]!.read(0, earlier)
-        const spilled = new HeadAndTail(this.#spill.open(), this.#spill.maxBytes)
-        this.#copies.push(spilled)
-        spilled.append(earlier)
-      }
-      step(this.#copies[1]!)
+      const spilled = (this.#copies[1] ??= new HeadAndTail(
+        this.#spill.open(this.#discard),
+        this.#spill.maxBytes,
+      ))
+      if (spilled.size < memory.size) spilled.catchUpWith(memory)
+      step(spilled)
       return undefined
     } catch (error) {
-      this.#spill = undefined
-      return `output is being dropped, apart from its beginning and its end: ${describe(error)}`
+      return describe(error)
     }
+  }
+
+  /** A fault costs nothing while memory holds all that the spill lacks. Gives a warning the first time it does. */
+  #noteFault(cause: string): string | undefined {
+    const gap = this.#gaps().at(-1)
+    if (!gap || gap.to <= (this.#copies[1]?.size ?? 0)) return undefined
+    this.loss = { ...gap, reason: cause }
+    if (this.warning) return undefined
+    return (this.warning = `output is being dropped, apart from its beginning and its end: ${cause}`)
+  }
+
+  readonly #discard = (reason: string): void => {
+    const { droppedBytes } = this
+    this.#drop(1)
+    const gaps = this.#gaps()
+    if (this.droppedBytes > droppedBytes) this.loss = { from: gaps[0]!.from, to: gaps.at(-1)!.to, reason }
+  }
+
+  #gaps(): ByteRange[] {
+    return without({ from: 0, to: this.#size }, this.kept())
+  }
+
+  #retire(reported: boolean): void {
+    contain(ignore, 'retire', () => this.#copies[1]?.store.retire?.(reported))
+  }
+
+  #drop(firstCopy: number): void {
+    for (const { store } of this.#copies.splice(firstCopy)) contain(ignore, 'release', () => store.release())
   }
 }
 
+/** An excerpt, and then a line on any loss in it, if that leaves at least half of the room. */
 export function textOf(log: OutputLog, from = 0, maxBytes = defaultMaxBytes): OutputText {
-  return excerpt(log, checked('offset', from, rules.count), checked('maxBytes', maxBytes, rules.limit))
+  checked('offset', from, rules.count)
+  checked('maxBytes', maxBytes, rules.limit)
+  const { loss } = log
+  const note = loss && overlap(loss, { from, to: log.size }) ? lossLine(loss) : ''
+  if (!note || byteLength(note) > maxBytes / 2) return excerpt(log, from, maxBytes)
+  const part = excerpt(log, from, maxBytes - byteLength(note) - 1)
+  return { ...part, text: part.text + (part.text.endsWith('\n') ? '' : '\n') + note }
+}
+
+function lossLine({ from, to, reason }: Loss): string {
+  return `[bytes ${from} to ${to} are gone: ${reason}]\n`
 }
 
 export function droppedFrom(size: number, kept: ByteRange[]): number {
   return kept.reduce((dropped, { from, to }) => dropped - (to - from), size)
-}
-
-/** The parts of a range that lie between holes, which are in order. */
-function without({ from, to }: ByteRange, holes: ByteRange[]): ByteRange[] {
-  const parts: ByteRange[] = []
-  for (const hole of [...holes, { from: to, to }]) {
-    if (from < Math.min(to, hole.from)) parts.push({ from, to: Math.min(to, hole.from) })
-    from = Math.max(from, hole.to)
-  }
-  return parts
 }
 
 const bytesRule = {

@@ -2,13 +2,19 @@ import type { OutputLog } from '../../machines/contract/output.js'
 import type { KeptOutput } from '../../machines/contract/store.js'
 import { ignore } from '../contain.js'
 import { droppedFrom, textOf } from './output-log.js'
+import { overlap } from './ranges.js'
 
-/** A log over what a store kept. Its bytes stay in the store until they are read. */
+/** A log over what a store kept. Its bytes stay in the store until they are read, and may give way meanwhile. */
 export function logOver(output: KeptOutput, writtenBytes = 0): OutputLog {
   const size = Math.max(writtenBytes, output.kept().at(-1)?.to ?? 0)
   const log: OutputLog = {
     size,
-    droppedBytes: droppedFrom(size, output.kept()),
+    get droppedBytes() {
+      return droppedFrom(size, output.kept())
+    },
+    get loss() {
+      return output.loss
+    },
     ended: true,
     kept: () => output.kept(),
     bytes: (from, to) => output.bytes(from, to),
@@ -26,7 +32,8 @@ export function logOver(output: KeptOutput, writtenBytes = 0): OutputLog {
 export function catchUp(log: OutputLog, stored: OutputLog): void {
   for (const { from, to } of stored.kept()) {
     if (to <= log.size) continue
-    log.skip(Math.max(0, from - log.size))
+    const gap = { from: log.size, to: Math.max(log.size, from) }
+    log.skip(gap.to - gap.from, stored.loss && overlap(stored.loss, gap) ? stored.loss.reason : undefined)
     log.write(stored.bytes(log.size, to))
   }
 }

@@ -3,14 +3,16 @@ import { join } from 'node:path'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { createOutputLog } from 'xstate-jobs'
-import { copyOutput, mirror, outputIn } from '../../adapters/output-files.js'
+import { copyOutput, outputIn } from '../../adapters/output-files.js'
+import { cutOut, Mirror } from '../../adapters/output-mirror.js'
 import { contentOf, play, steps } from '../actors/output/gaps.js'
 import { scratchDirectory } from '../support/processes.js'
 
 function mirrored(folder, memoryBytes) {
   const log = createOutputLog({ memoryBytes })
   copyOutput(outputIn(folder), log)
-  mirror(log, folder, (error) => expect.unreachable(String(error)))
+  const mirror = new Mirror(log, folder)
+  log.watch(() => mirror.catchUp())
   return log
 }
 
@@ -60,4 +62,21 @@ test('an empty file and a stranger are ignored, and a file that goes cuts a read
   expect([output.kept(), String(output.bytes(1, 99))]).toEqual([[{ from: 0, to: 6 }], 'bcdef'])
   rmSync(join(folder, '2.log'))
   expect(String(output.bytes(1, 99))).toBe('b')
+})
+
+test('a cut takes exactly its range out of a folder, and says why', () => {
+  const parent = scratchDirectory()
+  let runs = 0
+  const property = fc.property(steps(1500), fc.nat(9000), fc.nat(9000), (all, from, length) => {
+    const [folder, model] = [join(parent, String(runs++)), []]
+    const log = mirrored(folder, 1e6)
+    for (const step of all) play(step, log, model)
+    const to = from + length + 1
+    cutOut(folder, { from, to, reason: 'no room' })
+    const output = outputIn(folder)
+    const expected = model.map((byte, at) => (from <= at && at < to ? undefined : byte))
+    expect(contentOf(output, model.length).join()).toBe(expected.join())
+    expect(output.loss).toEqual({ from, to, reason: 'no room' })
+  })
+  fc.assert(property, { seed: 4, numRuns: 40 })
 })

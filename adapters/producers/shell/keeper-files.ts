@@ -1,6 +1,30 @@
 // What a keeper and its hosts share. A later version must still attach to a keeper that follows this.
+import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { makeRoomOnDisk } from '../../old-logs.js'
 
-export function filesOf(folder: string): Record<'pipe' | 'output' | 'outcome', string> {
-  return { pipe: join(folder, 'pipe'), output: join(folder, 'output'), outcome: join(folder, 'outcome.json') }
+export function filesOf(folder: string): Record<'pipe' | 'output' | 'outcome' | 'draft' | 'full', string> {
+  return {
+    pipe: join(folder, 'pipe'),
+    output: join(folder, 'output'),
+    outcome: join(folder, 'outcome.json'),
+    draft: join(folder, 'outcome.json.new'),
+    full: join(folder, 'full'),
+  }
+}
+
+/** For a keeper whose disk is full. Only a host knows which logs are old. An empty file needs no block. */
+export function callForRoom(folder: string): void {
+  try {
+    writeFileSync(filesOf(folder).full, '', { mode: 0o600 })
+  } catch {
+    // The keeper calls again for as long as its writes fail.
+  }
+}
+
+export function answerCallForRoom(folder: string): void {
+  const { full } = filesOf(folder)
+  if (!existsSync(full)) return
+  rmSync(full, { force: true })
+  makeRoomOnDisk(folder)
 }

@@ -1,11 +1,13 @@
 // The host's side of a persistent command: it starts a keeper, or finds one, and follows its files.
-import { mkdirSync, readFileSync } from 'node:fs'
+import { mkdirSync } from 'node:fs'
 import { resolve } from 'node:path'
 import type { JobHooks, JobOutcome, Persistence, PersistentProducer } from '../../../actors/index.js'
 import { builtFile } from '../../built-file.js'
-import { copyOutput, outputIn, unlessGone } from '../../output-files.js'
+import { withRoom } from '../../old-logs.js'
+import { copyOutput, outputIn } from '../../output-files.js'
 import { KeeperLine, startKeeper } from '../../process/keeper.js'
-import { filesOf } from './keeper-files.js'
+import { readEnding, reserveEnding } from './keeper-ending.js'
+import { answerCallForRoom, filesOf } from './keeper-files.js'
 import type { ShellJobOptions } from './options.js'
 import { createSpillingLog, type LogLimits } from './spill.js'
 
@@ -14,10 +16,6 @@ type Ticket = { producer: 'shell'; maxLogBytes?: number; maxTotalLogBytes?: numb
 const pollMs = 50
 const passingFaults = ['EMFILE', 'ENFILE', 'EAGAIN']
 const notRun: JobOutcome = { status: 'failed', detail: 'the command was not run' }
-const lost: JobOutcome = {
-  status: 'failed',
-  detail: 'lost: the machine restarted, its keeper was killed or its folder was moved or deleted',
-}
 
 export const persistentShell: PersistentProducer = {
   name: 'shell',
@@ -28,7 +26,10 @@ export function runPersistent(options: ShellJobOptions, env: NodeJS.ProcessEnv, 
   const { command, cwd = '.', timeoutMs, graceMs, maxLogBytes, maxTotalLogBytes } = options
   const limits: LogLimits = { maxLogBytes, maxTotalLogBytes }
   const orders: ShellJobOptions = { command, cwd: resolve(cwd), env, timeoutMs, graceMs, ...limits }
-  mkdirSync(folder, { recursive: true, mode: 0o700 })
+  withRoom(folder, () => {
+    mkdirSync(folder, { recursive: true, mode: 0o700 })
+    reserveEnding(folder)
+  })
   const give = startKeeper(builtFile('adapters/producers/shell/keeper-main.js'), folder, filesOf(folder).pipe)
   const hooks = follow(folder, { producer: 'shell', ...limits } as Ticket)
   let stage: 'waiting' | 'committed' | 'withdrawn' = 'waiting'
@@ -64,9 +65,9 @@ function follow(folder: string, ticket: Ticket): JobHooks & { persistence: Persi
   const look = (): JobOutcome | undefined => {
     const alive = reach()
     copyOutput(outputIn(files.output), log)
-    if (alive) return undefined
-    const outcome = unlessGone(() => readFileSync(files.outcome, 'utf8'))
-    return outcome ? (JSON.parse(outcome) as JobOutcome) : lost
+    if (!alive) return readEnding(folder, log)
+    answerCallForRoom(folder)
+    return undefined
   }
   const done = new Promise<JobOutcome>((settle) => {
     const poll = (): void => {

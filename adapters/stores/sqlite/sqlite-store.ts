@@ -1,16 +1,22 @@
 import { rmSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import type Database from 'libsql'
-import { JobError, type JobStore, type PersistentProducer, type StoredJob } from '../../../actors/index.js'
-import { checkText } from '../../checks.js'
-import { mirror, outputIn } from '../../output-files.js'
+import { JobError, type JobStore, type PersistentProducer } from '../../../actors/index.js'
+import { checkLimits, checkText } from '../../checks.js'
+import { withRoom } from '../../old-logs.js'
 import { persistentShell } from '../../producers/shell/persistent.js'
+import { recordsIn, type Records } from './records.js'
 import { closeDatabase, openDatabase } from './schema.js'
-import { claimFolder } from './state-folder.js'
+import { claimFolder, watchFolder } from './state-folder.js'
+import { StoredLogs } from './stored-logs.js'
+
+const retryMs = 250
 
 export interface SqliteStoreOptions {
   /** The producers, beside the shell, whose jobs are re-attached after a restart, such as a remote queue. */
   producers?: readonly PersistentProducer[] | undefined
+  /** When the folder holds more output than this, that of finished jobs gives way. Default: 1 GiB. */
+  maxTotalLogBytes?: number | undefined
 }
 
 export interface SqliteStore extends JobStore {
@@ -19,8 +25,12 @@ export interface SqliteStore extends JobStore {
 }
 
 /** Opens or makes a state folder, for one registry's `store`. It is locked until that registry is disposed of. */
-export function openSqliteStore(folder: string, { producers = [] }: SqliteStoreOptions = {}): SqliteStore {
+export function openSqliteStore(
+  folder: string,
+  { producers = [], maxTotalLogBytes = 1024 ** 3 }: SqliteStoreOptions = {},
+): SqliteStore {
   checkText('state folder', folder)
+  checkLimits({ maxTotalLogBytes })
   const root = resolve(folder)
   const known = [persistentShell, ...producers]
   let unlock: (() => void) | undefined
@@ -29,7 +39,7 @@ export function openSqliteStore(folder: string, { producers = [] }: SqliteStoreO
     unlock = claimFolder(root)
     database = openDatabase(root)
     checkProducers(database, known)
-    return storeOver(database, root, known, unlock)
+    return storeOver(recordsIn(database), root, known, maxTotalLogBytes, unlock)
   } catch (cause) {
     if (database) closeDatabase(database)
     unlock?.()
@@ -50,73 +60,94 @@ function checkProducers(database: Database.Database, producers: readonly Persist
 }
 
 function storeOver(
-  database: Database.Database,
+  records: Records,
   root: string,
   producers: readonly PersistentProducer[],
+  maxTotalLogBytes: number,
   unlock: () => void,
 ): SqliteStore {
   let open = true
-  // Every text is stored as JSON, which keeps a NUL or half a character, and has null for no owner.
-  const query = <Value>(sql: string) => {
-    const statement = database.prepare(sql)
-    return (...values: unknown[]): Value[] => {
-      if (!open) throw new Error('the store is closed')
-      const parameters = values.map((value) => JSON.stringify(value ?? null))
-      if (sql.startsWith('SELECT')) return statement.pluck().all(parameters) as Value[]
-      statement.run(parameters)
-      return []
-    }
-  }
-  const [begin, commit, rollBack] = [query('BEGIN'), query('COMMIT'), query('ROLLBACK')]
-  const lastNumber = query<number>('SELECT last FROM counters WHERE kind = ?')
-  const setLastNumber = query('REPLACE INTO counters (kind, last) VALUES (?, ?)')
-  const insert = query('INSERT INTO jobs (id, owner, record) VALUES (?, ?, ?)')
-  const update = query('UPDATE jobs SET record = ? WHERE id = ?')
-  const remove = query('DELETE FROM jobs WHERE id = ?')
-  const records = query<string>('SELECT record FROM jobs WHERE owner = ? ORDER BY number')
-  const owners = query<string>("SELECT DISTINCT owner FROM jobs WHERE owner != 'null'")
-  const rowNumber = query<number>('SELECT number FROM jobs WHERE id = ?')
+  let timer: NodeJS.Timeout | undefined
+  /** The writes of records that failed, the latest for each job. */
+  const owed = new Map<string, () => void>()
+  const whyGone = watchFolder(root)
+  const logs = new StoredLogs(root, maxTotalLogBytes, whyGone, retryLater)
 
   // Named for the row, since a kind may hold any character.
-  const pathOf = (id: string, part = ''): string => join(root, 'jobs', String(rowNumber(id)[0]), part)
-  const erase = (path: string): void => rmSync(path, { recursive: true, force: true })
+  const pathAt = (row: number | undefined, part: string): string => join(root, 'jobs', String(row), part)
+  const pathOf = (id: string, part = ''): string => pathAt(records.rowOf(id), part)
+  const erase = (path: string): void => {
+    if (!whyGone()) rmSync(path, { recursive: true, force: true })
+  }
+
+  /** A record that stayed stale would have the next host repeat a notice, or call a finished job lost. */
+  function insist(id: string, write: () => void): void {
+    try {
+      withRoom(root, write)
+      owed.delete(id)
+    } catch (error) {
+      owed.set(id, write)
+      retryLater()
+      throw error
+    }
+  }
+  function retryLater(): void {
+    if (open) timer ??= setTimeout(retry, retryMs).unref()
+  }
+  function retry(): void {
+    timer = undefined
+    try {
+      for (const [id, write] of owed) insist(id, write)
+    } catch {
+      // The registry has warned of it, and another try is due.
+    }
+    logs.retry()
+  }
+
+  for (const [row, reported] of records.rows()) logs.find(pathAt(row, 'output'), reported)
 
   return {
-    lastNumber: (kind) => lastNumber(kind)[0] ?? 0,
-    jobsOf: (ownerId) => records(ownerId).map((record) => JSON.parse(record) as StoredJob),
-    ownerIds: () => owners().map((owner) => JSON.parse(owner) as string),
-    add(job, number) {
-      begin()
-      try {
-        setLastNumber(job.kind, number)
-        insert(job.id, job.ownerSession, job)
-        commit()
-      } finally {
-        // A full disk has rolled back already, and a second try would hide the cause.
-        if (database.inTransaction) rollBack()
-      }
-    },
+    lastNumber: records.lastNumber,
+    jobsOf: records.jobsOf,
+    ownerIds: records.ownerIds,
+    whyNotDurable: whyGone,
+    add: (job, number) => withRoom(root, () => records.add(job, number)),
     update(job) {
-      update(job, job.id)
-      if (job.finishedAt !== undefined) erase(pathOf(job.id, 'run'))
+      const finished = job.finishedAt !== undefined
+      // Output first, so that no record of an ending is on disk without it.
+      if (finished) logs.finish(pathOf(job.id, 'output'), job)
+      insist(job.id, () => {
+        records.update(job)
+        if (finished) erase(pathOf(job.id, 'run'))
+      })
+      // On a full disk, the keeper's files were the room that it lacked.
+      if (finished) logs.finish(pathOf(job.id, 'output'), job)
     },
     remove(id) {
+      logs.forget(pathOf(id, 'output'))
       erase(pathOf(id))
-      remove(id)
+      insist(id, () => records.remove(id))
     },
     folderOf: (id) => pathOf(id, 'run'),
-    keepOutput: (id, log, onFault) => mirror(log, pathOf(id, 'output'), onFault),
-    outputOf: (id) => outputIn(pathOf(id, 'output')),
+    keepOutput: (id, log, onFault) => logs.keep(pathOf(id, 'output'), log, onFault),
+    outputOf: (id) => logs.outputOf(pathOf(id, 'output')),
     reattach(id, ticket) {
+      const gone = whyGone()
+      if (gone) throw new Error(gone)
       const { producer: name } = ticket as { producer: string }
       const producer = producers.find((known) => known.name === name)!
-      return producer.reattach(ticket, { folder: pathOf(id, 'run'), output: outputIn(pathOf(id, 'output')) })
+      return producer.reattach(ticket, {
+        folder: pathOf(id, 'run'),
+        output: logs.outputOf(pathOf(id, 'output')),
+      })
     },
     close() {
       if (!open) return
       open = false
+      clearTimeout(timer)
+      logs.close()
       try {
-        closeDatabase(database)
+        records.close()
       } finally {
         unlock()
       }

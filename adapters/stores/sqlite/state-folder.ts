@@ -24,6 +24,21 @@ export function claimFolder(folder: string): () => void {
   return () => void lock.close()
 }
 
+/** For a folder whose database is open. The function says if it has gone since, even if another has its name. */
+export function watchFolder(folder: string): () => string | undefined {
+  const identity = (): string | undefined => {
+    try {
+      // No other file can get the number of one that is open.
+      const { dev, ino } = statSync(join(folder, 'jobs.db'), { bigint: true })
+      return `${dev}:${ino}`
+    } catch {
+      return undefined
+    }
+  }
+  const ours = identity()
+  return () => (identity() === ours ? undefined : `the state folder ${folder} was deleted or moved`)
+}
+
 function makePrivate(folder: string): void {
   mkdirSync(folder, { recursive: true, mode: 0o700 })
   const { uid, mode } = statSync(folder)

@@ -47,13 +47,46 @@ test('the spill is opened only once memory is full, and released once', () => {
 test.for([
   ['at open', { maxBytes: 16, open: throwing(new Error('disk full')) }, ['ab', 'uvwxyz']],
   ['midway', spillOf(100, 13), ['abcdefghijkl', 'uvwxyz']],
-  ['in a ring write', spillOf(16, 17), ['abcd', 'ghijklmnop', 'uvwxyz']],
+  ['in a ring write', spillOf(16, 17), ['abcd', 'mnop', 'uvwxyz']],
 ])('a spill that fails %s costs output and one warning, and never the job', ([, spill, kept]) => {
   const { jobs, id, owner, log, warnings } = producing('log', { log: { memoryBytes: 8, spill } })
   for (const pair of alphabet.match(/../g)) log.write(pair)
   expect(keptText(log)).toEqual(kept)
   expect(warnings).toEqual([expect.stringMatching(/bash-1: output is being dropped.*disk full/)])
   expect(jobs.get(id, owner).status).toBe('running')
+})
+
+test.for([
+  ['loses nothing if memory bridged it', 'klmn', [alphabet], undefined],
+  [
+    'goes on after a stated gap',
+    'klmnopqrst',
+    ['abcdefghij', 'opqrstuvwxyz'],
+    { from: 10, to: 14, reason: 'full' },
+  ],
+])('a spill that fails for a while %s', ([, during, kept, loss]) => {
+  const store = spillOf(100).open()
+  let full = false
+  const write = (...piece) => (full ? throwing(new Error('full'))() : store.write(...piece))
+  const open = () => ({ ...store, write })
+  const log = createOutputLog({ memoryBytes: 8, spill: { maxBytes: 100, open } })
+  for (const letter of alphabet) {
+    full = during.includes(letter)
+    log.write(letter)
+  }
+  expect([keptText(log), log.loss, Boolean(log.warning)]).toEqual([kept, loss, Boolean(loss)])
+})
+
+test('a read that crosses a loss names it, within its budget', () => {
+  const log = createOutputLog()
+  log.write('one\n')
+  log.skip(6, 'no room')
+  log.write('two\n'.repeat(100))
+  expect(log.text().text).toMatch(/^one\n.*left out.*\n(two\n){100}\[bytes 4 to 10 are gone: no room\]\n$/)
+  expect(log.text(10).text).toBe('two\n'.repeat(100))
+  for (let maxBytes = 1; maxBytes < 200; maxBytes++) {
+    expect(Buffer.byteLength(log.text(0, maxBytes).text)).toBeLessThanOrEqual(maxBytes)
+  }
 })
 
 test('a spill smaller than memory takes nothing away', () => {

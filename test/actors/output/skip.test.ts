@@ -63,3 +63,25 @@ test('a spill that fails among skips never gives a wrong byte', () => {
   })
   fc.assert(property, { seed: 2, numRuns: 300 })
 })
+
+test('a spill that fails now and then, in mid-write, never gives a wrong byte', () => {
+  const property = fc.property(steps(60), fc.infiniteStream(fc.boolean()), (all, faults) => {
+    const store = spillOf(120).open()
+    const write = (position, bytes) => {
+      const fails = faults.next().value
+      store.write(position, fails ? bytes.subarray(0, bytes.length / 2) : bytes)
+      if (fails) throw new Error('disk full')
+    }
+    const log = createOutputLog({
+      memoryBytes: 16,
+      spill: { maxBytes: 120, open: () => ({ ...store, write }) },
+    })
+    const model = []
+    for (const step of all) {
+      play(step, log, model)
+      const content = contentOf(log)
+      expect(content.join()).toBe(model.map((byte, at) => content[at] && byte).join())
+    }
+  })
+  fc.assert(property, { seed: 5, numRuns: 300 })
+})

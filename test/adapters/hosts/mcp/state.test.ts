@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { awaitFile, eventually, hasProc, processesIn } from '../../../support/processes.js'
@@ -85,6 +85,37 @@ describe.runIf(hasProc)('with --state', () => {
     expect(await second.text('job_list')).toBe('bash-1 [bash] running — ours')
     await stop(second)
     expect(await first.text('job_list')).toBe('bash-1 [bash] running — theirs')
+  })
+
+  test('a server whose folder is deleted refuses persist, serves on, and leaves the next one alone', async () => {
+    const { restart, state, touch } = setUp()
+    const first = await restart()
+    await first.call('bash', { command: `${awaitFile('now')}; echo ours`, run_in_background: true })
+    rmSync(state, { recursive: true })
+    expect(await first.call('bash', { command: 'true', persist: true })).toMatchObject({
+      isError: true,
+      content: [{ text: expect.stringContaining(`cannot persist: the state folder ${state} was deleted`) }],
+    })
+    await first.call('bash', { command: 'echo plain', run_in_background: true })
+    await eventually(() => first.text('job_output', { job_id: 'bash-2', offset: 0 })).toMatch(
+      /^plain\n.*completed/,
+    )
+    expect(existsSync(state)).toBe(false)
+
+    // Each server's bash-1 has the same place in the folder.
+    const second = await restart()
+    await second.call('bash', { command: held, persist: true })
+    touch('now')
+    await eventually(() => first.text('job_output', { job_id: 'bash-1', offset: 0 })).toMatch(
+      /^ours\n.*completed/,
+    )
+    await stop(first)
+    await stop(second, 'SIGKILL')
+    touch('go')
+    const third = await restart()
+    await eventually(() => third.text('job_output', { job_id: 'bash-1', offset: 0 })).toBe(
+      'hello\nbye\n[status: completed, exit code: 3]',
+    )
   })
 
   test('a corrupt folder gets one line, and is left as it is', async () => {

@@ -1,18 +1,14 @@
-import { statSync } from 'node:fs'
+import { readdirSync, rmSync, statSync } from 'node:fs'
+import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import {
-  descriptorsOf,
-  eventually,
-  hasProc,
-  isInstalled,
-  runHost,
-  scratchDirectory,
-} from '../../../support/processes.js'
+import { processes } from '../../../../adapters/process/process-host.js'
+import { awaitFile, eventually, isInstalled, runHost, scratchDirectory } from '../../../support/processes.js'
 import { hostSource, setUpShell } from './support.js'
 
 const mebibyte = 1024 ** 2
-const spillFiles = () =>
-  descriptorsOf().flatMap(({ path, target }) => (/xstate-jobs-.*\.log/.test(target) ? [statSync(path)] : []))
+const spillPaths = (folder = processes.scratchFolder()) =>
+  readdirSync(folder).flatMap((name) => (name.endsWith('.log') ? [join(folder, name)] : []))
+const spillFiles = () => spillPaths().map((path) => statSync(path))
 
 test('stdout and stderr keep their order', async () => {
   const { text } = await setUpShell().run('for n in {1..500}; do echo out$n; echo err$n >&2; done')
@@ -59,7 +55,7 @@ test('input that nobody reads is bounded, and harms neither the job nor the host
   expect((await kill(id)).status).toBe('killed')
 })
 
-describe.runIf(hasProc)('a log on disk', () => {
+describe('a log on disk', () => {
   test('stays within its cap under endless output, whose end can be read', async () => {
     const { jobs, start, kill } = setUpShell()
     const id = start('echo first; yes', { maxLogBytes: mebibyte })
@@ -78,27 +74,75 @@ describe.runIf(hasProc)('a log on disk', () => {
     expect(spillFiles().map(({ size }) => size)).toEqual([64 * mebibyte])
   })
 
-  test('is private, has no name, loses nothing below its cap, and goes with its record', async () => {
+  test('is private, loses nothing below its cap, and goes with its record', async () => {
     const { jobs, run } = setUpShell({ maxFinishedJobsPerOwner: 1 })
     const { id } = await run('seq 50000; echo ERROR here; seq 50000')
     expect(await jobs.filter(id, 'ERROR')).toMatchObject({ lines: [{ text: 'ERROR here' }], droppedBytes: 0 })
-    expect(spillFiles().map(({ mode, nlink }) => [mode & 0o777, nlink])).toEqual([[0o600, 0]])
+    expect(spillFiles().map(({ mode }) => mode & 0o777)).toEqual([0o600])
     await run('true')
     expect(spillFiles()).toEqual([])
   })
 
-  test('shares a total cap with the others, and gives its room back', async () => {
-    const flood = ['seq 120000', { maxTotalLogBytes: mebibyte }]
-    const { jobs, run, warnings } = setUpShell()
-    await run(...flood)
-    expect((await run(...flood)).text).toMatch(/\n120000\n$/)
+  test('shares a total cap with those of running jobs, and gives its room back', async () => {
+    const limits = { maxTotalLogBytes: mebibyte }
+    const { jobs, run, startReady, warnings } = setUpShell()
+    await startReady('seq 120000; echo ready; sleep 300', limits)
+    expect((await run('seq 120000', limits)).text).toMatch(
+      /\n120000\n\[bytes .* are gone: .*maxTotalLogBytes.*\]\n$/,
+    )
     expect(spillFiles().reduce((sum, { size }) => sum + size, 0)).toBeLessThanOrEqual(mebibyte)
     expect(warnings).toEqual([expect.stringContaining('maxTotalLogBytes')])
     await jobs.dispose()
     const next = setUpShell()
-    await next.run(...flood)
+    await next.run('seq 120000', limits)
     expect(next.warnings).toEqual([])
   })
+
+  test('takes its room from reported jobs, then from other finished ones, oldest first', async () => {
+    const { jobs, start, warnings } = setUpShell()
+    const finish = async () => {
+      const id = start('seq 25000; echo FAIL; seq 25000', { maxTotalLogBytes: mebibyte })
+      await eventually(() => jobs.get(id).status).toBe('completed')
+      return id
+    }
+    const [unreported, older, newer] = [await finish(), await finish(), await finish()]
+    for (const id of [newer, older]) jobs.acknowledge(id)
+    const gone = async () => {
+      const searches = await Promise.all(jobs.list().map(({ id }) => jobs.filter(id, 'FAIL')))
+      return searches.flatMap(({ lines, snapshot }) => (lines.length > 0 ? [] : [snapshot.id]))
+    }
+    for (const expected of [[older], [older, newer], [unreported, older, newer]]) {
+      await finish()
+      expect(await gone()).toEqual(expected)
+    }
+    expect(jobs.read(older).text).toMatch(
+      /^1\n2\n[^]*\n25000\n\[bytes 32768 to 179489 are gone: removed to make room for newer output .*\]\n$/,
+    )
+    expect(warnings).toEqual([])
+  })
+
+  test('survives the emptying of the temporary folder under its job, and states it afterwards', async () => {
+    const { jobs, cwd, run, startReady, settled } = setUpShell()
+    const old = await run('seq 50000')
+    const live = await startReady(`seq 50000; echo ready; ${awaitFile('go')}; seq 50000`)
+    for (const path of spillPaths()) rmSync(path)
+    await run(`touch ${cwd}/go`)
+    expect((await settled(live)).text).toHaveLength(2 * old.text.length + 'ready\n'.length)
+    expect(() => jobs.peek(old.id)).toThrow('temporary file was deleted')
+    expect(jobs.peek(old.id).text).toMatch(/^1\n[^]*\n50000\n\[bytes .* temporary file was deleted\]\n$/)
+  })
+})
+
+test('finished jobs hold no descriptor, so more of them can be read than a host may open', async () => {
+  const body = `
+    const ids = []
+    while (ids.length < 80) {
+      ids.push(start('seq 40000'))
+      await jobs.wait(ids.at(-1), 9e4)
+    }
+    console.log(ids.filter((id) => jobs.peekBytes(id).bytes.length === 228_894).length)`
+  const host = runHost(hostSource(scratchDirectory(), body), { before: 'ulimit -n 64' })
+  expect(await host.ended).toMatchObject({ exitCode: 0, output: '80\n' })
 })
 
 test.each([
@@ -109,9 +153,9 @@ test.each([
     const id = start('seq 300000')
     const { detail } = await jobs.wait(id, 9e4)
     const { text, omitted } = jobs.read(id)
-    console.log(JSON.stringify([detail, text.slice(0, 2), text.slice(-7), Boolean(omitted)]))`
+    console.log(JSON.stringify([detail, text.slice(0, 2), text.split('\\n').at(-3), Boolean(omitted)]))`
   const { exitCode, output } = await runHost(hostSource(scratchDirectory(), body), options).ended
   expect(exitCode).toBe(0)
-  expect(output).toContain(JSON.stringify(['exit code: 0', '1\n', '300000\n', true]))
+  expect(output).toContain(JSON.stringify(['exit code: 0', '1\n', '300000', true]))
   expect(output.match(/output is being dropped.*/g)).toEqual([expect.stringContaining(code)])
 })

@@ -1,6 +1,6 @@
 // format-1/ is a state folder that the first release wrote, less a named pipe, which Git cannot hold. Every later
 // version must read it. Never write it again: add a folder for the next format.
-import { cpSync } from 'node:fs'
+import { cpSync, rmSync, writeFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { collect } from '../../../actors/output/support.js'
 import { host, outliving, stateFolder } from '../../../actors/registry/store-support.js'
@@ -66,4 +66,13 @@ test('a state folder of format 1 is read whole', async () => {
   ])
   const nextIds = ['bash', 'subagent'].map((kind) => begin(jobs, owner, { kind }).id)
   expect([nextIds, warnings]).toEqual([['bash-8', 'subagent-3'], []])
+})
+
+test("an ending that the first release's keeper could not write names the disk", async () => {
+  const folder = stateFolder()
+  cpSync(new URL('format-1', import.meta.url), folder, { recursive: true })
+  rmSync(`${folder}/jobs/9/run/outcome.json`)
+  writeFileSync(`${folder}/jobs/9/run/outcome.json.new`, '')
+  const { jobs, owner } = host(folder, { producers: [outliving()] })
+  expect((await jobs.wait('bash-7', 1000, owner)).detail).toMatch(/^lost: the disk was full/)
 })
