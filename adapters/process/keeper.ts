@@ -1,34 +1,32 @@
 // A keeper is a Node program that outlives the host. It holds a named pipe open for as long as it lives, so any
 // later host can tell whether it does, and talk to it, with no pid that a stranger could have taken since.
-import { closeSync, constants, fstatSync, openSync, writeFileSync, writeSync } from 'node:fs'
+import { closeSync, constants, fstatSync, openSync, readFile, writeFileSync, writeSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { createInterface } from 'node:readline'
-import { text } from 'node:stream/consumers'
-import { execa, type Options } from 'execa'
+import { promisify } from 'node:util'
 import { createFifo, makeFifo } from './fifo.js'
+import { launch } from './launch.js'
 import { ProcessHost } from './process-host.js'
 
-const pipeDescriptor = 3
+export const pipeDescriptor = 3
+/** Not stdin, which Node makes non-blocking: on macOS only a read that blocks learns of a named pipe's end. */
+const ordersDescriptor = 4
 
 /**
  * Starts a keeper that works in `folder`, and does nothing until it has its orders. With none, or if the host dies
  * first, it leaves. Call the result once. When that call returns, the orders no longer depend on the host.
  */
 export function startKeeper(program: string, folder: string, pipe: string): (orders?: unknown) => void {
-  const failure = makeFifo(pipe)
-  if (failure) throw new Error(`could not make a pipe: ${failure}`)
-  const { readFd, writeFd } = createFifo()
+  makeFifo(pipe)
+  const { readFd, writeFd } = createFifo(folder)
   let pipeFd: number | undefined
   try {
     pipeFd = openSync(pipe, constants.O_RDWR)
-    const keeper = execa(process.execPath, [program], {
-      stdio: [readFd, 'ignore', 'ignore', pipeFd],
+    const keeper = launch(process.execPath, [program], {
+      stdio: ['ignore', 'ignore', 'ignore', pipeFd, readFd],
       cwd: folder,
       env: { PATH: process.env.PATH, TMPDIR: process.env.TMPDIR },
-      extendEnv: false,
-      detached: true,
-      reject: false,
-    } as Options)
+    })
     if (keeper.pid === undefined) throw new Error(`could not start ${process.execPath}`)
     keeper.unref()
   } catch (error) {
@@ -88,7 +86,9 @@ function hasCode(error: unknown, ...codes: string[]): boolean {
 
 /** For the keeper itself. Rejects if the orders did not arrive whole. */
 export async function takeOrders<Orders>(): Promise<Orders> {
-  return JSON.parse(await text(process.stdin)) as Orders
+  const orders = await promisify(readFile)(ordersDescriptor, 'utf8')
+  closeSync(ordersDescriptor)
+  return JSON.parse(orders) as Orders
 }
 
 /** For the keeper itself. Its watchdog holds the pipe too, so a killed keeper is missed only once its work is gone. */

@@ -1,13 +1,12 @@
 import type { ProcessEntry, Scan } from './process-table.js'
 
-export type Member = Pick<ProcessEntry, 'pid' | 'name' | 'group' | 'identity'>
+export type Member = Pick<ProcessEntry, 'pid' | 'name' | 'parent' | 'group' | 'identity'>
 
 /**
  * Decides which processes are one job's: those with its tag, those in its session, and their descendants. Each of
  * the three catches what the others miss. Without /proc, all that can be seen is whether its group still exists.
  */
 export class Membership {
-  readonly #rssLimit: string
   /** Members stay members, even after the parent that gave them away has died. */
   #known = new Set<string>()
   /** Once the session has been seen to end, its number may be a stranger's. */
@@ -16,16 +15,14 @@ export class Membership {
 
   constructor(
     readonly leader: number,
-    tag: number,
-  ) {
-    this.#rssLimit = String(BigInt(tag) * 1024n)
-  }
+    readonly tag: number | undefined,
+  ) {}
 
   find(scan: Scan): Member[] {
     const { leader } = this
     if (!scan) {
       this.#sessionEnded ||= !groupExists(leader)
-      return this.#sessionEnded ? [] : [{ pid: leader, group: leader, name: '', identity: 'group' }]
+      return this.#sessionEnded ? [] : [{ pid: leader, parent: 0, group: leader, name: '', identity: 'group' }]
     }
 
     const session = scan.filter((entry) => entry.session === leader)
@@ -34,7 +31,7 @@ export class Membership {
 
     const members = new Set(this.#sessionEnded ? [] : session)
     for (const entry of scan) {
-      if (entry.rssLimit === this.#rssLimit || this.#known.has(entry.identity)) members.add(entry)
+      if ((this.tag !== undefined && entry.tag === this.tag) || this.#known.has(entry.identity)) members.add(entry)
     }
     for (const { pid } of members) for (const entry of scan) if (entry.parent === pid) members.add(entry)
     this.#known = new Set(Array.from(members, ({ identity }) => identity))
@@ -42,7 +39,7 @@ export class Membership {
   }
 }
 
-function groupExists(group: number): boolean {
+export function groupExists(group: number): boolean {
   try {
     return process.kill(-group, 0)
   } catch {

@@ -1,7 +1,9 @@
 import { closeSync, constants, openSync, readSync } from 'node:fs'
 import { Socket, type OnReadOpts, type SocketConstructorOpts } from 'node:net'
-import { createFifo, openFifo, type Fifo } from './fifo.js'
+import { attempt } from '../attempt.js'
+import { openFifo, type Fifo } from './fifo.js'
 import type { ProcessTable } from './process-table.js'
+import type { Scratch } from './scratch.js'
 
 /** The bytes are valid only during the call: one buffer serves every pipe. */
 export type OnOutput = (bytes: Uint8Array) => void
@@ -10,23 +12,26 @@ const buffer = Buffer.allocUnsafe(64 * 1024)
 const tinyReadBytes = 1024
 const tinyReadsBeforePause = 8
 /** Enough reads to empty the largest pipe, and few enough that a writer outside the job cannot hold us. */
-const finalReads = 32
+const readsPerDrain = 32
+const slowestPollMs = 1000
 
 /** Running `mkfifo` costs as much as a short job, so one drained pipe is kept and reopened through /proc. */
 let spareFd: number | undefined
 
-/** The pipe that a process tree writes to, and the host's reading end of it. */
+/** The pipe that a process tree writes to, and the host's end of it. On a socket, `echo >/dev/stderr` would fail. */
 export class OutputPipe {
   readonly writeFd: number
   /** Resolves when every writer has closed its end. */
   readonly closed: Promise<void>
+  readonly socket: Socket
   readonly #readFd: number
-  readonly #socket: Socket
+  readonly #table: ProcessTable
   #onOutput: OnOutput | undefined
   #tinyReads = 0
 
-  constructor(table: ProcessTable, onOutput: OnOutput) {
-    const { readFd, writeFd } = takeFifo(table)
+  constructor(table: ProcessTable, scratch: Scratch, onOutput: OnOutput) {
+    const { readFd, writeFd } = takeSpare(table) ?? scratch.createFifo()
+    this.#table = table
     this.writeFd = writeFd
     this.#readFd = readFd
     this.#onOutput = onOutput
@@ -37,28 +42,43 @@ export class OutputPipe {
       writable: false,
       onread,
     } as SocketConstructorOpts)
-    this.#socket = socket.resume()
+    this.socket = socket.resume()
     this.closed = new Promise((resolve) => socket.on('close', () => resolve()).on('error', () => {}))
     socket.on('end', () => keepSpare(table, readFd))
   }
 
+  /** Looks for the pipe's end, ever less often, until it comes. macOS tells of it only to one who reads. */
+  expectEnd(delayMs = 1): void {
+    if (this.#drain()) return
+    setTimeout(() => this.expectEnd(Math.min(2 * delayMs, slowestPollMs)), delayMs).unref()
+  }
+
   /**
    * Delivers what is still in the pipe, and nothing after that. Should a process outside the job hold the other
-   * end, its output is read and discarded, because closing the pipe would kill it with SIGPIPE.
+   * end, its output is read and discarded, because closing the pipe would kill it with SIGPIPE. Says
+   * whether the pipe has closed.
    */
-  async finish(): Promise<void> {
-    let length = -1
-    try {
-      for (let reads = 0; reads < finalReads && length !== 0 && !this.#socket.destroyed; reads++) {
-        length = readSync(this.#readFd, buffer)
-        if (length > 0) this.#onOutput?.(buffer.subarray(0, length))
-      }
-    } catch {
-      // EAGAIN: the pipe is empty, but still open.
-    }
+  async finish(): Promise<boolean> {
+    const ended = this.#drain()
     this.#onOutput = undefined
-    if (length === 0) await this.closed
-    else this.#socket.unref()
+    if (ended) await this.closed
+    else this.socket.unref()
+    return ended
+  }
+
+  /** Says whether the end has been reached. */
+  #drain(): boolean {
+    for (let reads = 0; reads < readsPerDrain && !this.socket.destroyed; reads++) {
+      const length = attempt(() => readSync(this.#readFd, buffer))
+      // EAGAIN: the pipe is empty, but still open.
+      if (length === undefined) break
+      if (length > 0) this.#onOutput?.(buffer.subarray(0, length))
+      else {
+        keepSpare(this.#table, this.#readFd)
+        this.socket.destroy()
+      }
+    }
+    return this.socket.destroyed
   }
 
   #deliver(length: number): boolean {
@@ -66,24 +86,20 @@ export class OutputPipe {
     this.#tinyReads = length < tinyReadBytes ? this.#tinyReads + 1 : 0
     if (this.#tinyReads < tinyReadsBeforePause) return true
     // Letting a chatty writer fill the pipe for a moment saves most of the host's wake-ups.
-    const pause = setTimeout(() => this.#socket.resume(), 1)
+    const pause = setTimeout(() => this.socket.resume(), 1)
     if (!this.#onOutput) pause.unref()
     return false
   }
 }
 
-function takeFifo(table: ProcessTable): Fifo {
+function takeSpare(table: ProcessTable): Fifo | undefined {
   const fd = spareFd
-  if (fd === undefined || !table.available) return createFifo()
+  if (fd === undefined || !table.available) return undefined
   spareFd = undefined
-  try {
-    return openFifo(`${table.root}/self/fd/${fd}`)
-  } catch {
-    // A host that has since changed its user may no longer open it.
-    return createFifo()
-  } finally {
-    closeSync(fd)
-  }
+  // A host that has since changed its user may no longer open it.
+  const fifo = attempt(() => openFifo(`${table.root}/self/fd/${fd}`))
+  closeSync(fd)
+  return fifo
 }
 
 function keepSpare(table: ProcessTable, readFd: number): void {

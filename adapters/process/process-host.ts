@@ -1,45 +1,31 @@
 import { closeSync } from 'node:fs'
 import { tmpdir } from 'node:os'
-import type { Writable } from 'node:stream'
-import { within } from '../within.js'
-import { Membership } from './membership.js'
+import type { Fifo } from './fifo.js'
+import { startHolder } from './holder.js'
 import { OutputPipe, type OnOutput } from './output-pipe.js'
 import { ProcessTable } from './process-table.js'
+import { followTree, type EndingOptions, type ProcessTree, type TreeEnding } from './process-tree.js'
 import { Scratch } from './scratch.js'
-import { spawnBash, type BashOptions } from './spawn-bash.js'
-import { killWaitMs, sweep, type SweepReport } from './sweep.js'
+import { spawnBash, type Bash, type BashOptions } from './spawn-bash.js'
+import { killWaitMs } from './sweep.js'
 import { Watchdog, type WatchdogOptions } from './watchdog.js'
 
-export interface TreeOptions extends BashOptions {
-  graceMs: number
-  keepDescendants?: boolean
+export type { ProcessTree, TreeEnding }
+
+export interface TreeOptions extends BashOptions, EndingOptions {
   /** Gets stdout and stderr in the order in which they were written. */
   onOutput: OnOutput
   /** Gives stderr a pipe of its own, for a program whose stdout is a protocol. */
   onErrorOutput?: OnOutput
 }
 
-export interface TreeEnding extends SweepReport {
-  exitCode: number | undefined
-  signal: string | undefined
-}
-
-export interface ProcessTree {
-  readonly stdin: Writable | undefined
-  stop(this: void): void
-  /** Resolves when the whole tree is gone and its output is delivered. Rejects only if nothing was started. */
-  readonly ended: Promise<TreeEnding>
-}
-
-/** How long what a finished command left behind may go on writing, as `> >(tee log)` does. */
-const lingerMs = 250
-const untouched: SweepReport = { leaderStopped: false, found: [], forced: false, survivors: [] }
-
 /** Runs process trees that end with their job, or with this process. It starts nothing until it is asked to. */
 export class ProcessHost {
   readonly #table: ProcessTable
   readonly #watchdog: Watchdog
   readonly #scratch: Scratch
+  /** Nothing is written to it. Its end tells the holders that the host has gone. */
+  #lifeline: Fifo | undefined
 
   constructor({ procRoot = '/proc', ...watchdog }: WatchdogOptions & { procRoot?: string } = {}) {
     this.#table = new ProcessTable(procRoot)
@@ -56,55 +42,49 @@ export class ProcessHost {
   }
 
   spawn(options: TreeOptions): ProcessTree {
-    try {
-      return this.#spawn(options)
-    } catch (error) {
-      return { stdin: undefined, stop() {}, ended: Promise.reject(error) }
-    }
-  }
-
-  #spawn(options: TreeOptions): ProcessTree {
-    const { graceMs } = options
-    const watch = this.#watchdog.watch(graceMs)
     const pipes: OutputPipe[] = []
-    let child: ReturnType<typeof spawnBash>
+    let bash: Bash | undefined
     try {
-      pipes.push(new OutputPipe(this.#table, options.onOutput))
-      if (options.onErrorOutput) pipes.push(new OutputPipe(this.#table, options.onErrorOutput))
-      child = spawnBash(options, watch, pipes[0]!.writeFd, pipes.at(-1)!.writeFd)
-    } finally {
-      for (const pipe of pipes) closeSync(pipe.writeFd)
+      this.#table.reserve()
+      this.#lifeline ??= this.#scratch.createFifo()
+      const tag = this.#watchdog.nextTag()
+      try {
+        for (const onOutput of [options.onOutput, options.onErrorOutput]) {
+          if (onOutput) pipes.push(new OutputPipe(this.#table, this.#scratch, onOutput))
+        }
+        bash = spawnBash(options, tag, pipes[0]!.writeFd, pipes.at(-1)!.writeFd)
+      } finally {
+        for (const pipe of pipes) closeSync(pipe.writeFd)
+      }
+      // Not execa's own message, which quotes the command.
+      if (bash.child.pid === undefined) return unstarted(pipes, bash.child.then(({ cause }) => cause))
+      return this.#run(bash, tag, pipes, options)
+    } catch (error) {
+      bash?.child.kill('SIGKILL')
+      return unstarted(pipes, Promise.resolve(bash?.child).then(() => error))
     }
-    const closed = () => Promise.all(pipes.map((pipe) => pipe.closed))
-
-    if (child.pid === undefined) {
-      const ended = child.then(async ({ cause }) => {
-        await closed()
-        // Not execa's own message, which quotes the command.
-        throw cause
-      })
-      return { stdin: undefined, stop() {}, ended }
-    }
-
-    const unwatch = watch.started(child.pid)
-    const membership = new Membership(child.pid, watch.tag)
-    const exit = new Promise((resolve) => child.once('exit', () => resolve((membership.leaderExited = true))))
-    let stop!: () => void
-    const stopAsked = new Promise<'stop'>((resolve) => (stop = () => resolve('stop')))
-
-    const end = async (): Promise<TreeEnding> => {
-      const cause = await Promise.race([stopAsked, exit.then(() => within(lingerMs, closed()))])
-      const keep = options.keepDescendants && cause !== 'stop'
-      const report = keep ? untouched : await sweep(this.#table, membership, graceMs, exit)
-      if (report.survivors.includes(membership.leader)) child.unref()
-      else await exit
-      unwatch()
-      child.stdin?.destroy()
-      for (const pipe of pipes) await pipe.finish()
-      return { ...report, exitCode: child.exitCode ?? undefined, signal: child.signalCode ?? undefined }
-    }
-    return { stdin: child.stdin ?? undefined, stop, ended: end() }
   }
+
+  /** The gate opens last, which leaves no moment at which a command runs and the host could die unprepared. */
+  #run({ child, inputs, gate }: Bash, tag: number | undefined, pipes: OutputPipe[], options: TreeOptions): ProcessTree {
+    const { available, root } = this.#table
+    const unwatch = this.#watchdog.watch(child.pid!, options.graceMs)
+    try {
+      const sockets = [...pipes.map(({ socket }) => socket), ...inputs]
+      const holder = startHolder(sockets, this.#lifeline!.readFd, available ? root : '')
+      gate.on('error', () => {}).write('\n')
+      return followTree(this.#table, { child, tag, pipes, holder, unwatch }, options)
+    } catch (error) {
+      unwatch()
+      throw error
+    }
+  }
+}
+
+function unstarted(pipes: OutputPipe[], cause: Promise<unknown>): ProcessTree {
+  for (const { socket } of pipes) socket.destroy()
+  const ended = cause.then((error) => Promise.reject(error))
+  return { stdin: undefined, stop() {}, hasProcess: () => false, ended }
 }
 
 export const processes = new ProcessHost()

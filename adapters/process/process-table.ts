@@ -9,8 +9,8 @@ export interface ProcessEntry {
   session: number
   /** Tells this process from a later one with the same pid. */
   identity: string
-  /** The soft limit on resident memory, in bytes. It holds a job's tag. */
-  rssLimit: string
+  /** The tag of the job that it belongs to, if it carries one. */
+  tag: number | undefined
 }
 
 /** The live processes, or undefined where there is no /proc to read. */
@@ -26,16 +26,22 @@ export class ProcessTable {
   #soon: Promise<Scan> | undefined
   #later: Promise<Scan> | undefined
   #lastScanMs = 0
+  #reservedFd: number | undefined
 
   constructor(readonly root: string) {
     this.available = attempt(() => readlinkSync(`${root}/self`)) === String(process.pid)
+  }
+
+  /** Sets aside the one descriptor that a scan needs, so that a host which has run out can still stop its jobs. */
+  reserve(): void {
+    if (this.available) this.#reservedFd ??= attempt(() => openSync('/dev/null', 'r'))
   }
 
   /** A scan that begins after this call, in this turn of the event loop. */
   soon(): Promise<Scan> {
     return (this.#soon ??= new Promise((resolve) => setImmediate(resolve)).then(() => {
       this.#soon = undefined
-      return this.#scan()
+      return this.now()
     }))
   }
 
@@ -44,14 +50,18 @@ export class ProcessTable {
     const delayMs = Math.max(shortestPollMs, 3 * this.#lastScanMs)
     return (this.#later ??= new Promise((resolve) => setTimeout(resolve, delayMs)).then(() => {
       this.#later = undefined
-      return this.#scan()
+      return this.now()
     }))
   }
 
-  #scan(): Scan {
+  now(): Scan {
     if (!this.available) return undefined
     const startedAt = performance.now()
+    const reservedFd = this.#reservedFd
+    this.#reservedFd = undefined
+    if (reservedFd !== undefined) closeSync(reservedFd)
     const entries = attempt(() => readEntries(this.root))
+    if (reservedFd !== undefined) this.reserve()
     this.#lastScanMs = performance.now() - startedAt
     return entries
   }
@@ -66,7 +76,7 @@ function readEntries(root: string): ProcessEntry[] {
     for (const pid of readdirSync(root)) {
       if (seen.has(pid) || !/^\d/.test(pid)) continue
       seen.add(pid)
-      const entry = attempt(() => readEntry(root, pid))
+      const entry = readEntry(root, pid)
       if (entry) entries.push(entry)
       else missed = true
     }
@@ -74,14 +84,23 @@ function readEntries(root: string): ProcessEntry[] {
   return entries
 }
 
-function readEntry(root: string, pid: string): ProcessEntry | undefined {
-  const fd = openSync(`${root}/${pid}/stat`, 'r')
-  let stat: string
+function readStat(root: string, pid: string): string | undefined {
+  let fd: number | undefined
   try {
-    stat = statBuffer.toString('utf8', 0, readSync(fd, statBuffer))
+    fd = openSync(`${root}/${pid}/stat`, 'r')
+    return statBuffer.toString('utf8', 0, readSync(fd, statBuffer))
+  } catch (error) {
+    // A want of descriptors spoils the scan: it does not show that the process has gone.
+    if (/^E[MN]FILE$/.test((error as NodeJS.ErrnoException).code ?? '')) throw error
+    return undefined
   } finally {
-    closeSync(fd)
+    if (fd !== undefined) closeSync(fd)
   }
+}
+
+export function readEntry(root: string, pid: string): ProcessEntry | undefined {
+  const stat = readStat(root, pid)
+  if (!stat) return undefined
   // The name is field 2 of proc_pid_stat(5), and may hold spaces and parentheses itself.
   const nameEnd = stat.lastIndexOf(')')
   const fields = stat.slice(nameEnd + 2).split(' ', 23)
@@ -95,6 +114,7 @@ function readEntry(root: string, pid: string): ProcessEntry | undefined {
     group: Number(field(5)),
     session: Number(field(6)),
     identity: `${pid}@${field(22)}`,
-    rssLimit: field(25),
+    // The soft limit on resident memory, in bytes. A tag has 19 digits there, and no limit at all has 20.
+    tag: field(25).length === 19 ? Number(BigInt(field(25)) / 1024n) : undefined,
   }
 }

@@ -1,6 +1,8 @@
 import { lstatSync, mkdtempSync } from 'node:fs'
+import { tmpdir } from 'node:os'
 import { resolve } from 'node:path'
 import { attempt } from '../attempt.js'
+import { createFifo, type Fifo } from './fifo.js'
 import type { Watchdog } from './watchdog.js'
 
 /** A host's private temporary folders, which its watchdog removes. */
@@ -16,6 +18,19 @@ export class Scratch {
     folder = mkdtempSync(this.watchdog.clearLater(resolve(parent)))
     this.#folders.set(parent, folder)
     return folder
+  }
+
+  /** A full or missing temporary folder must not cost a job, so two more places are tried. */
+  createFifo(): Fifo {
+    let failure: unknown
+    for (const parent of new Set([tmpdir(), '/tmp', '/dev/shm'])) {
+      try {
+        return createFifo(this.folderIn(parent))
+      } catch (error) {
+        failure ??= error
+      }
+    }
+    throw failure
   }
 }
 

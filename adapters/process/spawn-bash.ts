@@ -1,7 +1,7 @@
-import { execa, type Options, type ResultPromise } from 'execa'
-import { helperEnv } from './fifo.js'
+import type { Socket } from 'node:net'
+import type { ResultPromise } from 'execa'
 import { findExecutable } from './find-executable.js'
-import type { Watch } from './watchdog.js'
+import { helperEnv, launch } from './launch.js'
 
 export interface BashOptions {
   /** Bash source, with `args` as its positional parameters. */
@@ -13,36 +13,36 @@ export interface BashOptions {
   stdin: boolean
 }
 
+export interface Bash {
+  child: ResultPromise
+  /** The host's ends of what the shell reads. */
+  inputs: Socket[]
+  /** The script runs once this gets a line. If it closes first, as when the host dies, the shell leaves. */
+  gate: Socket
+}
+
 /** Linux refuses an argument of 128 KiB. A longer script goes through descriptor 4. */
 const longestArgumentBytes = 100_000
 const scriptFromDescriptor = 'eval "$(command -p cat <&4)" 4<&-'
 
 let bash: string | undefined
 
-/** Starts a new session whose shell runs the watchdog's prelude, and then becomes a fresh shell for the script. */
-export function spawnBash(
-  options: BashOptions,
-  watch: Watch,
-  stdoutFd: number,
-  stderrFd: number,
-): ResultPromise {
+/** Starts a new session whose shell takes the tag, waits at the gate, and becomes a fresh shell for the script. */
+export function spawnBash(options: BashOptions, tag: number | undefined, stdoutFd: number, stderrFd: number): Bash {
   const { script, args = [], cwd, env, stdin } = options
   bash ??= findExecutable('bash', process.env.PATH) ?? findExecutable('bash', helperEnv.PATH)
   if (!bash) throw new Error('bash was not found on PATH')
   const long = Buffer.byteLength(script) > longestArgumentBytes
+  const setTag = tag === undefined ? '' : `ulimit -S -m ${tag} 2>/dev/null; `
+  const prelude = `${setTag}TMOUT= read -r _ <&3 && exec "$@" 3<&-`
   // Without --norc, bash takes a socket on stdin for a remote login and reads ~/.bashrc.
-  const first = ['--norc', '-pc', `${watch.prelude}; exec "$@"`, 'bash', ...restoreShellOptions(env)]
+  const first = ['--norc', '-pc', prelude, 'bash', ...restoreShellOptions(env)]
   const second = [bash, '--norc', '-c', '--', long ? scriptFromDescriptor : script, 'bash', ...args]
-  // execa's types allow only small descriptor numbers, though it takes any.
-  const stdio = [
-    stdin ? 'pipe' : 'ignore',
-    stdoutFd,
-    stderrFd,
-    watch.fd,
-    ...(long ? [Buffer.from(script)] : []),
-  ]
-  const settings = { stdio, cwd, env, extendEnv: false, detached: true, buffer: false, reject: false }
-  return execa(bash, [...first, ...second], settings as unknown as Options)
+  const rest = long ? [Buffer.from(script)] : []
+  const stdio = [stdin ? 'pipe' : 'ignore', stdoutFd, stderrFd, 'pipe', ...rest] as const
+  const child = launch(bash, [...first, ...second], { stdio, cwd, env })
+  const [input, , , gate, scriptInput] = child.stdio as unknown as (Socket | null)[]
+  return { child, gate: gate!, inputs: [input, scriptInput].filter((socket) => !!socket) }
 }
 
 /** The shell that runs the prelude replaces these two variables with its own options, `privileged` among them. */

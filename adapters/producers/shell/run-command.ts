@@ -27,6 +27,7 @@ export function runCommand(
   let firstReason: string | undefined
   return {
     log,
+    hasProcess: tree.hasProcess,
     cancel(reason) {
       firstReason ??= reason || 'stopped on request'
       tree.stop()

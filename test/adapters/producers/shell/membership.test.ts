@@ -8,15 +8,15 @@ const entry = (pid, facts) => ({
   group: pid,
   session: pid,
   identity: `${pid}@1`,
-  rssLimit: '18446744073709551615',
+  tag: undefined,
   ...facts,
 })
-const tagged = { rssLimit: String(7 * 1024) }
+const tagged = { tag: 7 }
 const found = (membership, ...scan) => membership.find(scan).map(({ pid }) => pid)
 
 test('members are the session, the tagged and their descendants, and nobody else', () => {
   const members = [entry(100), entry(101, { session: 100 }), entry(102, tagged), entry(50, { parent: 103 })]
-  const others = [entry(200), entry(201, { rssLimit: String(8 * 1024) }), entry(202, { parent: 200 })]
+  const others = [entry(200), entry(201, { tag: 8 }), entry(202, { parent: 200 })]
   const pids = found(new Membership(100, 7), ...members, entry(103, { parent: 102 }), ...others)
   expect(pids).toEqual([100, 101, 102, 103, 50])
 })

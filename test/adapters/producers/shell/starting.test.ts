@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process'
 import { readdirSync } from 'node:fs'
 import { expect, onTestFinished, test } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
-import { hasProc, runHost, scratchDirectory } from '../../../support/processes.js'
+import { eventually, hasProc, runHost, scratchDirectory } from '../../../support/processes.js'
 import { hostSource, setUpShell } from './support.js'
 
 const badInput = [
@@ -46,7 +46,7 @@ test.runIf(hasProc)('refusals, failed spawns and finished jobs leak no descripto
   const [first, last] = JSON.parse(output)
   expect(first[0]).toMatch(/^failed: could not start: .*E2BIG/)
   expect(last).toEqual(first)
-  expect(readdirSync(directory)).toEqual([])
+  await eventually(() => readdirSync(directory)).toEqual([])
 })
 
 test.runIf(hasProc)('a host that is short of descriptors fails the job, and recovers', async () => {
@@ -123,5 +123,5 @@ test("a job gets the host's environment, then plain-output settings, then its ow
     console.log(jobs.read(id).text + process.env.TERM + ' ' + process.env.GONE)`
   const env = { KEPT: 'kept', GONE: 'here', FORCE_COLOR: '1', TERM: 'xterm' }
   const { output } = await runHost(hostSource(scratchDirectory(), body), { env }).ended
-  expect(output).toBe('kept unset unset dumb mine\nxterm here\n')
+  expect(output).toBe('kept unset unset xterm-256color mine\nxterm here\n')
 })

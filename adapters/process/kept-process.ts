@@ -1,0 +1,23 @@
+import { statSync } from 'node:fs'
+import { attempt } from '../attempt.js'
+import { pipeDescriptor } from './keeper.js'
+import { Membership } from './membership.js'
+import { ProcessTable } from './process-table.js'
+import { withoutHelpers } from './signal.js'
+
+/** Whether a process is part of the work of the keeper that holds this pipe, whichever host started it. */
+export function keeperHasProcess(pipe: string, pid: number): boolean {
+  const table = new ProcessTable('/proc')
+  const pipeId = fileId(pipe)
+  const scan = pipeId === undefined ? undefined : table.now()
+  if (!scan) return false
+  const keepers = scan.filter((entry) => fileId(`${table.root}/${entry.pid}/fd/${pipeDescriptor}`) === pipeId)
+  return withoutHelpers(scan)
+    .filter((entry) => entry.session === entry.pid && keepers.some((keeper) => keeper.pid === entry.parent))
+    .some((leader) => new Membership(leader.pid, leader.tag).find(scan).some((member) => member.pid === pid))
+}
+
+function fileId(path: string): string | undefined {
+  const stats = attempt(() => statSync(path, { bigint: true }))
+  return stats && `${stats.dev}:${stats.ino}`
+}

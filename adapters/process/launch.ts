@@ -1,0 +1,47 @@
+import type { ChildProcess } from 'node:child_process'
+import { subscribe, unsubscribe } from 'node:diagnostics_channel'
+import { closeSync, openSync } from 'node:fs'
+import { execa, type Options, type ResultPromise } from 'execa'
+
+/** For the programs that we run ourselves, which must be found whatever the host's PATH is. */
+export const helperEnv = { PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}` }
+
+const descriptorsForSpawn = 12
+
+export interface LaunchOptions {
+  stdio: readonly ('pipe' | 'ignore' | number | Uint8Array)[]
+  cwd: string | undefined
+  /** The whole environment. */
+  env: NodeJS.ProcessEnv
+}
+
+/** Starts a program in a session of its own. If that fails, it throws or the result has no pid. */
+export function launch(file: string, args: readonly string[], options: LaunchOptions): ResultPromise {
+  checkFreeDescriptors()
+  // Another thread may still take the last descriptors. execa then throws before it listens to the child, whose
+  // `error` event would end the host.
+  let child: ChildProcess | undefined
+  const listen = (message: unknown) => (child = (message as { process: ChildProcess }).process.on('error', () => {}))
+  subscribe('child_process', listen)
+  try {
+    // execa's types allow only small descriptor numbers, though it takes any.
+    const settings = { ...options, extendEnv: false, detached: true, buffer: false, reject: false }
+    return execa(file, args, settings as unknown as Options)
+  } catch (error) {
+    throw child ? new Error('too many open files (EMFILE)', { cause: error }) : error
+  } finally {
+    unsubscribe('child_process', listen)
+  }
+}
+
+/** A spawn that runs out of descriptors part of the way through never gives back those that it took. */
+export function checkFreeDescriptors(): void {
+  const taken: number[] = []
+  try {
+    while (taken.length < descriptorsForSpawn) taken.push(openSync('/dev/null', 'r'))
+  } catch (error) {
+    throw new Error(`too many open files (${(error as NodeJS.ErrnoException).code})`, { cause: error })
+  } finally {
+    for (const fd of taken) closeSync(fd)
+  }
+}

@@ -1,0 +1,54 @@
+import { readdirSync, readFileSync, readlinkSync } from 'node:fs'
+import { endianness } from 'node:os'
+import { attempt } from '../attempt.js'
+import { ProcessTable } from './process-table.js'
+
+export interface Listener {
+  pid?: number
+  name?: string
+  /** The tag of the job that it belongs to, if it carries one. */
+  tag?: number
+}
+
+const listening = '0A'
+/** In hex: 0.0.0.0 and 127.0.0.1, either of them mapped into IPv6, and :: and ::1. */
+const reachedByLoopback = /^(?:(?:0{20}ffff)?(?:0{8}|7f000001)|0{31}[01])$/
+
+/**
+ * The processes that hold a socket which a connection to 127.0.0.1 or ::1 could reach on this port. A socket whose
+ * holder cannot be seen, such as another user's, gives an empty entry. Undefined where /proc cannot be read.
+ */
+export function listenersOn(port: number, procRoot = '/proc'): Listener[] | undefined {
+  const table = new ProcessTable(procRoot)
+  const sockets = table.available ? attempt(() => socketsOn(port, procRoot)) : undefined
+  if (!sockets) return undefined
+  if (sockets.length === 0) return []
+  const unseen = new Set(sockets)
+  const listeners: Listener[] = []
+  for (const { pid, name, tag } of table.now() ?? []) {
+    const held = descriptorsOf(`${procRoot}/${pid}/fd`).filter((target) => sockets.includes(target))
+    if (held.length > 0) listeners.push({ pid, name, ...(tag !== undefined && { tag }) })
+    for (const socket of held) unseen.delete(socket)
+  }
+  return [...listeners, ...Array.from(unseen, () => ({}))]
+}
+
+/** Each as the link of a descriptor shows it. */
+function socketsOn(port: number, procRoot: string): string[] {
+  const read = (name: string) => readFileSync(`${procRoot}/self/net/${name}`, 'latin1')
+  // A kernel may be built without IPv6.
+  const rows = `${read('tcp')}${attempt(() => read('tcp6')) ?? ''}`.split('\n')
+  return rows.flatMap((row) => {
+    const [, local = '', , state, , , , , , inode] = row.trim().split(/ +/)
+    const [address = '', hexPort = ''] = local.split(':')
+    if (state !== listening || parseInt(hexPort, 16) !== port) return []
+    const bytes = Buffer.from(address, 'hex')
+    if (endianness() === 'LE') bytes.swap32()
+    return reachedByLoopback.test(bytes.toString('hex')) ? [`socket:[${inode}]`] : []
+  })
+}
+
+function descriptorsOf(folder: string): string[] {
+  const numbers = attempt(() => readdirSync(folder)) ?? []
+  return numbers.map((fd) => attempt(() => readlinkSync(`${folder}/${fd}`)) ?? '')
+}

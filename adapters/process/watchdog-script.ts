@@ -1,0 +1,100 @@
+import { holderName } from './holder.js'
+
+/** As /proc shows it, which is at most 15 characters. */
+export const watchdogName = 'xstate-jobs-dog'
+
+export const tagsPerHost = 10_000_000
+export const longestGraceMs = 3000
+/** A process that may not be signalled could go on forking for ever. */
+export const mostFreezes = 20
+
+// Arguments: the host's number, and the path of /proc or nothing. On stdin the host says `+ SESSION GRACE_MS` before
+// a job runs, `- SESSION GRACE_MS` when it has ended, and `in FOLDER`, with each byte in octal, for a place where it
+// has temporary folders. The end of that input is the end of the host.
+const listen = `
+while read -r change what ms; do
+  job="$what:$ms"
+  case $change in
+    +) jobs="$jobs$job " ;;
+    -) case $jobs in *" $job "*) jobs="\${jobs%% $job *} \${jobs#* $job }" ;; esac ;;
+    in) places="$places $what" ;;
+  esac
+done
+for job in $jobs; do [ "\${job#*:}" -ge $grace ] || grace=\${job#*:}; done
+`
+
+// What `Membership` does, for all jobs at once. It lists each member as PID:START:PARENT, and sets `alive` if there
+// is a member or a nested host's helper. Without /proc the members are groups. A process's name may hold a newline.
+const scan = `
+scan() {
+  known=$members members=' ' others= alive=
+  if [ -z "$proc" ]; then
+    for job in $jobs; do kill -s 0 -- "-\${job%:*}" && members="$members-\${job%:*}:: " alive="$alive $job"; done
+    jobs=$alive
+    return
+  fi
+  for file in "$proc"/[0-9]*/stat; do
+    stat=
+    while read -r line; do stat="$stat$line"; done <"$file"
+    [ -n "$stat" ] || continue
+    set -- \${stat##*) }
+    [ "$1" != Z ] || [ "\${18}" -gt 1 ] || continue
+    entry="\${stat%% *}:\${20}:$2" limit=\${23} ours=
+    case $jobs in *" $4:"*) ours=yes ;; esac
+    case $known in *" \${entry%:*}:"*) ours=yes ;; esac
+    [ \${#limit} = 19 ] && [ $((limit / ${tagsPerHost * 1024})) = "$host" ] && ours=yes
+    alive=\${alive:-$ours}
+    case $stat in *"(${watchdogName})"* | *"(${holderName})"*) continue ;; esac
+    if [ -n "$ours" ]; then members="$members$entry "; else others="$others $entry"; fi
+  done
+  while [ -n "$others" ]; do
+    before=$members rest=
+    for entry in $others; do
+      case $members in *" \${entry##*:}:"*) members="$members$entry " ;; *) rest="$rest $entry" ;; esac
+    done
+    [ "$members" != "$before" ] || break
+    others=$rest
+  done
+}
+`
+
+// What `signalAsOne` does. It scans at least twice, since one scan can miss a process that forks and leaves.
+const signalAsOne = `
+signal_as_one() {
+  signal=$1 frozen=' ' freezes=0
+  while [ $((freezes += 1)) -le ${mostFreezes} ]; do
+    scan
+    earlier=$frozen waiting=$members
+    while [ "$waiting" != ' ' ]; do
+      rest=' '
+      for entry in $waiting; do
+        pid=\${entry%%:*}
+        case $waiting in *" \${entry##*:}:"*) rest="$rest$entry "; continue ;; esac
+        case $frozen in *" $pid "*) ;; *) kill -s STOP -- $pid; frozen=" $pid$frozen" ;; esac
+      done
+      [ "$rest" != "$waiting" ] || break
+      waiting=$rest
+    done
+    [ "$frozen" != "$earlier" ] || [ $freezes = 1 ] || break
+  done
+  for pid in $frozen; do kill -s $signal -- $pid; done
+  for pid in $frozen; do kill -s CONT -- $pid; done
+}
+`
+
+export const watchdogScript = `
+trap '' HUP INT TERM
+host=$1 proc=$2 jobs=' ' members= places= grace=${longestGraceMs}
+[ -z "$proc" ] || printf ${watchdogName} >"$proc/$$/comm"
+${scan}${signalAsOne}${listen}
+signal_as_one TERM
+if [ -n "$alive" ]; then
+  sleep "$((grace / 1000)).$(printf %03d $((grace % 1000)))" &
+  timer=$!
+  while [ -n "$alive" ] && kill -0 $timer; do sleep 0.02; scan; done
+  kill -0 $timer && kill -s KILL $timer
+  rounds=0
+  while signal_as_one KILL; [ -n "$alive" ] && [ $((rounds += 1)) -lt 100 ]; do sleep 0.02; done
+fi
+for place in $places; do rm -rf -- "$(printf "$place")/xstate-jobs-$host-"??????; done
+`
