@@ -12,25 +12,11 @@ import {
   runHost,
   scratchDirectory,
 } from '../../../support/processes.js'
-import { hostSource, nested, sleeper, startAll, stubborn } from './support.js'
+import { hostSource, nested, readyHost, sleeper, startAll, stubborn, watchdogsOf } from './support.js'
 
 const daemon = `(setsid env -i sh -c ${quote(stubborn)} &); sleep 300`
 const oddlyNamed = `printf 'a) Z\\n(' >/proc/$$/comm; ${stubborn}`
 const expectEmpty = (cwd) => eventually(() => processesIn(cwd)).toEqual([])
-
-async function readyHost(cwd, body, hostOptions) {
-  const host = runHost(hostSource(cwd, body, hostOptions))
-  await host.printed(/^ready/m)
-  expect(processesIn(cwd)).not.toEqual([])
-  return host
-}
-
-function watchdogsOf({ pid }) {
-  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g) ?? []
-  const isWatchdog = (child) =>
-    String(spawnSync('cat', [`/proc/${child}/comm`]).stdout) === 'xstate-jobs-dog\n'
-  return children.filter(isWatchdog).map(Number)
-}
 
 describe.runIf(hasProc)('no process of a job is left', () => {
   test.each([
@@ -111,11 +97,21 @@ describe.runIf(hasProc)('no process of a job is left', () => {
     await expectEmpty(cwd)
   })
 
-  test('when the host exits with kept descendants, which do not hold it', async () => {
+  test('when a child has left the session and lost the tag', async () => {
     const cwd = scratchDirectory()
-    const body = `await jobs.wait(start('setsid sleep 300 &', { keepDescendants: true }), 9e4)
+    const host = await readyHost(cwd, startAll(`(ulimit -S -m hard; exec setsid sh -c ${quote(stubborn)}) & wait`))
+    host.child.kill('SIGKILL')
+    await expectEmpty(cwd)
+  })
+
+  test.each([
+    ['/proc', 'setsid sleep 300 &'],
+    ['/no/such/dir', 'sleep 300 &'],
+  ])('when the host exits with kept descendants, which do not hold it, reading %s', async (procRoot, command) => {
+    const cwd = scratchDirectory()
+    const body = `await jobs.wait(start('${command}', { keepDescendants: true }), 9e4)
       console.log('ready'); process.stdin.resume()`
-    const host = await readyHost(cwd, body)
+    const host = await readyHost(cwd, body, { procRoot })
     host.child.stdin.end()
     expect((await host.ended).exitCode).toBe(0)
     await expectEmpty(cwd)

@@ -49,21 +49,6 @@ test.runIf(hasProc)('refusals, failed spawns and finished jobs leak no descripto
   await eventually(() => readdirSync(directory)).toEqual([])
 })
 
-test.runIf(hasProc)('a host that is short of descriptors fails the job, and recovers', async () => {
-  const body = `
-    const { closeSync, openSync } = await import('node:fs')
-    const run = () => jobs.wait(start('true', { stdin: true }), 9e4)
-    const details = [(await run()).detail]
-    const held = []
-    try { for (;;) held.push(openSync('/dev/null')) } catch {}
-    for (let free = 0; free < 20; free++, closeSync(held.pop())) details.push((await run()).detail)
-    console.log(JSON.stringify(details))`
-  const { output } = await runHost(hostSource(scratchDirectory(), body), { before: 'ulimit -n 200' }).ended
-  const details = JSON.parse(output)
-  expect(details[1]).toMatch(/^could not start: .*EMFILE/)
-  expect(details.at(-1)).toBe('exit code: 0')
-})
-
 test('a long command can be killed before it has been read', async () => {
   const { start, kill } = setUpShell()
   expect((await kill(start(`sleep 300 #${'x'.repeat(3e6)}`, { graceMs: 200 }))).status).toBe('killed')

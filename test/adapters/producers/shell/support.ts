@@ -1,9 +1,11 @@
+import { spawnSync } from 'node:child_process'
+import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { expect, onTestFinished } from 'vitest'
 import { createJobRegistry } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
-import { patienceMs, processesIn, quote, root, scratchDirectory } from '../../../support/processes.js'
+import { patienceMs, processesIn, quote, root, runHost, scratchDirectory } from '../../../support/processes.js'
 
 /** Longer than any test may take, so a test that passes did not wait it out. */
 export const endlessGraceMs = 600_000
@@ -45,7 +47,7 @@ export function setUpShell({ declare = shellJob, ...options } = {}) {
   }
 }
 
-const built = (path) => JSON.stringify(pathToFileURL(join(root, 'dist', path)).href)
+export const built = (path) => JSON.stringify(pathToFileURL(join(root, 'dist', path)).href)
 
 /** The source of a host in which `body` has `jobs`, `start` and `ready`. `hostOptions` go to its ProcessHost. */
 export const hostSource = (cwd, body, hostOptions = {}) => `
@@ -70,3 +72,18 @@ export const startAll = (...commands) =>
 /** A command that runs `depth` hosts, each as a job of the one before, and `command` in the last. */
 export const nested = (cwd, depth, command) =>
   depth === 0 ? command : node(hostSource(cwd, startAll(nested(cwd, depth - 1, command))))
+
+export async function readyHost(cwd, body, hostOptions?) {
+  const host = runHost(hostSource(cwd, body, hostOptions))
+  await host.printed(/^ready/m)
+  expect(processesIn(cwd)).not.toEqual([])
+  return host
+}
+
+export function watchdogsOf({ pid }) {
+  const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g) ?? []
+  const isWatchdog = (child) =>
+    String(spawnSync('cat', [`/proc/${child}/comm`]).stdout) === 'xstate-jobs-dog\n'
+  return children.filter(isWatchdog).map(Number)
+}
+
