@@ -21,7 +21,8 @@ export function launch(file: string, args: readonly string[], options: LaunchOpt
   // Another thread may still take the last descriptors. execa then throws before it listens to the child, whose
   // `error` event would end the host.
   let child: ChildProcess | undefined
-  const listen = (message: unknown) => (child = (message as { process: ChildProcess }).process.on('error', () => {}))
+  const listen = (message: unknown) =>
+    (child = (message as { process: ChildProcess }).process.on('error', () => {}))
   subscribe('child_process', listen)
   try {
     // execa's types allow only small descriptor numbers, though it takes any.

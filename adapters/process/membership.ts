@@ -22,7 +22,9 @@ export class Membership {
     const { leader } = this
     if (!scan) {
       this.#sessionEnded ||= !groupExists(leader)
-      return this.#sessionEnded ? [] : [{ pid: leader, parent: 0, group: leader, name: '', identity: 'group' }]
+      return this.#sessionEnded
+        ? []
+        : [{ pid: leader, parent: 0, group: leader, name: '', identity: 'group' }]
     }
 
     const session = scan.filter((entry) => entry.session === leader)
@@ -31,7 +33,8 @@ export class Membership {
 
     const members = new Set(this.#sessionEnded ? [] : session)
     for (const entry of scan) {
-      if ((this.tag !== undefined && entry.tag === this.tag) || this.#known.has(entry.identity)) members.add(entry)
+      if ((this.tag !== undefined && entry.tag === this.tag) || this.#known.has(entry.identity))
+        members.add(entry)
     }
     for (const { pid } of members) for (const entry of scan) if (entry.parent === pid) members.add(entry)
     this.#known = new Set(Array.from(members, ({ identity }) => identity))

@@ -57,16 +57,28 @@ export class ProcessHost {
         for (const pipe of pipes) closeSync(pipe.writeFd)
       }
       // Not execa's own message, which quotes the command.
-      if (bash.child.pid === undefined) return unstarted(pipes, bash.child.then(({ cause }) => cause))
+      if (bash.child.pid === undefined)
+        return unstarted(
+          pipes,
+          bash.child.then(({ cause }) => cause),
+        )
       return this.#run(bash, tag, pipes, options)
     } catch (error) {
       bash?.child.kill('SIGKILL')
-      return unstarted(pipes, Promise.resolve(bash?.child).then(() => error))
+      return unstarted(
+        pipes,
+        Promise.resolve(bash?.child).then(() => error),
+      )
     }
   }
 
   /** The gate opens last, which leaves no moment at which a command runs and the host could die unprepared. */
-  #run({ child, inputs, gate }: Bash, tag: number | undefined, pipes: OutputPipe[], options: TreeOptions): ProcessTree {
+  #run(
+    { child, inputs, gate }: Bash,
+    tag: number | undefined,
+    pipes: OutputPipe[],
+    options: TreeOptions,
+  ): ProcessTree {
     const { available, root } = this.#table
     const unwatch = this.#watchdog.watch(child.pid!, options.graceMs)
     try {

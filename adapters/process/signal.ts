@@ -28,7 +28,9 @@ export async function signalAsOne(
       send(target, 'SIGSTOP')
     }
     // What was forked since the last scan.
-    fresh = withoutHelpers(membership.find(await table.soon())).filter(({ identity }) => !frozen.has(identity))
+    fresh = withoutHelpers(membership.find(await table.soon())).filter(
+      ({ identity }) => !frozen.has(identity),
+    )
   }
   const childrenFirst = [...new Set(frozen.values())].reverse()
   for (const target of childrenFirst) send(target, signal)

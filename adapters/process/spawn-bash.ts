@@ -28,7 +28,12 @@ const scriptFromDescriptor = 'eval "$(command -p cat <&4)" 4<&-'
 let bash: string | undefined
 
 /** Starts a new session whose shell takes the tag, waits at the gate, and becomes a fresh shell for the script. */
-export function spawnBash(options: BashOptions, tag: number | undefined, stdoutFd: number, stderrFd: number): Bash {
+export function spawnBash(
+  options: BashOptions,
+  tag: number | undefined,
+  stdoutFd: number,
+  stderrFd: number,
+): Bash {
   const { script, args = [], cwd, env, stdin } = options
   bash ??= findExecutable('bash', process.env.PATH) ?? findExecutable('bash', helperEnv.PATH)
   if (!bash) throw new Error('bash was not found on PATH')

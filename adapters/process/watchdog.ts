@@ -59,11 +59,15 @@ export class Watchdog {
     if (this.#input) return this.#input
     const { available, root } = this.table
     const { shell = '/bin/sh', heldFd } = this.options
-    const dog = launch(shell, ['-c', watchdogScript, watchdogName, String(this.#host), available ? root : ''], {
-      stdio: ['pipe', 'ignore', 'ignore', heldFd ?? 'ignore'],
-      cwd: '/',
-      env: helperEnv,
-    })
+    const dog = launch(
+      shell,
+      ['-c', watchdogScript, watchdogName, String(this.#host), available ? root : ''],
+      {
+        stdio: ['pipe', 'ignore', 'ignore', heldFd ?? 'ignore'],
+        cwd: '/',
+        env: helperEnv,
+      },
+    )
     if (dog.pid === undefined) throw new Error(`could not start the watchdog with ${shell}`)
     dog.unref()
     dog.once('exit', (_code, signal) => {

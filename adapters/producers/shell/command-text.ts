@@ -25,7 +25,7 @@ export function labelOf({ command, label, env = {} }: ShellJobOptions): string {
   const text = cleanCommand(command)
   if (text.length <= longestShape) return shorten(hide(text), false)
   const values = [...Object.values(env), ...Object.values(process.env)]
-  const reach = values.reduce((most, value = '') => Math.max(most, value.length), longestShape)
+  const reach = longestShape + values.reduce((most, value = '') => Math.max(most, value.length), 0)
   if (text.length <= 2 * reach) return shorten(hide(text), false)
   // Only the head of a huge command is searched. A credential that one cut divides is whole before a later cut.
   return shorten(commonHead(hide(text.slice(0, reach)), hide(text.slice(0, 2 * reach))), true)

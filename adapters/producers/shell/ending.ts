@@ -1,5 +1,6 @@
 import type { JobOutcome } from '../../../actors/index.js'
 import { describeExit, type TreeEnding } from '../../process/process-host.js'
+import { messageOf } from '../../text.js'
 
 /** `killed` needs both a request and a command that was still running to receive it. */
 export function outcomeOf(ending: TreeEnding, stopReason: string | undefined): JobOutcome {
@@ -14,6 +15,10 @@ export function outcomeOf(ending: TreeEnding, stopReason: string | undefined): J
   const exit = describeExit(ending)
   const after = survivors.length > 0 ? orphans : leftovers(found)
   return { status: signal ? 'failed' : 'completed', detail: after ? `${exit}; ${after}` : exit, data }
+}
+
+export function unstarted(error: unknown): JobOutcome {
+  return { status: 'failed', detail: `could not start: ${messageOf(error)}` }
 }
 
 function leftovers(names: string[]): string | undefined {

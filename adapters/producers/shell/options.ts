@@ -9,7 +9,7 @@ export interface ShellJobOptions {
   cwd?: string | undefined
   /** Changes to the host's environment. `undefined` removes a variable. */
   env?: Readonly<Record<string, string | undefined>> | undefined
-  /** Default: the command, or its first 1,000 characters. */
+  /** Default: the command, or its first 1,000 characters. Credentials in either are hidden. */
   label?: string | undefined
   timeoutMs?: number | undefined
   /** The time between SIGTERM and SIGKILL. Default: 3 s. */

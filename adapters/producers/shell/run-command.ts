@@ -1,7 +1,7 @@
 import type { Writable } from 'node:stream'
 import type { JobHooks, OutputLog } from '../../../actors/index.js'
 import { defaultGraceMs, type ProcessHost } from '../../process/process-host.js'
-import { outcomeOf } from './ending.js'
+import { outcomeOf, unstarted } from './ending.js'
 import type { ShellJobOptions } from './options.js'
 import { createSpillingLog } from './spill.js'
 
@@ -32,10 +32,7 @@ export function runCommand(
       firstReason ??= reason || 'stopped on request'
       tree.stop()
     },
-    done: tree.ended.then(
-      (ending) => outcomeOf(ending, firstReason),
-      (error: Error) => ({ status: 'failed', detail: `could not start: ${error.message}` }),
-    ),
+    done: tree.ended.then((ending) => outcomeOf(ending, firstReason), unstarted),
     ...(tree.stdin && { input: (text, { close }) => send(tree.stdin!, text, close) }),
   }
 }

@@ -2,6 +2,7 @@ import { resolve } from 'node:path'
 import { JobError, type JobStart } from '../../../actors/index.js'
 import { defaultGraceMs, processes, stopTimeoutFor, type ProcessHost } from '../../process/process-host.js'
 import { cleanCommand, labelOf } from './command-text.js'
+import { unstarted } from './ending.js'
 import { checkDirectory, checkOptions, type ShellJobOptions } from './options.js'
 import { runPersistent } from './persistent.js'
 import { runCommand } from './run-command.js'
@@ -24,7 +25,12 @@ export function shellJobOn(host: ProcessHost, options: ShellJobOptions): JobStar
       const cleaned = { ...options, command: cleanCommand(options.command) }
       if (!options.persist) return runCommand(host, cleaned, env)
       if (!stored) throw new JobError('unsupported', 'persist needs a registry that has a store')
-      return runPersistent(cleaned, env, stored.folder)
+      try {
+        return runPersistent(cleaned, env, stored.folder)
+      } catch (error) {
+        if (error instanceof JobError) throw error
+        return { cancel() {}, done: Promise.resolve(unstarted(error)) }
+      }
     },
   }
 }

@@ -44,9 +44,15 @@ describe('a label', () => {
 
   test.each([
     ['a Bearer token', { command: `curl -H 'Authorization: Bearer ${secret}'` }],
-    ['one that the cut would divide', { command: `#${'x'.repeat(985)} ${secret} more`, env: { MY_TOKEN: secret } }],
+    [
+      'one that the cut would divide',
+      { command: `#${'x'.repeat(985)} ${secret} more`, env: { MY_TOKEN: secret } },
+    ],
     ['one in a huge command', { command: `: Bearer ${secret} ${'x '.repeat(2e6)}` }],
-    ['a huge one', { command: `: ${secret.repeat(1000)} ${'x '.repeat(2e6)}`, env: { MY_TOKEN: secret.repeat(1000) } }],
+    [
+      'a huge one',
+      { command: `: ${secret.repeat(1000)} ${'x '.repeat(2e6)}`, env: { MY_TOKEN: secret.repeat(1000) } },
+    ],
     ['one in a given label', { command: 'true', label: `use Bearer ${secret}` }],
   ])('hides %s', (_, options) => {
     const { label } = shellJob(options)
@@ -56,7 +62,9 @@ describe('a label', () => {
 
   test("hides a credential of the host's that the job does not get", () => {
     hostHas({ MY_TOKEN: secret })
-    expect(shellJob({ command: `login ${secret}`, env: { MY_TOKEN: undefined } }).label).toBe('login [redacted]')
+    expect(shellJob({ command: `login ${secret}`, env: { MY_TOKEN: undefined } }).label).toBe(
+      'login [redacted]',
+    )
   })
 })
 
@@ -81,13 +89,20 @@ describe('with nobody at the keyboard', () => {
     ['git -c sequence.editor="sed -i.old s/^pick/drop/" rebase -qi HEAD~', {}, 'one'],
     ['GIT_EDITOR="sed -i.old s/^pick/drop/" git rebase -qi HEAD~', {}, 'one'],
   ])('an editor that is chosen for the job is used: %s %j', async (command, env, subject) => {
-    const { text } = await setUpShell().run(`${repository}; ${command}; git log -1 --format=%s`, { env: { ...env, WRITE: write } })
+    const { text } = await setUpShell().run(`${repository}; ${command}; git log -1 --format=%s`, {
+      env: { ...env, WRITE: write },
+    })
     expect(text).toBe(`${subject}\n`)
   })
 
-  test.each([undefined, 'dumb', 'no-such-terminal'])("tput works when the host's TERM is %s", async (TERM) => {
-    hostHas({ TERM })
-    const { detail } = await setUpShell().run('set -e; b=$(tput bold); red=$(tput setaf 1); plain=$(tput sgr0)')
-    expect(detail).toBe('exit code: 0')
-  })
+  test.each([undefined, 'dumb', 'no-such-terminal'])(
+    "tput works when the host's TERM is %s",
+    async (TERM) => {
+      hostHas({ TERM })
+      const { detail } = await setUpShell().run(
+        'set -e; b=$(tput bold); red=$(tput setaf 1); plain=$(tput sgr0)',
+      )
+      expect(detail).toBe('exit code: 0')
+    },
+  )
 })

@@ -15,7 +15,9 @@ const scarcity = `
   const giveBack = () => held.splice(0).forEach((fd) => fs.closeSync(fd))`
 
 async function resultOf(cwd, body) {
-  const { exitCode, output } = await runHost(hostSource(cwd, `${scarcity}\n${body}`), { before: 'ulimit -n 400' }).ended
+  const { exitCode, output } = await runHost(hostSource(cwd, `${scarcity}\n${body}`), {
+    before: 'ulimit -n 400',
+  }).ended
   expect(exitCode, output).toBe(0)
   return JSON.parse(output)
 }
@@ -61,7 +63,7 @@ describe.runIf(hasProc)('a host that is short of descriptors', () => {
     const { endings, leaks } = await resultOf(cwd, body)
     expect(endings.pop()).toBe('completed: exit code: 0')
     expect(endings).not.toEqual([])
-    for (const ending of endings) expect(ending).toMatch(/^failed: could not start: .*EMFILE/)
+    for (const ending of endings) expect(ending).toMatch(/^failed: .*could not start: .*EMFILE/)
     expect(leaks).toEqual([])
   })
 
@@ -95,7 +97,9 @@ describe.runIf(hasProc)('a host that is short of descriptors', () => {
       jobs.kill(id)
       console.log('ready', (await jobs.wait(id, 9e4)).status)
       setInterval(() => {}, 1000)`
-    const host = runHost(hostSource(cwd, `${scarcity}\nconsole.log('up')\n${body}`), { before: 'ulimit -n 400' })
+    const host = runHost(hostSource(cwd, `${scarcity}\nconsole.log('up')\n${body}`), {
+      before: 'ulimit -n 400',
+    })
     await host.printed(/^ready killed/m)
     expect(processesIn(cwd)).toEqual([])
   })

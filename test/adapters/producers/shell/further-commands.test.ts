@@ -1,7 +1,17 @@
 import { existsSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { allPids, eventually, expectToDie, hasProc, processesIn, quote, runHost, scratchDirectory, statOf } from '../../../support/processes.js'
+import {
+  allPids,
+  eventually,
+  expectToDie,
+  hasProc,
+  processesIn,
+  quote,
+  runHost,
+  scratchDirectory,
+  statOf,
+} from '../../../support/processes.js'
 import { hostSource, readyHost, setUpShell, sleeper, startAll, watchdogsOf } from './support.js'
 
 const ran = (cwd) => readdirSync(cwd).filter((name) => name.startsWith('ran'))
@@ -15,32 +25,38 @@ const trees = [
 ]
 
 describe.runIf(hasProc)('no further command of a job runs', () => {
-  test.each(['/proc', '/no/such/dir'])('when the host is killed and its watchdog is slow, reading %s', async (procRoot) => {
-    const cwd = scratchDirectory()
-    const commands = [
-      `echo ready; bash -c 'while :; do echo x; echo >>ticks; sleep .01; done' || : >ran-output`,
-      'echo ready; cat || : >ran-failed; : >ran-cat',
-      'echo ready; exec >/dev/null 2>&1; read x || : >ran-read',
-      `trap 'seq 50000 && : >cleaned; exit' TERM; ${sleeper} & wait`,
-    ]
-    const body = startAll(...commands).replace('start(command)', 'start(command, { stdin: true, graceMs: 3000 })')
-    const host = await readyHost(cwd, body, { procRoot })
-    const children = allPids().filter((pid) => statOf(pid)?.parent === host.child.pid)
-    const [watchdog] = watchdogsOf(host.child)
-    process.kill(watchdog, 'SIGSTOP')
-    try {
-      host.child.kill('SIGKILL')
-      await host.ended
-      const ticks = () => statSync(join(cwd, 'ticks'), { throwIfNoEntry: false })?.size ?? 0
-      const enough = ticks() + 5
-      await eventually(() => ticks() > enough || ran(cwd).length > 0).toBe(true)
-    } finally {
-      process.kill(watchdog, 'SIGCONT')
-    }
-    await expectToDie(children)
-    expect(ran(cwd)).toEqual([])
-    expect(existsSync(join(cwd, 'cleaned'))).toBe(true)
-  })
+  test.each(['/proc', '/no/such/dir'])(
+    'when the host is killed and its watchdog is slow, reading %s',
+    async (procRoot) => {
+      const cwd = scratchDirectory()
+      const commands = [
+        `echo ready; bash -c 'while :; do echo x; echo >>ticks; sleep .01; done' || : >ran-output`,
+        'echo ready; cat || : >ran-failed; : >ran-cat',
+        'echo ready; exec >/dev/null 2>&1; read x || : >ran-read',
+        `trap 'seq 50000 && : >cleaned; exit' TERM; ${sleeper} & wait`,
+      ]
+      const body = startAll(...commands).replace(
+        'start(command)',
+        'start(command, { stdin: true, graceMs: 3000 })',
+      )
+      const host = await readyHost(cwd, body, { procRoot })
+      const children = allPids().filter((pid) => statOf(pid)?.parent === host.child.pid)
+      const [watchdog] = watchdogsOf(host.child)
+      process.kill(watchdog, 'SIGSTOP')
+      try {
+        host.child.kill('SIGKILL')
+        await host.ended
+        const ticks = () => statSync(join(cwd, 'ticks'), { throwIfNoEntry: false })?.size ?? 0
+        const enough = ticks() + 5
+        await eventually(() => ticks() > enough || ran(cwd).length > 0).toBe(true)
+      } finally {
+        process.kill(watchdog, 'SIGCONT')
+      }
+      await expectToDie(children)
+      expect(ran(cwd)).toEqual([])
+      expect(existsSync(join(cwd, 'cleaned'))).toBe(true)
+    },
+  )
 
   test('when the watchdog signals it', async () => {
     const cwd = scratchDirectory()
@@ -52,7 +68,8 @@ describe.runIf(hasProc)('no further command of a job runs', () => {
 
   test('when it is killed', async () => {
     const { cwd, startReady, kill } = setUpShell()
-    for (const tree of trees) expect((await kill(await startReady(tree, { graceMs: 100 }))).status).toBe('killed')
+    for (const tree of trees)
+      expect((await kill(await startReady(tree, { graceMs: 100 }))).status).toBe('killed')
     expect(ran(cwd)).toEqual([])
   })
 

@@ -99,7 +99,10 @@ describe.runIf(hasProc)('no process of a job is left', () => {
 
   test('when a child has left the session and lost the tag', async () => {
     const cwd = scratchDirectory()
-    const host = await readyHost(cwd, startAll(`(ulimit -S -m hard; exec setsid sh -c ${quote(stubborn)}) & wait`))
+    const host = await readyHost(
+      cwd,
+      startAll(`(ulimit -S -m hard; exec setsid sh -c ${quote(stubborn)}) & wait`),
+    )
     host.child.kill('SIGKILL')
     await expectEmpty(cwd)
   })
@@ -107,15 +110,18 @@ describe.runIf(hasProc)('no process of a job is left', () => {
   test.each([
     ['/proc', 'setsid sleep 300 &'],
     ['/no/such/dir', 'sleep 300 &'],
-  ])('when the host exits with kept descendants, which do not hold it, reading %s', async (procRoot, command) => {
-    const cwd = scratchDirectory()
-    const body = `await jobs.wait(start('${command}', { keepDescendants: true }), 9e4)
+  ])(
+    'when the host exits with kept descendants, which do not hold it, reading %s',
+    async (procRoot, command) => {
+      const cwd = scratchDirectory()
+      const body = `await jobs.wait(start('${command}', { keepDescendants: true }), 9e4)
       console.log('ready'); process.stdin.resume()`
-    const host = await readyHost(cwd, body, { procRoot })
-    host.child.stdin.end()
-    expect((await host.ended).exitCode).toBe(0)
-    await expectEmpty(cwd)
-  })
+      const host = await readyHost(cwd, body, { procRoot })
+      host.child.stdin.end()
+      expect((await host.ended).exitCode).toBe(0)
+      await expectEmpty(cwd)
+    },
+  )
 })
 
 test.runIf(hasProc)("a host's death spares the jobs of another host", async () => {

@@ -34,16 +34,26 @@ describe.runIf(hasProc)('the holder of a port', () => {
       const server = net.createServer().listen(0, '127.0.0.1', () => console.log(server.address().port))`)
     const [id, other] = [start(`(setsid ${server} &); sleep 300`), await startReady(sleeper)]
     const listeners = listenersOn(Number(await printed(id, '^\\d+$')))
-    expect(listeners).toEqual([{ pid: expect.any(Number), name: expect.any(String), tag: expect.any(Number) }])
+    expect(listeners).toEqual([
+      { pid: expect.any(Number), name: expect.any(String), tag: expect.any(Number) },
+    ])
     const [{ pid }] = listeners
-    expect([jobs.hasProcess(id, pid), jobs.hasProcess(other, pid), jobs.hasProcess(id, process.pid)]).toEqual([true, false, false])
+    expect([jobs.hasProcess(id, pid), jobs.hasProcess(other, pid), jobs.hasProcess(id, process.pid)]).toEqual(
+      [true, false, false],
+    )
   })
 
   test("is known as a keeper's by the keeper's pipe", async () => {
     const { state, afterHost, textOf } = setUpState()
-    await afterHost(`await ready(start("(setsid sh -c 'echo $$ >pid; echo ready; exec sleep 300' &); sleep 300")); die()`)
+    await afterHost(
+      `await ready(start("(setsid sh -c 'echo $$ >pid; echo ready; exec sleep 300' &); sleep 300")); die()`,
+    )
     const pipe = join(cwdOf(keepersIn(state)[0]), 'pipe')
     const pid = Number(textOf('pid'))
-    expect([keeperHasProcess(pipe, pid), keeperHasProcess(pipe, process.pid), keeperHasProcess(`${pipe}-gone`, pid)]).toEqual([true, false, false])
+    expect([
+      keeperHasProcess(pipe, pid),
+      keeperHasProcess(pipe, process.pid),
+      keeperHasProcess(`${pipe}-gone`, pid),
+    ]).toEqual([true, false, false])
   })
 })

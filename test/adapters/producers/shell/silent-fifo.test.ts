@@ -10,7 +10,9 @@ test.runIf(hasProc)('jobs end, without lingering, where a named pipe never repor
   const [shim, node] = [join(cwd, 'shim.so'), join(cwd, 'node')]
   execFileSync('gcc', ['-shared', '-fPIC', '-o', shim, join(import.meta.dirname, 'silent-fifo.c')])
   // A keeper does not get the host's environment.
-  writeFileSync(node, `#!/bin/sh\nLD_PRELOAD=${quote(shim)} exec ${quote(process.execPath)} "$@"`, { mode: 0o700 })
+  writeFileSync(node, `#!/bin/sh\nLD_PRELOAD=${quote(shim)} exec ${quote(process.execPath)} "$@"`, {
+    mode: 0o700,
+  })
   const body = `
     const { openSqliteStore } = await import('xstate-jobs/sqlite')
     const { programProvider } = await import(${built('adapters/producers/subagent/program.js')})

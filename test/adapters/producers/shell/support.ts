@@ -5,7 +5,14 @@ import { pathToFileURL } from 'node:url'
 import { expect, onTestFinished } from 'vitest'
 import { createJobRegistry } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
-import { patienceMs, processesIn, quote, root, runHost, scratchDirectory } from '../../../support/processes.js'
+import {
+  patienceMs,
+  processesIn,
+  quote,
+  root,
+  runHost,
+  scratchDirectory,
+} from '../../../support/processes.js'
 
 /** Longer than any test may take, so a test that passes did not wait it out. */
 export const endlessGraceMs = 600_000
@@ -83,7 +90,6 @@ export async function readyHost(cwd, body, hostOptions?) {
 export function watchdogsOf({ pid }) {
   const children = readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g) ?? []
   const isWatchdog = (child) =>
-    String(spawnSync('cat', [`/proc/${child}/comm`]).stdout) === 'xstate-jobs-dog\n'
+    String(spawnSync('cat', [`/proc/${child}/cmdline`]).stdout).includes('\0xstate-jobs-dog\0')
   return children.filter(isWatchdog).map(Number)
 }
-
