@@ -18,18 +18,23 @@ function isCredential(name: string, value: string): boolean {
   return !indispensable.test(name) && !isGitSetting(name) && carriesCredential(value)
 }
 
+/** The names of the variables that look like credentials, by their name or by their value. */
+export function credentialsIn(env: Environment): string[] {
+  return Object.entries(env).flatMap(([name, value]) =>
+    value !== undefined && isCredential(name, value) ? [name] : [],
+  )
+}
+
 /** Whether `passEnv` names the variable. In an entry, `*` stands for any run of characters. */
 export function isPassed(name: string, passEnv: readonly string[]): boolean {
   const literal = (part: string) => part.replace(/\W/g, '\\$&')
   return passEnv.some((entry) => new RegExp(`^${entry.split(/\*+/).map(literal).join('.*')}$`).test(name))
 }
 
-/** The changes to the host's environment that remove what looks like a credential, by its name or by its value. */
+/** The changes to the host's environment that remove what looks like a credential. */
 export function withoutCredentials(passEnv: readonly string[] = []): Record<string, undefined> {
   const names = Object.keys(process.env)
-  const withheld = names.filter(
-    (name) => isCredential(name, process.env[name] ?? '') && !isPassed(name, passEnv),
-  )
+  const withheld = credentialsIn(process.env).filter((name) => !isPassed(name, passEnv))
   // Git refuses to run at all if one of these is missing from the set.
   if (withheld.some(isGitSetting)) withheld.push(...names.filter(isGitSetting))
   return Object.fromEntries(withheld.map((name) => [name, undefined]))

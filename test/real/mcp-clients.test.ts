@@ -1,18 +1,15 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs'
-import { join, resolve } from 'node:path'
+import { existsSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { eventually, expectToDie, isAlive, processesIn, root } from '../support/processes.js'
+import { eventually, expectToDie, isAlive, processesIn } from '../support/processes.js'
 import { call, say, scriptedModel } from './support/model.js'
-import { claudeCode, codex, dummyKey } from './support/products.js'
+import { claudeCode, codex, dummyKey, readme, readmeServer } from './support/products.js'
 
-// The set-up comes from the README, so that the one it gives is the one that is tested.
-const readme = readFileSync(join(root, 'README.md'), 'utf8')
-const here = (text) => text.replace('/path/to/xstate-jobs', resolve(root))
-const wordsOf = (pattern) => pattern.exec(readme)[1].split(' ').map(here)
+const wordsOf = (pattern) => pattern.exec(readme)[1].split(' ')
 
 const clients = {
   async Codex(model) {
-    const { cwd, ask } = codex(model, { config: here(/```toml\n(\[mcp_servers[^`]*)```/.exec(readme)[1]) })
+    const { cwd, ask } = codex(model, { config: readmeServer })
     return { cwd, start: () => ask('Do the work.') }
   },
   async 'Claude Code'(model) {
@@ -32,9 +29,12 @@ const webServer = `require('node:http')
 const stubborn = `trap '' TERM; setsid sleep 600 & echo "pids $$ $!"; wait`
 
 describe.for(Object.keys(clients))('%s', (name) => {
-  test('starts a server, waits for it, reads, gets a notice, kills, and leaves no process', async () => {
+  test('is refused, starts a server, waits, reads, gets a notice and kills, with no key shown or process left', async () => {
     const model = await scriptedModel(async function* ({ body }) {
       expect(JSON.stringify(body)).toContain('Notices of finished jobs arrive only with')
+      expect((yield jobs('job_output', { job_id: 'bash-9' })).result).toContain(
+        'unknown job bash-9; call job_list',
+      )
       const started = yield jobs('bash', { command: 'node server.cjs', run_in_background: true })
       expect(started.result).toContain('started background job bash-1')
       const ready = yield jobs('job_wait', { job_ids: ['bash-1'], pattern: 'port \\d+' })
@@ -59,6 +59,10 @@ describe.for(Object.keys(clients))('%s', (name) => {
       expect((yield jobs('job_kill', { job_id: 'bash-1' })).result).toContain('requested cancellation')
       expect((yield jobs('job_wait', { job_ids: ['bash-1'] })).result).toContain('status: killed')
       expect(isAlive(pid)).toBe(false)
+
+      const environment = (yield jobs('bash', { command: 'env' })).result
+      expect(environment).toContain('HOME=')
+      expect(environment).not.toContain(dummyKey)
       return say('ALL DONE')
     })
     const { cwd, start } = await clients[name](model)
@@ -67,20 +71,6 @@ describe.for(Object.keys(clients))('%s', (name) => {
     expect(await start()).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('ALL DONE') })
     expect(JSON.stringify(model.requests.at(-1).body).match(/\(bash: build\) finished/g)).toHaveLength(1)
     await eventually(() => processesIn(cwd)).toEqual([])
-  })
-
-  test("shows the model a refusal, and keeps the product's key from its commands", async () => {
-    const model = await scriptedModel(function* () {
-      expect((yield jobs('job_output', { job_id: 'bash-9' })).result).toContain(
-        'unknown job bash-9; call job_list',
-      )
-      const { result } = yield jobs('bash', { command: 'env' })
-      expect(result).toContain('HOME=')
-      expect(result).not.toContain(dummyKey)
-      return say('ALL DONE')
-    })
-    const { start } = await clients[name](model)
-    expect(await start()).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('ALL DONE') })
   })
 
   test('leaves no process of a job that still runs when it exits, and that ignores SIGTERM', async () => {

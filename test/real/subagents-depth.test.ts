@@ -10,7 +10,7 @@ import { setUpAgent } from './support/subagents.js'
 const config = `
 [mcp_servers.jobs]
 command = "node"
-args = ${JSON.stringify([bin, 'mcp', '--subagent', 'codex'])}
+args = ${JSON.stringify([bin, 'mcp', '--subagent', 'codex:danger-full-access'])}
 env_vars = ["MOCK_KEY", "CODEX_HOME", "TMPDIR"]
 required = true
 default_tools_approval_mode = "approve"
@@ -28,7 +28,12 @@ test('a Codex that always delegates to Codex is stopped at the third level, and 
   })
   const folder = scratchDirectory()
   const env = { PATH: `${folder}:${dirname(process.execPath)}:/usr/bin:/bin` }
-  const { start, jobs, provider, product, left } = setUpAgent('Codex', model, { env }, { config })
+  const { start, jobs, provider, product, left } = setUpAgent(
+    'Codex',
+    model,
+    { env, mcpServers: ['jobs'] },
+    { config },
+  )
   symlinkSync(product.executable, join(folder, 'codex'))
 
   const id = start(provider)

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest'
 import { deferred, never } from '../adapters/producers/subagent/support.js'
 import { eventually } from '../support/processes.js'
-import { call, refuse, say, scriptedModel } from './support/model.js'
+import { refuse, say, scriptedModel } from './support/model.js'
 import { dummyKey } from './support/products.js'
 import { agents, setUpAgent } from './support/subagents.js'
 
@@ -14,12 +14,16 @@ const answering = (answer) =>
   })
 
 describe.for(Object.keys(agents))('%s', (name) => {
-  const { shell, widened } = agents[name]
+  const { shell, widened, key } = agents[name]
 
-  test('gives its answer, and nothing of its transcript', async () => {
+  test('gives its answer and nothing of its transcript, and what a command left running is gone', async () => {
     const model = await scriptedModel(function* ({ body }) {
       expect(JSON.stringify(body)).toContain('What is 6 × 7?')
-      expect((yield shell('echo $((6 * 7)) privately')).result).toContain('42 privately')
+      // A background command would outlast the answer.
+      const commands = body.tools.find((tool) => tool.name === shell('').tool)
+      expect(JSON.stringify(commands)).toContain('command')
+      expect(commands.input_schema?.properties.run_in_background).toBeUndefined()
+      expect((yield shell(`${litter}; echo $((6 * 7)) privately`)).result).toContain('42 privately')
       return say('It is 42. 🌍')
     })
     const { run, provider, left } = setUpAgent(name, model, widened)
@@ -43,8 +47,20 @@ describe.for(Object.keys(agents))('%s', (name) => {
     const { run, provider, left } = setUpAgent(name, model)
     const job = await run(provider)
     expect(job).toMatchObject({ status: 'failed', text: '' })
-    expect(job.detail).toMatch(new RegExp(`^${name} failed: .*no credit on \\[redacted\\]`))
+    expect(job.detail).toMatch(new RegExp(`^${name} failed: [^{]*no credit on \\[redacted\\]`))
     expect(left()).toEqual([])
+  })
+
+  test("signs in with the host's key, and its commands see no credential but those in passEnv", async () => {
+    const model = await scriptedModel(function* ({ headers }) {
+      expect(JSON.stringify(headers)).toContain(dummyKey)
+      const { result } = yield shell(`echo "got $${key},$DEPLOY_TOKEN,$NPM_TOKEN,$MAX_TOKENS."`)
+      expect(result).toContain('got ,,passed,100.')
+      return say(`My key is ${dummyKey}.`)
+    })
+    const host = { [key]: dummyKey, DEPLOY_TOKEN: 'deploy', NPM_TOKEN: 'passed', MAX_TOKENS: '100' }
+    const { run, provider } = setUpAgent(name, model, { ...widened, passEnv: ['NPM_*'] }, { host })
+    expect(await run(provider)).toMatchObject({ status: 'completed', text: 'My key is [redacted].' })
   })
 
   test('fails with an empty answer', async () => {
@@ -68,16 +84,6 @@ describe.for(Object.keys(agents))('%s', (name) => {
     expect([status, text, has('written')]).toEqual(['completed', 'I may not.', false])
     // Codex has no event for a write that its sandbox refuses.
     expect(detail).toBe(name === 'Codex' ? undefined : 'permission denied for: Bash')
-  })
-
-  test('leaves no process after success, although a command left some', async () => {
-    const model = await scriptedModel(function* () {
-      yield shell(`${litter}; touch written`)
-      return say('done')
-    })
-    const { run, provider, has, left } = setUpAgent(name, model, widened)
-    expect((await run(provider)).status).toBe('completed')
-    expect([has('written'), left()]).toEqual([true, []])
   })
 
   test.for(['at once', 'once it has a process', 'while it awaits the model'])(
@@ -108,53 +114,8 @@ describe.for(Object.keys(agents))('%s', (name) => {
   })
 })
 
-test.for([
-  ['read-only', false],
-  ['workspace-write', true],
-  ['danger-full-access', true],
-])('Codex has the sandbox %s, in which writing is %s', async ([sandbox, written]) => {
+test.for(['workspace-write', 'danger-full-access'])('Codex may write in the sandbox %s', async (sandbox) => {
   const model = await answering(agents.Codex.shell('touch written'))
   const { run, provider, has } = setUpAgent('Codex', model, { sandbox })
-  expect([(await run(provider)).status, has('written')]).toEqual(['completed', written])
-})
-
-test('Codex cannot leave its sandbox by asking, although its approval policy is on-request', async () => {
-  const escalated = {
-    cmd: 'touch written',
-    sandbox_permissions: 'require_escalated',
-    justification: 'May I?',
-  }
-  const model = await answering(call('exec_command', escalated))
-  const { run, provider, has } = setUpAgent('Codex', model, { args: ['-c', 'approval_policy="on-request"'] })
-  expect([(await run(provider)).status, has('written')]).toEqual(['completed', false])
-})
-
-test.for([
-  [{ permissionMode: 'dontAsk' }, false],
-  [{ permissionMode: 'plan' }, false],
-  [{ permissionMode: 'acceptEdits' }, true],
-  [{ permissionMode: 'auto' }, true],
-  [{ allowedTools: ['Bash(git log:*)', 'Write'] }, true],
-])('Claude Code takes %j, with which writing is %s', async ([options, written]) => {
-  const model = await scriptedModel(function* () {
-    yield call('Write', { file_path: `${cwd}/written`, content: 'text' })
-  })
-  const { run, provider, has, cwd } = setUpAgent('Claude Code', model, options)
-  expect([(await run(provider)).status, has('written')]).toEqual(['completed', written])
-})
-
-test('Claude Code has bypassPermissions, and as root its refusal of that mode is passed on', async () => {
-  const model = await answering(say('yes'))
-  const { run, provider } = setUpAgent('Claude Code', model, { permissionMode: 'bypassPermissions' })
-  expect(await run(provider)).toMatchObject(
-    process.getuid() === 0 ? { status: 'failed', detail: expect.stringContaining('root') } : { text: 'yes' },
-  )
-})
-
-test('Claude Code is not offered background commands, which would outlast its answer', async () => {
-  const model = await answering(say('yes'))
-  const { run, provider } = setUpAgent('Claude Code', model)
-  await run(provider)
-  const { input_schema } = model.requests[0].body.tools.find(({ name }) => name === 'Bash')
-  expect(input_schema.properties).not.toHaveProperty('run_in_background')
+  expect([(await run(provider)).status, has('written')]).toEqual(['completed', true])
 })

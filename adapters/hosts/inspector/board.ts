@@ -1,6 +1,7 @@
 import type { AnyActorRef, InspectionEvent } from 'xstate'
 import { registryOf, type JobRegistry, type JobStatus, type Owner } from '../../../actors/index.js'
 import { attempt } from '../../attempt.js'
+import { redact } from '../../credentials.js'
 import { chartOf, parentOf } from './actors.js'
 import type { JobsUpdate, JobView, OutputUpdate, OwnerView, Step } from './wire.js'
 
@@ -107,7 +108,7 @@ export class Board {
       const view: JobView = {
         key,
         id,
-        label: startOf(job.label),
+        label: earlier?.label ?? startOf(job.label),
         status: job.status,
         ...(job.detail !== undefined && { detail: startOf(job.detail) }),
         startedAt: job.startedAt,
@@ -149,9 +150,9 @@ export class Board {
   }
 }
 
-/** A copy, since a slice would keep the whole text in memory. */
+/** Redacted before it is cut, as half a secret is not recognised. A slice would keep the whole text in memory. */
 function startOf(text: string): string {
-  return structuredClone(text.slice(0, longestText))
+  return structuredClone(redact(text.slice(0, 4 * longestText)).slice(0, longestText))
 }
 
 function tailOf(entry: Entry, tailLines: number, maxBytes: number): OutputUpdate | undefined {

@@ -4,6 +4,9 @@ import { checkChoice, checkText } from '../../checks.js'
 import { loadPeer } from '../../peers.js'
 import { within } from '../../within.js'
 import { modelSetting } from './acp-model.js'
+import { claudeCodeVariables } from './claude-code-settings.js'
+import { codexVariables } from './codex-settings.js'
+import { googleVariables, type Environment } from './environment.js'
 import { programProvider, type Launch, type ProgramOptions } from './program.js'
 import type { SubagentAnswer, SubagentProvider, SubagentRequest } from './provider.js'
 
@@ -21,6 +24,12 @@ interface Settings {
   model: string | undefined
 }
 
+/** In order of preference. `allow_always` would outlast the run, and `cancelled` means that the turn was. */
+const replies = {
+  reject: ['reject_once', 'reject_always'],
+  allow: ['allow_once', 'reject_once', 'reject_always'],
+}
+
 const sdk = '@agentclientprotocol/sdk'
 
 /** Delegates to any agent that speaks the Agent Client Protocol on stdio. It needs `@agentclientprotocol/sdk`. */
@@ -32,12 +41,22 @@ export function acpProvider(options: AcpOptions): SubagentProvider {
     name: 'acp',
     description: `The agent ${basename(command)}.`,
     command,
-    args: [],
+    args: () => [],
+    variables: (env: Environment, args: readonly string[]) => variablesOf(command, args, env),
     install: 'install that agent, or give its path as the command',
     converse: (launch: Launch, request: SubagentRequest) =>
       converse(launch, request, { cwd: resolve(options.cwd ?? '.'), permissions, model }),
   }
   return programProvider(product, options)
+}
+
+/** The protocol does not say what an agent signs in with, so only those of a product that we know are its own. */
+function variablesOf(command: string, args: readonly string[], env: Environment): string[] {
+  const isRunner = /^(?:npx|bunx|pnpx)$/.test(basename(command))
+  const program = basename((isRunner && args.find((arg) => !arg.startsWith('-'))) || command)
+  if (/^claude\b/.test(program)) return claudeCodeVariables(env)
+  if (/^codex\b/.test(program)) return codexVariables(env, args)
+  return /^gemini\b/.test(program) ? ['GEMINI_*', 'GOOGLE_API_KEY', ...googleVariables] : []
 }
 
 async function converse(
@@ -56,13 +75,17 @@ async function converse(
   })
   let answer = ''
   let sinceToolCall = false
+  let messageId: string | undefined
   let refusals = 0
 
   const connection = acp
     .client({ name: 'xstate-jobs' })
     .onRequest(client.session.requestPermission, ({ params }) => {
-      const option = params.options.find(({ kind }) => kind === `${permissions}_once`)
-      if (!option || permissions === 'reject') refusals++
+      const offered = replies[permissions].flatMap((kind) =>
+        params.options.filter((each) => each.kind === kind),
+      )
+      const option = signal.aborted ? undefined : offered[0]
+      if (option?.kind !== 'allow_once') refusals++
       return {
         outcome: option ? { outcome: 'selected', optionId: option.optionId } : { outcome: 'cancelled' },
       }
@@ -71,14 +94,26 @@ async function converse(
       // What an agent says before a tool call is commentary, unless it says nothing afterwards.
       if (update.sessionUpdate === 'tool_call') sinceToolCall = true
       if (update.sessionUpdate !== 'agent_message_chunk' || update.content.type !== 'text') return
-      answer = (sinceToolCall ? '' : answer) + update.content.text
+      const id = update.messageId ?? messageId
+      const before = answer !== '' && id !== messageId ? `${answer}\n\n` : answer
+      answer = (sinceToolCall ? '' : before) + update.content.text
+      messageId = id
       sinceToolCall = false
     })
   const stream = acp.ndJsonStream(Writable.toWeb(stdin), Readable.toWeb(stdout) as ReadableStream<Uint8Array>)
 
   const { stopReason } = await connection
     .connectWith(stream, async (peer) => {
-      await peer.request(agent.initialize, { protocolVersion: acp.PROTOCOL_VERSION, clientCapabilities: {} })
+      const ours = acp.PROTOCOL_VERSION
+      const { protocolVersion } = await peer.request(agent.initialize, {
+        protocolVersion: ours,
+        clientCapabilities: {},
+      })
+      if (protocolVersion !== ours) {
+        throw new Error(
+          `the agent speaks version ${protocolVersion} of ACP, and only version ${ours} is supported`,
+        )
+      }
       const { sessionId, configOptions } = await peer.request(agent.session.new, { cwd, mcpServers: [] })
       if (model) {
         const setting = modelSetting(configOptions ?? [], model)

@@ -1,6 +1,7 @@
-import { checkChoice, checkList } from '../../checks.js'
+import { checkChoice, checkList, invalid } from '../../checks.js'
+import { claudeCodeVariables, distrusting, hidingFromCommands } from './claude-code-settings.js'
 import { readAnswer } from './json-lines.js'
-import { programProvider, type Launch, type ProgramOptions } from './program.js'
+import { programProvider, type Launch, type Program, type ProgramOptions } from './program.js'
 import type { SubagentAnswer, SubagentProvider, SubagentRequest } from './provider.js'
 
 const permissionModes = ['dontAsk', 'plan', 'acceptEdits', 'auto', 'bypassPermissions'] as const
@@ -10,6 +11,8 @@ export interface ClaudeCodeOptions extends ProgramOptions {
   permissionMode?: (typeof permissionModes)[number] | undefined
   /** Rules such as `Edit` or `Bash(npm test:*)`. */
   allowedTools?: readonly string[] | undefined
+  /** Loads the settings, hooks, MCP servers, skills and agents of the project in `cwd`, which can run any command. */
+  trustProject?: boolean | undefined
   /** Default: the one in the user's Claude Code settings. */
   model?: string | undefined
 }
@@ -25,24 +28,28 @@ interface ClaudeEvent {
 
 /** Delegates to `claude -p`, with the user's own login and settings. */
 export function claudeCodeProvider(options: ClaudeCodeOptions = {}): SubagentProvider {
-  const { permissionMode = 'dontAsk', allowedTools = [], model } = options
+  const { permissionMode = 'dontAsk', allowedTools = [], trustProject = false, model } = options
   checkChoice('permissionMode', permissionMode, permissionModes)
   checkList('allowedTools', allowedTools)
+  if (typeof trustProject !== 'boolean') throw invalid('trustProject', 'true or false')
   const product = {
     name: 'claude-code',
     description: `Claude Code, a coding agent, in its ${permissionMode} permission mode.`,
     command: 'claude',
-    args: [
+    args: ({ cwd, keys }: Program) => [
       '-p',
       '--output-format=stream-json',
       '--verbose',
       '--no-session-persistence',
+      ...(trustProject ? [] : distrusting(cwd)),
+      ...hidingFromCommands(keys),
       `--permission-mode=${permissionMode}`,
       ...allowedTools.map((rule) => `--allowedTools=${rule}`),
       ...(model ? [`--model=${model}`] : []),
     ],
     // With background tasks, a run gives a result and then goes on to others. CLAUDECODE marks a nested session.
     env: { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1', CLAUDECODE: undefined },
+    variables: claudeCodeVariables,
     install: 'install Claude Code with: npm install -g @anthropic-ai/claude-code',
     converse,
   }

@@ -1,6 +1,8 @@
-import { checkChoice } from '../../checks.js'
+import { attempt } from '../../attempt.js'
+import { checkChoice, checkList } from '../../checks.js'
+import { codexVariables, confining, hidingFromCommands } from './codex-settings.js'
 import { readAnswer } from './json-lines.js'
-import { programProvider, type Launch, type ProgramOptions } from './program.js'
+import { programProvider, type Launch, type Program, type ProgramOptions } from './program.js'
 import type { SubagentAnswer, SubagentProvider, SubagentRequest } from './provider.js'
 
 const sandboxes = ['read-only', 'workspace-write', 'danger-full-access'] as const
@@ -8,6 +10,8 @@ const sandboxes = ['read-only', 'workspace-write', 'danger-full-access'] as cons
 export interface CodexOptions extends ProgramOptions {
   /** Default: `read-only`. */
   sandbox?: (typeof sandboxes)[number] | undefined
+  /** The configured MCP servers that stay on beside a sandbox. They run outside it. Default: none. */
+  mcpServers?: readonly string[] | undefined
   /** Default: the one in the user's Codex configuration. */
   model?: string | undefined
 }
@@ -18,17 +22,33 @@ interface CodexEvent {
   error?: { message?: string }
 }
 
+interface ErrorBody {
+  error?: { message?: unknown }
+  message?: unknown
+  detail?: unknown
+}
+
 /** Delegates to `codex exec`, with the user's own login and configuration. */
 export function codexProvider(options: CodexOptions = {}): SubagentProvider {
-  const { sandbox = 'read-only', model } = options
+  const { sandbox = 'read-only', mcpServers = [], model } = options
   checkChoice('sandbox', sandbox, sandboxes)
-  const fixed = ['exec', '--json', '--ephemeral', '--skip-git-repo-check', `--sandbox=${sandbox}`]
+  checkList('mcpServers', mcpServers)
   const product = {
     name: 'codex',
     description: `Codex, a coding agent, in its ${sandbox} sandbox.`,
     command: 'codex',
     // With no prompt among them, Codex reads it from stdin.
-    args: model ? [...fixed, `--model=${model}`] : fixed,
+    args: async (program: Program) => [
+      'exec',
+      '--json',
+      '--ephemeral',
+      '--skip-git-repo-check',
+      ...(sandbox === 'danger-full-access' ? [] : await confining(program, mcpServers)),
+      ...hidingFromCommands(program.keys),
+      `--sandbox=${sandbox}`,
+      ...(model ? [`--model=${model}`] : []),
+    ],
+    variables: codexVariables,
     install: 'install Codex with: npm install -g @openai/codex',
     converse,
   }
@@ -41,7 +61,18 @@ function converse(launch: Launch, { prompt }: SubagentRequest): Promise<Subagent
   return readAnswer<CodexEvent>(launch, prompt, ({ type, item, error }) => {
     const isMessage = type === 'item.completed' && item?.type === 'agent_message'
     if (isMessage && item.phase !== 'commentary') lastMessage = item.text ?? ''
-    if (type === 'turn.failed') throw new Error(`Codex failed: ${error?.message ?? 'it gave no reason'}`)
+    if (type === 'turn.failed')
+      throw new Error(`Codex failed: ${inWords(error?.message ?? 'it gave no reason')}`)
     return type === 'turn.completed' ? lastMessage : undefined
   })
+}
+
+/** Codex passes on the body of an API's refusal, alone or within its own words. A gateway may nest another in it. */
+function inWords(text: string): string {
+  const [start, end] = [text.indexOf('{'), text.lastIndexOf('}') + 1]
+  const body = attempt(() => JSON.parse(text.slice(start, end)) as ErrorBody)
+  const message = [body?.error?.message, body?.error, body?.message, body?.detail].find(
+    (each) => typeof each === 'string' && each !== '',
+  )
+  return typeof message === 'string' ? text.slice(0, start) + inWords(message) + text.slice(end) : text
 }

@@ -1,7 +1,9 @@
 import { resolve } from 'node:path'
 import { PassThrough, type Writable } from 'node:stream'
 import { createOutputLog } from '../../../actors/index.js'
+import { checkPassEnv } from '../../check-pass-env.js'
 import { checkLimits, checkList, checkText } from '../../checks.js'
+import { hidden } from '../../credential-shapes.js'
 import { redact } from '../../credentials.js'
 import { findExecutable } from '../../process/find-executable.js'
 import type { OnOutput } from '../../process/output-pipe.js'
@@ -10,6 +12,7 @@ import { messageOf } from '../../text.js'
 import { within } from '../../within.js'
 import { checkDirectory } from '../shell/options.js'
 import { depthEnvironment } from './depth.js'
+import { environmentFor, type Environment } from './environment.js'
 import type { SubagentAnswer, SubagentProvider, SubagentRequest, SubagentRun } from './provider.js'
 
 export interface ProgramOptions {
@@ -21,8 +24,10 @@ export interface ProgramOptions {
   args?: readonly string[] | undefined
   /** Default: the host's working directory. */
   cwd?: string | undefined
-  /** Changes to the host's environment, which the program gets whole. `undefined` removes a variable. */
+  /** Changes to the host's environment. `undefined` removes a variable. */
   env?: Readonly<Record<string, string | undefined>> | undefined
+  /** The host's credentials that the agent gets beside its own product's: names, or patterns such as `AWS_*`. */
+  passEnv?: readonly string[] | undefined
   /** The deadline of each run. Default: 30 minutes. */
   timeoutMs?: number | undefined
 }
@@ -32,11 +37,26 @@ export interface Product {
   name: string
   description: string
   command: string
-  args: readonly string[]
-  env?: ProgramOptions['env']
+  /** They go before the host's. */
+  args(program: Program): string[] | Promise<string[]>
+  env?: Environment
+  /** The variables that it signs in with, as names or patterns. */
+  variables(env: Environment, args: readonly string[]): string[]
   /** What to do if the executable is missing. */
   install: string
   converse(launch: Launch, request: SubagentRequest): Promise<SubagentAnswer>
+}
+
+/** One run, before it starts. */
+export interface Program {
+  cwd: string
+  env: Environment
+  /** The host's arguments. */
+  args: readonly string[]
+  /** The names of the product's own credentials, which its commands should not see. */
+  keys: readonly string[]
+  /** Runs the executable to its end, with only these arguments. `exit` says how it ended, should the output not do. */
+  query(this: void, args: string[], cwd: string): Promise<{ output: string; exit: Error }>
 }
 
 /** Starts the program. `ended` resolves once its whole tree is gone, with words for an exit that came too soon. */
@@ -45,6 +65,9 @@ export type Launch = (onOutput: OnOutput) => { stdin: Writable; ended: Promise<E
 /** A program that has answered may still be tidying its workspace. */
 const exitWaitMs = 5000
 
+/** A shorter value is a placeholder such as `ollama`, which an answer may well hold as a word. */
+const shortestKey = 16
+
 /** A provider that runs the user's own executable, and ends its whole process tree however the run ends. */
 export function programProvider(product: Product, options: ProgramOptions): SubagentProvider {
   const { name = product.name, description = product.description, timeoutMs = 30 * 60_000 } = options
@@ -52,6 +75,7 @@ export function programProvider(product: Product, options: ProgramOptions): Suba
   checkText('command', command)
   checkText('name', name)
   checkList('args', options.args ?? [])
+  checkPassEnv(options.passEnv ?? [])
   checkLimits({ timeoutMs })
   return {
     name,
@@ -64,19 +88,22 @@ export function programProvider(product: Product, options: ProgramOptions): Suba
 function start(product: Product, options: ProgramOptions, request: SubagentRequest): SubagentRun {
   const { command, install } = product
   const cwd = resolve(options.cwd ?? '.')
-  const env: NodeJS.ProcessEnv = { ...process.env, ...product.env, ...options.env }
+  const { args = [], passEnv = [] } = options
+  const changes = { ...product.env, ...options.env }
+  const own = product.variables({ ...process.env, ...changes }, args)
+  const { env, keys, withheld } = environmentFor(own, passEnv, changes)
   checkDirectory(cwd)
   const executable = findExecutable(command, env.PATH)
   if (!executable) throw new Error(`${command} was not found, or is not executable; ${install}`)
 
   let tree: ReturnType<typeof processes.spawn> | undefined
-  const launch: Launch = (onOutput) => {
+  const spawn = (all: string[], folder: string, onOutput: OnOutput): ReturnType<Launch> => {
     request.signal.throwIfAborted()
     const errors = createOutputLog({ memoryBytes: 64 * 1024 })
     tree = processes.spawn({
       script: 'exec "$@"',
-      args: [executable, ...product.args, ...(options.args ?? [])],
-      cwd,
+      args: [executable, ...all],
+      cwd: folder,
       env: { ...env, ...depthEnvironment(request.maxDepth, env.PATH) },
       stdin: true,
       graceMs: defaultGraceMs,
@@ -95,9 +122,32 @@ function start(product: Product, options: ProgramOptions, request: SubagentReque
     return { stdin: (tree.stdin ?? new PassThrough()).on('error', () => {}), ended }
   }
 
-  const result = product.converse(launch, request).catch((error: unknown) => {
-    throw new Error(redact(messageOf(error), env))
-  })
+  const query: Program['query'] = async (all, folder) => {
+    const chunks: Buffer[] = []
+    const { stdin, ended } = spawn(all, folder, (bytes) => void chunks.push(Buffer.from(bytes)))
+    stdin.end()
+    const exit = await ended
+    return { output: Buffer.concat(chunks).toString(), exit }
+  }
+  const converse = async (): Promise<SubagentAnswer> => {
+    const all = [...(await product.args({ cwd, env, args, keys, query })), ...args]
+    return product.converse((onOutput) => spawn(all, cwd, onOutput), request)
+  }
+
+  const result = converse().then(
+    (answer) =>
+      without(
+        keys.map((name) => env[name] ?? ''),
+        answer,
+      ),
+    (error: unknown) => {
+      const message = redact(messageOf(error), env)
+      const missed = message.match(/\w+/g)?.find((word) => withheld.includes(word))
+      throw new Error(
+        missed ? `${missed} was withheld, as passEnv (--pass-env) does not name it; ${message}` : message,
+      )
+    },
+  )
   const dispose = async (): Promise<void> => {
     if (!tree?.stdin) return
     const { stdin, stop, ended } = tree
@@ -111,4 +161,10 @@ function start(product: Product, options: ProgramOptions, request: SubagentReque
       throw new Error(`could not stop pid ${survivors.join(', ')}; work may be orphaned`)
   }
   return { result, dispose }
+}
+
+function without(secrets: string[], result: SubagentAnswer): SubagentAnswer {
+  const { answer, detail } = typeof result === 'string' ? { answer: result, detail: undefined } : result
+  const long = secrets.filter((secret) => secret.length >= shortestKey)
+  return { answer: long.reduce((rest, secret) => rest.replaceAll(secret, hidden), answer), detail }
 }

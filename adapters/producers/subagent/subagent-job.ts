@@ -29,7 +29,8 @@ export function subagentJob(options: SubagentJobOptions): JobStart {
   checkText('prompt', prompt, 'invalid-job')
   checkLimits({ maxDepth: options.maxDepth }, 0)
   const timeoutMs = options.timeoutMs ?? provider.timeoutMs
-  const declaration = { kind: 'subagent', label: description, owner, timeoutMs, outputLimitBytes } as const
+  const label = redact(description)
+  const declaration = { kind: 'subagent', label, owner, timeoutMs, outputLimitBytes } as const
   return {
     ...declaration,
     run() {

@@ -15,7 +15,7 @@ export const refuse = (status, message) => ({ status, message })
  * A model on loopback that speaks the Responses API and the Messages API, until the test ends.
  *
  * `script` is a generator function, which may be async. It is called with the first request. Each `yield`
- * answers a request and gives the next, as `{ body, result }`, where `result` is the text of the latest tool
+ * answers a request and gives the next, as `{ body, headers, result }`, where `result` is the text of the latest tool
  * result. What the script returns answers every later request. If it throws, the test fails.
  */
 export async function scriptedModel(script) {
@@ -34,10 +34,12 @@ export async function scriptedModel(script) {
     const api = apis[request.url.split('?')[0]]
     if (!api || request.method !== 'POST') return void response.writeHead(404).end()
     const body = await json(request)
-    const answer = await answerTo({ body, result: api.latestResult(body) }).catch((error) => {
-      failures.push(error)
-      return (last = refuse(400, `the script failed: ${error.message}`))
-    })
+    const answer = await answerTo({ body, headers: request.headers, result: api.latestResult(body) }).catch(
+      (error) => {
+        failures.push(error)
+        return (last = refuse(400, `the script failed: ${error.message}`))
+      },
+    )
     if (answer.status) {
       response.writeHead(answer.status, { 'content-type': 'application/json' })
       const error = { type: 'invalid_request_error', message: answer.message }

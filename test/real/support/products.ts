@@ -1,18 +1,25 @@
-import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { dirname, join, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { execa } from 'execa'
 import { onTestFinished } from 'vitest'
-import { scratchDirectory } from '../../support/processes.js'
+import { root, scratchDirectory } from '../../support/processes.js'
 
 export const dummyKey = 'dummy-key-for-tests'
 
-/** The real Codex, set up to reach only `model`. `config` is TOML tables to add to its settings. */
+// The set-up comes from the README, so that the one it gives is the one that is tested.
+export const readme = readFileSync(join(root, 'README.md'), 'utf8').replaceAll(
+  '/path/to/xstate-jobs',
+  resolve(root),
+)
+export const readmeServer = /```toml\n(\[mcp_servers[^`]*)```/.exec(readme)[1]
+
+/** The real Codex, set up to reach only `model`. `config` is TOML to add to its settings: keys, then tables. */
 export function codex(model, { config = '' } = {}) {
   const { home, cwd, env } = scratch()
   const configDirectory = join(home, '.codex')
   mkdirSync(configDirectory)
-  writeFileSync(join(configDirectory, 'config.toml'), `${codexConfig(model.url)}\n${config}`)
+  writeFileSync(join(configDirectory, 'config.toml'), codexConfig(model.url, config))
   return product({
     executable: installed('@openai/codex/bin/codex.js'),
     args: ['exec', '--json', '--ephemeral', '--skip-git-repo-check'],
@@ -83,15 +90,15 @@ function scratch() {
 }
 
 // A made-up model gets the plain tools. The rest turns off retries, and all traffic but the model's.
-const codexConfig = (url) => `
+const codexConfig = (url, more) => `
 model = "mock-model"
 model_provider = "mock"
-approval_policy = "never"
 check_for_update_on_startup = false
 chatgpt_base_url = "${url}/chatgpt/"
 cli_auth_credentials_store = "file"
 web_search = "disabled"
 allow_login_shell = false
+${more}
 
 [model_providers.mock]
 name = "mock"

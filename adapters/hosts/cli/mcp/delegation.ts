@@ -16,13 +16,14 @@ export interface DelegationFlags {
   ralph?: boolean
   check?: string
   maxDepth?: number
+  trustProject?: boolean
 }
 
 /** Workflows and Ralph run their children on the first subagent. */
 export function delegationFrom(flags: DelegationFlags): DelegationOptions {
-  const { cwd, passEnv = [], subagent = [], workflow, ralph, check, maxDepth } = flags
+  const { cwd, passEnv = [], subagent = [], workflow, ralph, check, maxDepth, trustProject } = flags
   const choices = [...new Set(subagent.map(asMeant))]
-  const subagents = choices.map((choice) => providerFor(choice, choices, cwd))
+  const subagents = choices.map((choice) => providerFor(choice, choices, { cwd, passEnv, trustProject }))
   const [provider] = subagents
   if (flags.subagent?.length === 0) throw new Error('--subagent is empty; choose codex or claude-code')
   if (check !== undefined && !ralph) throw new Error('--check is the check of --ralph; add that too')
@@ -46,15 +47,24 @@ function asMeant(choice: string): string {
   return product.toLowerCase().replace(/^claude(?:[-_]?code)?$/, 'claude-code') + (mode ? `:${mode}` : '')
 }
 
-function providerFor(choice: string, all: string[], cwd: string | undefined): SubagentProvider {
+function providerFor(
+  choice: string,
+  all: string[],
+  { trustProject, ...shared }: Pick<ClaudeCodeOptions, 'cwd' | 'passEnv' | 'trustProject'>,
+): SubagentProvider {
   const [product, mode] = choice.split(/:(.*)/s)
   const offeredTwice = all.some((other) => other !== choice && other.split(':')[0] === product)
   const name = offeredTwice ? choice : undefined
   switch (product) {
     case 'codex':
-      return codexProvider({ name, cwd, sandbox: mode as CodexOptions['sandbox'] })
+      return codexProvider({ ...shared, name, sandbox: mode as CodexOptions['sandbox'] })
     case 'claude-code':
-      return claudeCodeProvider({ name, cwd, permissionMode: mode as ClaudeCodeOptions['permissionMode'] })
+      return claudeCodeProvider({
+        ...shared,
+        name,
+        trustProject,
+        permissionMode: mode as ClaudeCodeOptions['permissionMode'],
+      })
     default:
       throw new Error(`unknown subagent ${product}; choose codex or claude-code`)
   }

@@ -50,15 +50,18 @@ test.for([
   expect(stderr.split('\n')).toEqual([expect.stringContaining(cause)])
 })
 
-test('a quick delegation answers in place, from --cwd, with the mode and the key that it needs', async () => {
-  const { text, read } = await serveWith(`echo "$ANTHROPIC_API_KEY" >key; ${claudeSays('42')}`, {
-    product: 'claude',
-    flags: offering('claude-code:acceptEdits'),
-    env: { ANTHROPIC_API_KEY: 'dummy' },
-  })
+test('a quick delegation answers in place, from --cwd, with its mode, its key and only what --pass-env names', async () => {
+  const { text, read } = await serveWith(
+    `echo "$ANTHROPIC_API_KEY,$NPM_TOKEN,$DEPLOY_TOKEN" >key; ${claudeSays('42')}`,
+    {
+      product: 'claude',
+      flags: [...offering('claude-code:acceptEdits'), '--pass-env', 'NPM_*'],
+      env: { ANTHROPIC_API_KEY: 'dummy', NPM_TOKEN: 'passed', DEPLOY_TOKEN: 'deploy' },
+    },
+  )
   expect(await text('subagent_claude_code_acceptEdits', task)).toBe('42')
   expect(read('args')).toContain('--permission-mode=acceptEdits\n')
-  expect([read('key'), await text('job_list')]).toEqual(['dummy\n', '(no background jobs)'])
+  expect([read('key'), await text('job_list')]).toEqual(['dummy,passed,\n', '(no background jobs)'])
 })
 
 test('a slow delegation moves to the background as the same run, and its ending is a notice', async () => {

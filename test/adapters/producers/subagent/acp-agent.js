@@ -43,6 +43,11 @@ const behaviours = {
     await say('Found ')
     await say('it.')
   },
+  async messages({ update, rest }) {
+    for (const [messageId, text] of JSON.parse(rest)) {
+      await update({ sessionUpdate: 'agent_message_chunk', messageId, content: { type: 'text', text } })
+    }
+  },
   async ask({ say, peer, sessionId, rest }) {
     const options = rest.split(' ').map((kind) => ({ kind, name: kind, optionId: kind }))
     const request = { sessionId, toolCall: { toolCallId: 'call-1' }, options }
@@ -82,7 +87,7 @@ acp
   .agent({ name: 'test' })
   .onRequest(agent.initialize, async () => {
     if (quirk === 'slow-start') await behaviours.hang()
-    return { protocolVersion: acp.PROTOCOL_VERSION, agentCapabilities: {} }
+    return { protocolVersion: quirk === 'newer' ? 99 : acp.PROTOCOL_VERSION, agentCapabilities: {} }
   })
   .onRequest(agent.session.new, ({ params }) => {
     if (quirk === 'logged-out') throw acp.RequestError.authRequired()

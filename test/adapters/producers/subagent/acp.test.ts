@@ -13,6 +13,11 @@ test.for([
   ['is what the agent says', 'echo héllo 🌍', 'héllo 🌍'],
   ['leaves out thoughts, and what came before the last tool call', 'work', 'Found it.'],
   ['has every chunk, in order', 'count', Array.from({ length: 500 }, (_, index) => `${index + 1} `).join('')],
+  [
+    'keeps two messages apart',
+    'messages [["a","One"],["a"," done."],["b","Two"],[null,"."]]',
+    'One done.\n\nTwo.',
+  ],
   ['stands although the agent goes on sending', 'babble', 'done'],
   ['comes once what the agent left running is gone', 'litter', 'done'],
 ])('the answer %s', async ([, prompt, text]) => {
@@ -51,9 +56,10 @@ const rejected = 'requests for permission rejected: 1'
 
 test.for([
   [undefined, 'allow_once reject_always reject_once', 'reject_once', rejected],
+  [undefined, 'allow_once reject_always', 'reject_always', rejected],
   [undefined, 'allow_once', 'cancelled', rejected],
   ['allow', 'allow_always allow_once reject_once', 'allow_once', undefined],
-  ['allow', 'allow_always reject_once', 'cancelled', rejected],
+  ['allow', 'allow_always reject_once', 'reject_once', rejected],
 ])('with permissions %s, a choice of %s gets %s', async ([permissions, kinds, reply, expected]) => {
   const { text, detail } = await setUp({ permissions }).ask(`ask ${kinds}`)
   expect({ text, detail }).toEqual({ text: reply, detail: expected })
@@ -69,6 +75,13 @@ test.for([
 ])('%s is a failure that says why, with no part of an answer', async ([prompt, why]) => {
   const { ask, left } = setUp({ env: { AGENT_KEY: 'open-sesame' } })
   expect(await ask(prompt)).toMatchObject({ status: 'failed', detail: expect.stringMatching(why), text: '' })
+  expect(left()).toEqual([])
+})
+
+test('an agent that speaks another version is given no prompt', async () => {
+  const { ask, left } = setUp({ quirk: 'newer' })
+  const detail = 'the agent speaks version 99 of ACP, and only version 1 is supported'
+  expect(await ask('echo hi')).toMatchObject({ status: 'failed', detail, text: '' })
   expect(left()).toEqual([])
 })
 

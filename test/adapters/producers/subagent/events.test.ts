@@ -43,6 +43,21 @@ describe('Codex', () => {
     expect((await play(codexProvider, events)).outcome).toEqual(outcome)
   })
 
+  const body = (message) =>
+    JSON.stringify({ type: 'error', error: { type: 'invalid_request_error', message } })
+
+  test.for([
+    [body('No such "model".'), 'No such "model".'],
+    [body(body('No credit.')), 'No credit.'],
+    ['{"detail":"Unsupported model"}', 'Unsupported model'],
+    [`unexpected status 404: ${body('Gone')}, url: /v1`, 'unexpected status 404: Gone, url: /v1'],
+    ['expected { or }', 'expected { or }'],
+    ['{"code":7}', '{"code":7}'],
+  ])('the error %s is given as its message', async ([message, words]) => {
+    const { outcome } = await play(codexProvider, [{ type: 'turn.failed', error: { message } }])
+    expect(outcome).toEqual(failed(`Codex failed: ${words}`))
+  })
+
   test('is read-only unless it is widened', async () => {
     expect((await play(codexProvider, [done])).args).toContain('--sandbox=read-only')
     const options = { sandbox: 'workspace-write', model: 'small', args: ['--add-dir', 'a b'] }

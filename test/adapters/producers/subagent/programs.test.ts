@@ -133,7 +133,10 @@ describe.for(products)('$name', ({ name, create, says, executable, from }) => {
     expect(read('seen')).toBe('ENOENT\n')
   })
 
-  test.for([{ name: '' }, { command: '' }, { timeoutMs: 0 }, { args: '--fast' }])('refuses %j', (wrong) => {
-    expect(() => create(wrong)).toThrow(`invalid ${Object.keys(wrong)[0]}`)
-  })
+  test.for([{ name: '' }, { command: '' }, { timeoutMs: 0 }, { args: '--fast' }, { passEnv: ['A_KEY=b'] }])(
+    'refuses %j',
+    (wrong) => {
+      expect(() => create(wrong)).toThrow(`invalid ${Object.keys(wrong)[0]}`)
+    },
+  )
 })

@@ -101,6 +101,15 @@ describe('failure', () => {
   })
 })
 
+test('a label holds no credential', async () => {
+  const description = 'call it with Bearer made.up.value'
+  const { label } = await setUpSubagents().run(
+    fakeProvider(() => 'yes'),
+    { description },
+  )
+  expect(label).toBe('call it with Bearer [redacted]')
+})
+
 describe('a diagnostic', () => {
   const detailOf = async (message) => (await setUpSubagents().run(fakeProvider(throwing(message)))).detail
 

@@ -61,11 +61,15 @@ export function workspace(cwd = scratchDirectory()) {
   }
 }
 
-/** An executable that saves its arguments and its input, and then runs `script`. */
+/** An executable that saves its arguments and its input, and then runs `script`. As Codex, it lists no MCP server. */
 export function fakeProgram(script, name = 'agent') {
   const bin = scratchDirectory()
   const command = join(bin, name)
-  writeFileSync(command, `#!/bin/sh\nprintf '%s\\n' "$@" >args; cat >input\n${script}\n`, { mode: 0o755 })
+  writeFileSync(
+    command,
+    `#!/bin/sh\n[ "$1" = mcp ] && exec echo '[]'\nprintf '%s\\n' "$@" >args; cat >input\n${script}\n`,
+    { mode: 0o755 },
+  )
   const place = workspace()
   return { ...place, bin, options: { command, cwd: place.cwd } }
 }
