@@ -31,6 +31,7 @@ export type {
 export type { NoticeOptions, Notices } from '../machines/contract/notices.js'
 export type {
   ByteRange,
+  FilterOptions,
   JobPeek,
   JobRead,
   JobSearch,

@@ -19,3 +19,22 @@ export function startTimer(clock: Clock, delayMs: number, callback: () => void):
 export function now(clock: Clock): number {
   return clock.now?.() ?? Date.now()
 }
+
+const lateMs = 50
+const catchUpMs = { least: 300, most: 2000 }
+
+/**
+ * A timer whose firing says that something did not happen in time. One that fires late finds a host that was
+ * stopped or asleep, and has yet to read what happened meanwhile, so the host gets a moment for that first.
+ */
+export function startDeadline(clock: Clock, delayMs: number, callback: () => void): () => void {
+  // A clock that tells its own time is simulated, and jumps.
+  if (clock.now) return startTimer(clock, delayMs, callback)
+  const dueAt = Date.now() + delayMs
+  let clear = startTimer(clock, delayMs, () => {
+    const lateByMs = Date.now() - dueAt
+    if (lateByMs < lateMs) return callback()
+    clear = startTimer(clock, Math.min(Math.max(lateByMs, catchUpMs.least), catchUpMs.most), callback)
+  })
+  return () => clear()
+}

@@ -59,18 +59,21 @@ export class LineScanner {
   constructor(
     readonly matcher: Matcher,
     offset: number,
+    /** What lies from here on is not searched. */
+    readonly to = Infinity,
   ) {
     this.#offset = this.#seenTo = offset
   }
 
   isBehind(size: number): boolean {
-    return this.#seenTo < size
+    return this.#seenTo < Math.min(size, this.to)
   }
 
   next(log: OutputLog): Iterable<MatchedLine> {
     if (!this.isBehind(log.size)) return []
-    const { from, to: keptTo } = keptFrom(log, this.#offset)
-    const bytes = log.bytes(from, from + this.matcher.stepBytes)
+    const { from, to } = keptFrom(log, this.#offset)
+    const keptTo = Math.max(from, Math.min(to, this.to))
+    const bytes = log.bytes(from, Math.min(keptTo, from + this.matcher.stepBytes))
     const wholeLines = bytes.lastIndexOf(lineFeed) + 1
     const reachesEnd = from + bytes.length === keptTo
     const length = reachesEnd || wholeLines === 0 ? bytes.length : wholeLines
@@ -91,7 +94,9 @@ export class LineScanner {
       const lineEnd = bytes.indexOf(lineFeed, start)
       const end = lineEnd === -1 ? bytes.length : lineEnd
       const text = render(decode(bytes.subarray(start, end), isLast || lineEnd !== -1))
-      if (this.matcher.matches(text)) yield { text, offset: offset + start }
+      if (this.matcher.matches(text)) {
+        yield { text, offset: offset + start, nextOffset: offset + Math.min(end + 1, bytes.length) }
+      }
       start = end + 1
     }
   }

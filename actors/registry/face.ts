@@ -4,6 +4,7 @@ import type { JobRegistry } from '../../machines/contract/registry.js'
 import { rules } from '../../machines/validation.js'
 import { contain } from '../contain.js'
 import { checked, JobError } from '../job-error.js'
+import { now } from '../timer.js'
 import { stop } from './lifecycle.js'
 import { openNotices } from './notices.js'
 import { input, peek, peekBytes, read } from './reads.js'
@@ -34,6 +35,7 @@ export function faceOf(runtime: Runtime): JobRegistry {
 
   return {
     maxConcurrentJobsPerOwner: runtime.settings.slotLimit,
+    now: () => now(runtime.clock),
     start: (declaration) => start(runtime, declaration),
     list: (caller) => owners.jobsOf(caller).map((record) => record.snapshot()),
     get: (id, caller) => job(id, caller).snapshot(),

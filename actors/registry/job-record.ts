@@ -4,6 +4,7 @@ import type { JobHooks } from '../../machines/contract/producer.js'
 import type { StoredJob } from '../../machines/contract/store.js'
 import type { JobContext, jobMachine } from '../../machines/job-machine.js'
 import { StreamedOutput, type JobOutput } from '../output/job-output.js'
+import type { WriteTimes } from '../output/write-times.js'
 import type { Retained } from './finished-jobs.js'
 import type { OwnerRecord } from './owners.js'
 
@@ -49,6 +50,7 @@ export class JobRecord implements Retained {
   json: string | undefined
   /** A streaming job's log, or any other job's final output. */
   output: JobOutput | undefined
+  declare writeTimes?: WriteTimes
   /** What the next host needs to take the work over. Set only while the work would outlive this one. */
   handover: Pick<StoredJob, 'ticket' | 'stopTimeoutMs'> | undefined
   #state: LiveJob | ChartState

@@ -6,7 +6,7 @@ import { describe, parseOutcome, type Ending } from '../../machines/validation.j
 import { contain } from '../contain.js'
 import { JobError } from '../job-error.js'
 import { FinalOutput } from '../output/job-output.js'
-import { now, startTimer } from '../timer.js'
+import { now, startDeadline } from '../timer.js'
 import { sendToSurvivor } from '../xstate-internals.js'
 import { announce } from './announce.js'
 import type { JobRecord, LiveJob } from './job-record.js'
@@ -60,7 +60,7 @@ export function stop(runtime: Runtime, job: JobRecord, manner: Manner, reason?: 
 
   if (job.status === 'running') {
     live.clearTimer?.()
-    live.clearTimer = startTimer(runtime.clock, live.stopTimeoutMs, () =>
+    live.clearTimer = startDeadline(runtime.clock, live.stopTimeoutMs, () =>
       abandon(runtime, job, `still stopping after ${live.stopTimeoutMs} ms`),
     )
   }

@@ -28,7 +28,8 @@ export function peek(job: JobRecord, options: PeekOptions = {}): JobPeek {
       : offset !== undefined
         ? page(log, offsetOf(options), maxBytes)
         : log.text(0, maxBytes)
-  return { nextOffset: log.size, ...part, size: log.size, snapshot: job.snapshot() }
+  const cursor = job.output?.stored.cursor ?? 0
+  return { nextOffset: log.size, ...part, size: log.size, cursor, snapshot: job.snapshot() }
 }
 
 export function peekBytes(job: JobRecord, options: PeekOptions = {}): { bytes: Uint8Array; offset: number } {

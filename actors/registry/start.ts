@@ -6,7 +6,8 @@ import { jobMachine } from '../../machines/job-machine.js'
 import { describe, problemWithHooks } from '../../machines/validation.js'
 import { contain, ignore, type Warn } from '../contain.js'
 import { StreamedOutput } from '../output/job-output.js'
-import { now, startTimer } from '../timer.js'
+import { WriteTimes } from '../output/write-times.js'
+import { now, startDeadline } from '../timer.js'
 import { admit } from './admission.js'
 import { announce } from './announce.js'
 import { JobRecord, type JobFacts } from './job-record.js'
@@ -43,7 +44,7 @@ export function start(runtime: Runtime, given: JobStart | undefined): JobId {
   const facts = { id, kind, label, outputLimitBytes, startedAt, stopTimeoutMs }
   const job = enrol(runtime, owner, facts, runtime.sequence++, soundHooks(returned, id, settings.warn))
   const live = job.live!
-  if (timeoutMs !== undefined) live.clearTimer = startDeadline(runtime, job, timeoutMs, elapsedMs)
+  if (timeoutMs !== undefined) live.clearTimer = startTimeout(runtime, job, timeoutMs, elapsedMs)
 
   const tooLate = owner.phase !== 'active'
   if (tooLate && !owner.suspended) job.markReported()
@@ -76,6 +77,10 @@ export function enrol(
     cancelling: false,
   })
   if (log || hooks.readOutput) job.output = new StreamedOutput(id, log, hooks, runtime.settings.warn, cursor)
+  if (log && !hooks.readOutput) {
+    const times = (job.writeTimes = new WriteTimes(log.size))
+    log.watch(() => times.note(log.size, now(runtime.clock)))
+  }
   runtime.jobs.set(id, job)
   owner.jobs.add(job)
   runtime.journal?.keepOutput(job)
@@ -104,10 +109,10 @@ function saveStarted({ journal, settings }: Runtime, job: JobRecord): void {
   if (!committed) job.handover = undefined
 }
 
-function startDeadline(runtime: Runtime, job: JobRecord, timeoutMs: number, elapsedMs: number): () => void {
+function startTimeout(runtime: Runtime, job: JobRecord, timeoutMs: number, elapsedMs: number): () => void {
   const reason = `timed out after ${timeoutMs} ms`
   const leftMs = Math.max(0, timeoutMs - elapsedMs)
-  return startTimer(runtime.clock, leftMs, () => stopOrAbandon(runtime, job, 'interrupt', reason))
+  return startDeadline(runtime.clock, leftMs, () => stopOrAbandon(runtime, job, 'interrupt', reason))
 }
 
 /** The producer's hooks or, if they are malformed, hooks that fail the job after one try at stopping its work. */

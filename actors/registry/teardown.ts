@@ -1,5 +1,5 @@
 import { contain } from '../contain.js'
-import { startTimer } from '../timer.js'
+import { startDeadline } from '../timer.js'
 import { isOrphaned, sendToSurvivor } from '../xstate-internals.js'
 import { dropRecord, tellJobsChanged } from './announce.js'
 import type { JobRecord, LiveJob } from './job-record.js'
@@ -64,7 +64,7 @@ function beginDisposal(runtime: Runtime, owner: OwnerRecord): Promise<void> {
 
 function otherWorkOf({ clock, settings }: Runtime, owner: OwnerRecord): Promise<void> {
   return new Promise((resolve) => {
-    const clearTimer = startTimer(clock, settings.stopTimeoutMs, () => {
+    const clearTimer = startDeadline(clock, settings.stopTimeoutMs, () => {
       settings.warn(`owner ${owner.id}: still busy after ${settings.stopTimeoutMs} ms; work may be orphaned`)
       resolve()
     })

@@ -1,7 +1,7 @@
 import { isTerminal, type JobSnapshot } from '../../machines/contract/job.js'
 import { rules } from '../../machines/validation.js'
 import { checked, JobError } from '../job-error.js'
-import { startTimer } from '../timer.js'
+import { startDeadline } from '../timer.js'
 import type { JobRecord, Waiter } from './job-record.js'
 import type { Runtime } from './runtime.js'
 
@@ -38,7 +38,7 @@ export function wait(runtime: Runtime, job: JobRecord, options: WaitOptions): Pr
     }
     signal?.addEventListener('abort', abort)
     const removeWaiter = addWaiter(job, { reports, release })
-    const clearTimer = startTimer(runtime.clock, timeoutMs, release)
+    const clearTimer = startDeadline(runtime.clock, timeoutMs, release)
   })
 }
 

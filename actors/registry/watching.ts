@@ -7,7 +7,7 @@ import { page } from '../output/excerpts.js'
 import { logOf } from '../output/job-output.js'
 import { breathe, compilePattern, LineScanner } from '../output/line-scanner.js'
 import { byteLength, clipEnd } from '../output/utf8.js'
-import { startTimer } from '../timer.js'
+import { startDeadline, startTimer } from '../timer.js'
 import type { JobRecord } from './job-record.js'
 import { maxBytesOf, offsetOf } from './reads.js'
 import type { Runtime } from './runtime.js'
@@ -21,10 +21,11 @@ const pollMs = 50
 export async function filter(
   job: JobRecord,
   pattern: Output.Pattern,
-  options: Output.ScanOptions & Output.ReadOptions = {},
+  options: Output.FilterOptions = {},
 ): Promise<Output.JobSearch> {
   const maxBytes = maxBytesOf(options)
-  const scanner = new LineScanner(await compilePattern(pattern), offsetOf(options))
+  const to = options.to === undefined ? Infinity : checked('to', options.to, rules.count)
+  const scanner = new LineScanner(await compilePattern(pattern), offsetOf(options), to)
   const log = logOf(job.output)
   const lines: Output.MatchedLine[] = []
   const found = () => ({ lines, droppedBytes: log.droppedBytes, snapshot: job.snapshot() })
@@ -32,9 +33,10 @@ export async function filter(
   for (const end = log.size; ; await breathe(scanner.isBehind(end))) {
     if (options.signal?.aborted) throw waitAborted(options.signal)
     if (!scanner.isBehind(end)) return found()
-    for (const { text, offset } of scanner.next(log)) {
+    for (const line of scanner.next(log)) {
+      const { text, offset } = line
       if (lines.length > 0 && byteLength(text) > room) return { ...found(), nextOffset: offset }
-      lines.push({ text: clipEnd(text, maxBytes), offset })
+      lines.push({ ...dated(job, line), text: clipEnd(text, maxBytes) })
       room -= byteLength(text) + 1
     }
   }
@@ -78,7 +80,7 @@ export async function watch(
 
   const over = new AbortController()
   const end = (): void => over.abort()
-  const clearTimer = startTimer(runtime.clock, checked('wait timeout', timeoutMs, rules.duration), end)
+  const clearTimer = startDeadline(runtime.clock, checked('wait timeout', timeoutMs, rules.duration), end)
   try {
     signal?.addEventListener('abort', end)
     const scanner = new LineScanner(await compilePattern(pattern), offsetOf(options))
@@ -86,7 +88,7 @@ export async function watch(
       if (signal?.aborted) throw waitAborted(signal)
       const log = logOf(job.output)
       const [line] = scanner.next(log)
-      if (line) return { result: 'matched', line, snapshot: job.snapshot() }
+      if (line) return { result: 'matched', line: dated(job, line), snapshot: job.snapshot() }
       const behind = scanner.isBehind(log.size)
       if (!behind && isTerminal(job.status)) return { result: 'finished', snapshot: job.snapshot() }
       if (over.signal.aborted || (!behind && !job.live))
@@ -97,6 +99,11 @@ export async function watch(
     clearTimer()
     signal?.removeEventListener('abort', end)
   }
+}
+
+function dated(job: JobRecord, line: Output.MatchedLine): Output.MatchedLine {
+  const writtenAt = job.writeTimes?.of(line.nextOffset - 1)
+  return writtenAt === undefined ? line : { ...line, writtenAt }
 }
 
 /** Resolves when a live job may have written more, when it settles, or when the signal aborts. */

@@ -74,6 +74,8 @@ export interface OutputPage extends OutputText {
 export interface JobPeek extends JobRead, OutputPage {
   /** The number of bytes written so far. */
   size: number
+  /** Where the next `read` begins. */
+  cursor: number
 }
 
 export interface ScanOptions {
@@ -82,12 +84,21 @@ export interface ScanOptions {
   signal?: AbortSignal | undefined
 }
 
+export interface FilterOptions extends ScanOptions, ReadOptions {
+  /** The byte offset to stop at. Default: the end. */
+  to?: number | undefined
+}
+
 /** RE2 syntax, matched against one line at a time in linear time. Of a RegExp's flags only `i` counts. */
 export type Pattern = string | RegExp
 
 export interface MatchedLine {
   text: string
   offset: number
+  /** Where the line ends, so far. */
+  nextOffset: number
+  /** About when its end was written, on the registry's clock, if this registry saw that happen. */
+  writtenAt?: number
 }
 
 export interface JobSearch {

@@ -41,6 +41,8 @@ export type StopResult = 'requested' | 'already-finished'
 export interface JobRegistry extends AsyncDisposable {
   /** The option of that name, or its default. */
   readonly maxConcurrentJobsPerOwner: number
+  /** The time on the registry's clock, from which to work out a job's age. */
+  now(this: void): number
   /** Admits the job and runs it, or throws a `JobError`. A refusal runs nothing and uses no id. Nothing queues. */
   start(this: void, job: JobStart): JobId
   /** The caller's jobs and the unowned ones, in start order. */
@@ -84,7 +86,7 @@ export interface JobRegistry extends AsyncDisposable {
     id: JobId,
     pattern: Output.Pattern,
     caller?: Owner,
-    options?: Output.ScanOptions & Output.ReadOptions,
+    options?: Output.FilterOptions,
   ): Promise<Output.JobSearch>
   /** The output as it arrives, until the job has ended or the signal aborts. */
   follow(

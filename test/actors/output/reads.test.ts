@@ -61,7 +61,7 @@ describe.for(['log', 'readOutput', 'final'])('a %s job', (sort) => {
     expect(text).toBe(raw.slice(0, omitted.from) + gap + raw.slice(omitted.to))
     expect(jobs.peek(id, owner, { offset: omitted.from }).text).toBe(raw.slice(omitted.from))
     const { lines } = await jobs.filter(id, 'ERROR', owner)
-    expect(lines).toEqual([{ text: 'ERROR here', offset: raw.indexOf('ERROR') }])
+    expect(lines).toMatchObject([{ text: 'ERROR here', offset: raw.indexOf('ERROR') }])
   })
 
   test('a follower and a reader both see everything, and the ending is still told', async () => {
