@@ -1,13 +1,14 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs'
+import { readFile } from 'node:fs/promises'
 import { endianness } from 'node:os'
 import { attempt } from '../attempt.js'
 import { ProcessTable } from './process-table.js'
 
 export interface Listener {
+  /** Tells this socket from a later one on the same port. */
+  socket: string
   pid?: number
   name?: string
-  /** The tag of the job that it belongs to, if it carries one. */
-  tag?: number
 }
 
 const listening = '0A'
@@ -16,7 +17,7 @@ const reachedByLoopback = /^(?:(?:0{20}ffff)?(?:0{8}|7f000001)|0{31}[01])$/
 
 /**
  * The processes that hold a socket which a connection to 127.0.0.1 or ::1 could reach on this port. A socket whose
- * holder cannot be seen, such as another user's, gives an empty entry. Undefined where /proc cannot be read.
+ * holder cannot be seen, such as another user's, has no pid. Undefined where /proc cannot be read.
  */
 export function listenersOn(port: number, procRoot = '/proc'): Listener[] | undefined {
   const table = new ProcessTable(procRoot)
@@ -25,23 +26,33 @@ export function listenersOn(port: number, procRoot = '/proc'): Listener[] | unde
   if (sockets.length === 0) return []
   const unseen = new Set(sockets)
   const listeners: Listener[] = []
-  for (const { pid, name, tag } of table.now() ?? []) {
+  for (const { pid, name } of table.now() ?? []) {
     const held = descriptorsOf(`${procRoot}/${pid}/fd`).filter((target) => sockets.includes(target))
-    if (held.length > 0) listeners.push({ pid, name, ...(tag !== undefined && { tag }) })
+    if (held[0]) listeners.push({ socket: held[0], pid, name })
     for (const socket of held) unseen.delete(socket)
   }
-  return [...listeners, ...Array.from(unseen, () => ({}))]
+  return [...listeners, ...Array.from(unseen, (socket) => ({ socket }))]
 }
 
-/** Each as the link of a descriptor shows it. */
+/** The listening sockets on every port. The kernel takes milliseconds over this, so it is read off the event loop. */
+export async function listeningSockets(): Promise<Set<string> | undefined> {
+  const read = (name: string) => readFile(`/proc/self/net/${name}`, 'latin1').catch(() => '')
+  const tables = (await Promise.all([read('tcp'), read('tcp6')])).join('')
+  return tables ? new Set(socketsIn(tables)) : undefined
+}
+
 function socketsOn(port: number, procRoot: string): string[] {
   const read = (name: string) => readFileSync(`${procRoot}/self/net/${name}`, 'latin1')
   // A kernel may be built without IPv6.
-  const rows = `${read('tcp')}${attempt(() => read('tcp6')) ?? ''}`.split('\n')
-  return rows.flatMap((row) => {
+  return socketsIn(`${read('tcp')}${attempt(() => read('tcp6')) ?? ''}`, port)
+}
+
+/** Each as the link of a descriptor shows it. */
+function socketsIn(tables: string, port?: number): string[] {
+  return tables.split('\n').flatMap((row) => {
     const [, local = '', , state, , , , , , inode] = row.trim().split(/ +/)
     const [address = '', hexPort = ''] = local.split(':')
-    if (state !== listening || parseInt(hexPort, 16) !== port) return []
+    if (state !== listening || (port !== undefined && parseInt(hexPort, 16) !== port)) return []
     const bytes = Buffer.from(address, 'hex')
     if (endianness() === 'LE') bytes.swap32()
     return reachedByLoopback.test(bytes.toString('hex')) ? [`socket:[${inode}]`] : []

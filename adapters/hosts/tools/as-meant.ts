@@ -1,8 +1,22 @@
 import type * as z from 'zod'
+import { parseDuration } from '../../duration.js'
+
+/** What other agents' tools, and this one's siblings, call an argument. Case and underscores do not count. */
+const otherNames: Record<string, string[]> = {
+  command: ['cmd'],
+  workdir: ['cwd', 'dir', 'directory', 'workingdirectory', 'workingdir'],
+  timeout_ms: ['timeout'],
+  run_in_background: ['background', 'isbackground'],
+  job_id: ['id', 'job', 'jobids', 'ids', 'taskid', 'bashid', 'shellid'],
+  job_ids: ['id', 'ids', 'job', 'jobs', 'jobid', 'taskid'],
+  filter: ['pattern', 'grep'],
+  pattern: ['filter', 'regex'],
+  text: ['input', 'chars'],
+}
 
 /**
- * Models quote numbers and booleans, give a list as one string or under its singular name, and fill unused arguments
- * with null or ''.
+ * Models quote numbers and booleans, give a list as one string, use the names that they know from other tools, and
+ * fill unused arguments with null or ''.
  */
 export function asMeant(
   input: unknown,
@@ -12,22 +26,31 @@ export function asMeant(
   const given = Object.entries(input ?? {}).filter(
     ([name, value]) => required.includes(name) || (value !== null && value !== undefined && value !== ''),
   )
-  const meant = (name: string): string =>
-    !(name in properties) && `${name}s` in properties && !given.some(([other]) => other === `${name}s`)
-      ? `${name}s`
-      : name
+  // An argument that is given twice keeps its second name, and is refused under it.
+  const free = new Set(Object.keys(properties).filter((own) => !given.some(([name]) => name === own)))
   return Object.fromEntries(
-    given.map(([name, value]) => [meant(name), asType(value, properties[meant(name)])]),
+    given.map(([typed, value]) => {
+      const name =
+        [...free].find((own) => [bare(own), ...(otherNames[own] ?? [])].includes(bare(typed))) ?? typed
+      free.delete(name)
+      return [name, asType(name, value, properties[name])]
+    }),
   )
 }
 
-function asType(value: unknown, property: z.core.JSONSchema._JSONSchema | undefined): unknown {
+function bare(name: string): string {
+  return name.toLowerCase().replace(/[_-]/g, '')
+}
+
+function asType(name: string, value: unknown, property: z.core.JSONSchema._JSONSchema | undefined): unknown {
   if (typeof property !== 'object') return value
   const { type } = property
   if (type === 'string' && typeof value === 'number') return String(value)
+  if (type === 'string' && Array.isArray(value) && value.length === 1) return value[0]
   if (typeof value !== 'string') return value
   const word = value.trim().toLowerCase()
   if (type === 'integer' && /^-?\d+(\.0*)?$/.test(word)) return Number(word)
+  if (name.endsWith('_ms')) return parseDuration(word) ?? value
   if (type === 'boolean' && /^(true|false)$/.test(word)) return word === 'true'
   if (type === 'array') return value.split(/[\s,"'[\]]+/).filter(Boolean)
   return property.enum ? word : value

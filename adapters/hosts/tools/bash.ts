@@ -1,13 +1,15 @@
 import { isAbsolute, join } from 'node:path'
 import * as z from 'zod'
 import type { JobStart } from '../../../actors/index.js'
-import { checkList } from '../../checks.js'
+import { checkPassEnv } from '../../check-pass-env.js'
 import { withoutCredentials } from '../../credentials.js'
 import { expandHome } from '../../expand-home.js'
+import { listeningSockets } from '../../process/listeners.js'
 import { shellJob, type ShellJobOptions } from '../../producers/shell/index.js'
-import type { ToolContext } from './context.js'
-import { runOrPromote, startInBackground } from './run-job.js'
+import { rawArgument, type ToolContext } from './context.js'
+import { runOrPromote, startInBackground, type RunAnswer } from './run-job.js'
 import { defineTool } from './tool.js'
+import { withheldNotes } from './withheld.js'
 
 export interface BashOptions extends Pick<
   ShellJobOptions,
@@ -21,7 +23,7 @@ export interface BashOptions extends Pick<
 
 export function bashTool(context: ToolContext, options: BashOptions) {
   const { cwd = '.', env, passEnv = [], graceMs, maxLogBytes, maxTotalLogBytes, shell = shellJob } = options
-  checkList('passEnv', passEnv)
+  checkPassEnv(passEnv)
   return defineTool(context.closed, {
     effect: 'runs',
     description:
@@ -40,8 +42,20 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         .boolean()
         .optional()
         .describe('Outlives this host, if the host keeps state. Runs in the background.'),
+      raw: rawArgument,
     },
-    call({ command, description, workdir = '.', timeout_ms, run_in_background, stdin, persist }, signal) {
+    async call(input, signal): Promise<RunAnswer> {
+      const {
+        command,
+        description,
+        workdir = '.',
+        timeout_ms,
+        run_in_background,
+        stdin,
+        persist,
+        raw,
+      } = input
+      const withheld = withoutCredentials(passEnv)
       const folder = expandHome(workdir)
       const job = shell({
         command,
@@ -49,7 +63,7 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         label: description?.trim() || undefined,
         // Left relative, for it may be another machine that resolves it.
         cwd: isAbsolute(folder) ? folder : join(cwd, folder),
-        env: { ...withoutCredentials(passEnv), ...env },
+        env: { ...withheld, ...env },
         timeoutMs: timeout_ms || undefined,
         outputLimitBytes: context.outputLimitBytes,
         stdin,
@@ -58,9 +72,18 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         maxLogBytes,
         maxTotalLogBytes,
       })
-      return run_in_background || stdin || persist
-        ? startInBackground(context, job)
-        : runOrPromote(context, job, signal, context.foregroundMs)
+      const notes = withheldNotes(
+        command,
+        Object.keys(withheld).filter((name) => !(env && name in env)),
+      )
+      if (!run_in_background && !stdin && !persist) {
+        return runOrPromote(context, job, signal, { foregroundMs: context.foregroundMs, raw, notes })
+      }
+      const earlierSockets = listeningSockets()
+      const answer = startInBackground(context, job, notes)
+      const remembered = context.memory.of(answer.jobId)
+      remembered.earlierSockets = await earlierSockets
+      return answer
     },
   })
 }

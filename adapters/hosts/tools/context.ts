@@ -1,6 +1,8 @@
 import * as z from 'zod'
 import { JobError, type JobRegistry, type JobSnapshot, type Owner } from '../../../actors/index.js'
 import { oneLine } from '../../text.js'
+import type { JobMemory } from './job-memory.js'
+import type { Source } from './shown.js'
 import { keptOutputs, type Overflow } from './overflow.js'
 
 /** What the tools of one owner share. */
@@ -10,6 +12,7 @@ export interface ToolContext {
   /** Aborts when the tools or their owner are disposed of. */
   readonly closed: AbortSignal
   readonly overflow: Overflow
+  readonly memory: JobMemory
   readonly outputLimitBytes: number
   readonly foregroundMs: number
   readonly defaultWaitMs: number
@@ -19,6 +22,11 @@ export interface ToolContext {
 }
 
 export const jobId = z.string().describe('The id of a job, such as bash-1.')
+
+export const rawArgument = z
+  .boolean()
+  .optional()
+  .describe('Gives the bytes as they were printed, with control characters and non-ASCII escaped.')
 
 export function waitArgument({ defaultWaitMs, maxWaitMs }: ToolContext): z.ZodOptional<z.ZodInt> {
   const text = `The longest to wait. Default ${Math.min(defaultWaitMs, maxWaitMs)}, at most ${maxWaitMs}.`
@@ -61,4 +69,9 @@ export function findJob({ jobs, owner }: ToolContext, id: string): JobSnapshot {
 
 export function limitOf(context: Pick<ToolContext, 'outputLimitBytes'>, job: JobSnapshot): number {
   return job.outputLimitBytes ?? context.outputLimitBytes
+}
+
+export function sourceOf(context: ToolContext, id: string): Source {
+  const { jobs, owner, memory } = context
+  return { jobs, owner, id, limitBytes: limitOf(context, jobs.get(id, owner)), shown: memory.of(id).shown }
 }

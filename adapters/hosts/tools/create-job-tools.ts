@@ -12,6 +12,7 @@ import type { ToolContext } from './context.js'
 import { delegationTools, type DelegationOptions, type Runner } from './delegation.js'
 import { jobInputTool, jobKillTool } from './job-control.js'
 import { jobListTool } from './job-list.js'
+import { JobMemory } from './job-memory.js'
 import { jobOutputTool } from './job-output.js'
 import { jobWaitTool } from './job-wait.js'
 import { batchOf, type NoticeBatch } from './notice-text.js'
@@ -61,6 +62,7 @@ export function createJobTools(options: JobToolsOptions): JobTools {
     owner,
     closed: closing.signal,
     overflow: new Overflow(),
+    memory: new JobMemory(jobs, owner),
     ...limitsOf(options),
     track(work) {
       const forget = () => calls.delete(ended)
@@ -101,7 +103,9 @@ function toolsFor(context: ToolContext, options: JobToolsOptions) {
   const foregroundMs = options.promoteDelegations ? context.foregroundMs : Infinity
   const run: Runner = (declaration, inBackground, signal) => {
     const job = { ...declaration, owner, outputLimitBytes }
-    return inBackground ? startInBackground(context, job) : runOrPromote(context, job, signal, foregroundMs)
+    return inBackground
+      ? startInBackground(context, job)
+      : runOrPromote(context, job, signal, { foregroundMs })
   }
   const jobTools = {
     bash: bashTool(context, options),

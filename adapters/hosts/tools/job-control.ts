@@ -1,27 +1,30 @@
 import * as z from 'zod'
 import { JobError } from '../../../actors/index.js'
 import { oneLine } from '../../text.js'
-import { findJob, jobId, limitOf, type ToolContext } from './context.js'
-import { firstThatFits, statusLine } from './wording.js'
+import { findJob, grantWait, jobId, limitOf, waitArgument, type ToolContext } from './context.js'
+import { firstThatFits, lines, statusLine } from './wording.js'
 import { defineTool } from './tool.js'
 
 export function jobKillTool(context: ToolContext) {
   const { jobs, owner } = context
   return defineTool(context.closed, {
     effect: 'controls',
-    description:
-      'Asks a job and all of its processes to stop. No notice follows; use job_wait if you must know it is gone.',
-    shape: { job_id: jobId, reason: z.string().optional().describe('Why, in a few words.') },
-    call({ job_id, reason }) {
+    description: 'Stops a job and all of its processes, and answers once they have gone. No notice follows.',
+    shape: {
+      job_id: jobId,
+      reason: z.string().optional().describe('Why, in a few words.'),
+      timeout_ms: waitArgument(context),
+    },
+    async call({ job_id, reason, timeout_ms }, signal) {
       const { id } = findJob(context, job_id)
       const result = jobs.kill(id, owner, reason && oneLine(reason, 300))
-      const job = jobs.get(id, owner)
+      const job = await jobs.wait(id, grantWait(context, timeout_ms).ms, owner, signal)
       const limitBytes = limitOf(context, job)
-      const text =
-        result === 'requested'
-          ? `requested cancellation of job ${id}`
-          : `job ${id} had already finished ${statusLine(job, limitBytes)}`
-      return { result, job, text: firstThatFits(job, limitBytes, text) }
+      const what =
+        result === 'requested' ? `requested cancellation of job ${id}` : `job ${id} had already finished`
+      const text = `${what} ${statusLine(job, limitBytes)}`
+      const hint = job.finishedAt === undefined ? '(it has not gone yet; job_wait tells when it has)' : ''
+      return { result, job, text: firstThatFits(job, limitBytes, lines(text, hint), text) }
     },
   })
 }
@@ -34,10 +37,11 @@ export function jobInputTool(context: ToolContext) {
     description: 'Writes to the stdin of a job that was started with stdin: true.',
     shape: {
       job_id: jobId,
-      text: z.string().describe('Sent exactly as given: end a line with a newline.'),
+      text: z.string().optional().describe('Sent exactly as given: end a line with a newline.'),
       close: z.boolean().optional().describe('Then closes stdin.'),
     },
-    call({ job_id, text, close }) {
+    call({ job_id, text = '', close }) {
+      if (!text && !close) throw new JobError('invalid-argument', 'invalid text: give some, or close: true')
       const job = findJob(context, job_id)
       try {
         jobs.input(job.id, text, owner, { close })

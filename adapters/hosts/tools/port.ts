@@ -1,15 +1,88 @@
 import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { listenersOn, listeningSockets, type Listener } from '../../process/listeners.js'
+import { oneLine } from '../../text.js'
+import type { ToolContext } from './context.js'
+import type { Source } from './shown.js'
 
 const portPollMs = 50
+/** Finding a port's holder reads every process's descriptors, so a stranger is looked at less often. */
+const strangerPollMs = 250
 
-/** Resolves once a loopback port accepts a connection. */
-export async function untilListening(port: number, signal: AbortSignal): Promise<void> {
-  for (;;) {
-    // Sleeping first lets a job that has already died be the answer, whoever holds the port now.
-    await sleep(portPollMs, undefined, { signal })
+/** These open a port on behalf of a container, and are never part of the job that asked for it. */
+const forwarders = /docker|rootless|conmon|podman|slirp|pasta|gvproxy/
+
+export interface PortWatch {
+  readonly number: number
+  /** Resolves once the port accepts connections for one of the jobs. */
+  readonly opened: Promise<'listening'>
+  /** Resolves after the first look, which even the shortest wait must have had. */
+  readonly looked: Promise<unknown>
+  /** What has yet to happen, as the end of "before …". */
+  unmet(): string
+  /** Who holds the port, unless that is one of the jobs. */
+  note(): string | undefined
+}
+
+export function watchPort(
+  context: ToolContext,
+  sources: Source[],
+  port: number,
+  signal: AbortSignal,
+): PortWatch {
+  const { jobs, owner, memory } = context
+  const ids = sources.map(({ id }) => id)
+  const jobOf = ({ pid }: Listener) =>
+    pid && jobs.list(owner).find(({ id }) => jobs.hasProcess(id, pid, owner))?.id
+  const describe = (listener: Listener): string => {
+    if (listener.pid === undefined) return "another user's process"
+    const job = jobOf(listener)
+    return `${oneLine(listener.name ?? '', 40)} (pid ${listener.pid})${job ? ` of job ${job}` : ''}`
+  }
+  let stranger: Listener | undefined
+  let note: string | undefined
+
+  /** A socket that no job holds still counts if it is newer than the job, which may have asked Docker for it. */
+  const counts = (listener: Listener, atFirstLook: ReadonlySet<string> | undefined): boolean => {
+    const job = jobOf(listener)
+    if (job) return ids.includes(job)
+    return ids.some((id) => {
+      const { earlierSockets } = memory.of(id)
+      if (earlierSockets) return !earlierSockets.has(listener.socket)
+      const cannotTell = listener.pid === undefined || jobs.hasProcess(id, listener.pid, owner) === undefined
+      return cannotTell || forwarders.test(listener.name ?? '') || !atFirstLook?.has(listener.socket)
+    })
+  }
+
+  const look = async (atFirstLook: ReadonlySet<string> | undefined): Promise<boolean> => {
     const accepted = await Promise.all(['127.0.0.1', '::1'].map((host) => accepts(host, port)))
-    if (accepted.includes(true)) return
+    stranger = note = undefined
+    if (!accepted.includes(true)) return false
+    const listeners = listenersOn(port)
+    const ours = listeners?.find((listener) => counts(listener, atFirstLook))
+    stranger = ours ? undefined : listeners?.[0]
+    if (stranger)
+      note = `(port ${port} is held by ${describe(stranger)}, which is not part of ${ids.join(', ')})`
+    else if (!ours) note = '(this system does not show which process opened it)'
+    else if (!jobOf(ours)) note = `(it was opened by ${describe(ours)}, outside the job)`
+    // A job that has died is the answer, whoever holds the port now.
+    return !stranger && ids.every((id) => jobs.get(id, owner).finishedAt === undefined)
+  }
+
+  const atFirstLook = listeningSockets()
+  const looked = atFirstLook.then(look)
+  const poll = async (): Promise<'listening'> => {
+    for (let isOpen = await looked; !isOpen; isOpen = await look(await atFirstLook)) {
+      await sleep(stranger ? strangerPollMs : portPollMs, undefined, { signal })
+    }
+    return 'listening'
+  }
+  return {
+    number: port,
+    opened: poll(),
+    looked,
+    unmet: () => `port ${port} ${stranger ? 'was opened for it' : 'accepted a connection'}`,
+    note: () => note,
   }
 }
 

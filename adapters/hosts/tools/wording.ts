@@ -14,6 +14,14 @@ export function jobLine({ id, kind, status, label }: JobSnapshot, labelBytes = 1
   return `${id} [${kind}] ${status} — ${oneLine(label, labelBytes)}`
 }
 
+/** In the largest unit that leaves two figures. */
+export function duration(ms: number): string {
+  const seconds = Math.max(0, ms) / 1000
+  if (seconds < 10) return `${seconds.toFixed(1)} s`
+  if (seconds < 120) return `${Math.round(seconds)} s`
+  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${Math.round(seconds / 3600)} h`
+}
+
 /** Joins the parts that are not empty, each starting on a line of its own. */
 export function lines(...parts: (string | undefined)[]): string {
   return parts.reduce<string>((text, part) => {
@@ -32,3 +40,5 @@ export function firstThatFits(
   const all = [...wordings, id + statusLine(job, limitBytes), `${id}[status: ${job.status}]`]
   return all.find((text) => bytesOf(text) <= limitBytes) ?? id + job.status
 }
+
+export const notUtf8Note = '(this output is not UTF-8; raw: true gives its bytes)'

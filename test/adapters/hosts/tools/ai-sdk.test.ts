@@ -33,10 +33,13 @@ test('the AI SDK runs the tools as they are, and shows the model their text and 
   const results = model.doGenerateCalls.at(-1).prompt.filter(({ role }) => role === 'tool')
   expect(results.map(({ content }) => content[0].output)).toEqual([
     { type: 'text', value: 'started background job bash-1' },
-    { type: 'text', value: 'matched in bash-1: READY\nbash-1 [status: running]' },
+    {
+      type: 'text',
+      value: expect.stringMatching(/^matched in bash-1: READY\n(.*\n)?bash-1 \[status: running\]$/),
+    },
     { type: 'error-text', value: expect.stringContaining('unknown job bash-7; call job_list') },
     { type: 'error-text', value: expect.stringContaining('expected number') },
-    { type: 'text', value: 'requested cancellation of job bash-1' },
+    { type: 'text', value: 'requested cancellation of job bash-1 [status: killed, stopped on request]' },
   ])
   expect(steps[0].toolResults[0].output.jobId).toBe('bash-1')
   expect(text).toBe('done')
@@ -53,12 +56,12 @@ test('each JSON Schema names the documented arguments, and the AI SDK sends the 
       .join(' ')
   }
   const expected = {
-    bash: 'command description? workdir? timeout_ms? run_in_background? stdin? persist?',
-    job_output: 'job_id wait? timeout_ms? tail? offset? filter?',
+    bash: 'command description? workdir? timeout_ms? run_in_background? stdin? persist? raw?',
+    job_output: 'job_id wait? timeout_ms? tail? offset? filter? raw?',
     job_list: '',
-    job_kill: 'job_id reason?',
-    job_wait: 'job_ids mode? pattern? port? timeout_ms?',
-    job_input: 'job_id text close?',
+    job_kill: 'job_id reason? timeout_ms?',
+    job_wait: 'job_ids mode? pattern? offset? port? timeout_ms?',
+    job_input: 'job_id text? close?',
   }
   const ours = Object.entries(tools).map(([name, { jsonSchema }]) => [name, signature(jsonSchema)])
   const sent = model.doGenerateCalls[0].tools.map(({ name, inputSchema }) => [name, signature(inputSchema)])

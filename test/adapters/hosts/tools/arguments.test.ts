@@ -20,13 +20,21 @@ test.for([
   ['job_wait', { job_ids, mode: 'all' }, { job_ids: '["bash-1", "bash-1"]', mode: 'ALL', port: null }],
   ['job_kill', { job_id }, { job_id: '`bash-1`', reason: null }],
   ['job_list', {}, null],
+  ['bash', { command: 'pwd', workdir: '/' }, { cmd: 'pwd', cwd: '/' }],
+  ['bash', { command: gate, timeout_ms: 50 }, { command: gate, timeout: 50 }],
+  ['bash', { command: gate, timeout_ms: 50 }, { command: gate, timeoutMs: '0.05s' }],
+  ['job_output', { job_id, tail: 1 }, { id: job_id, tail: 1 }],
+  ['job_output', { job_id, filter: '2' }, { job_ids, pattern: '2' }],
+  ['job_wait', { job_ids, timeout_ms: 20 }, { id: job_id, timeout: 20 }],
+  ['job_wait', { job_ids }, { ids: job_ids }],
+  ['job_kill', { job_id }, { jobId: job_id }],
 ])('%s %j can be typed as %j', async ([name, clean, typed]) => {
   const answerTo = async (input) => {
-    const { say, start } = setUpTools({ defaultWaitMs: 30 })
+    const { say, start } = setUpTools({ defaultWaitMs: name === 'job_kill' ? 20_000 : 30 })
     await start(`seq 3; ${gate}`)
     await say('job_wait', { job_ids, pattern: '3', timeout_ms: 20_000 })
     await say('job_output', { job_id })
-    return say(name, input)
+    return (await say(name, input)).replace(/started .* ago/, '')
   }
   expect(await answerTo(typed)).toBe(await answerTo(clean))
 })
@@ -38,13 +46,14 @@ test.for([
   ['an empty command', 'bash', { command: ' ' }, /give the command to run/],
   ['a missing directory', 'bash', { command, workdir: 'nowhere' }, /nowhere: it does not exist/],
   ['a huge directory', 'bash', { command, workdir: huge }, /^invalid working directory/],
-  ['a misnamed argument', 'job_wait', { ids: job_ids }, /"ids".*The arguments are: job_ids, /],
+  ['a misnamed argument', 'job_wait', { which: job_ids }, /"which".*The arguments are: job_ids, /],
+  ['an argument given twice', 'bash', { command, cmd: 'ls' }, /"cmd"/],
   ['a huge name', 'job_list', { [huge]: 1 }, /The arguments are: none/],
   ['an empty list', 'job_wait', { job_ids: [] }, /invalid job_ids/],
   ['a wrong port', 'job_wait', { job_ids, port: 70_000 }, /invalid port/],
   ['a wrong pattern', 'job_wait', { job_ids, pattern: '(' }, /invalid pattern/],
   ['a huge wrong pattern', 'job_output', { job_id, filter: `(${huge}` }, /invalid pattern/],
-  ['a duration in words', 'job_output', { job_id, timeout_ms: '5s' }, /invalid timeout_ms/],
+  ['a duration in words', 'job_output', { job_id, timeout_ms: 'a while' }, /invalid timeout_ms/],
   ['tail with offset', 'job_output', { job_id, tail: 1, offset: 1 }, /give one/],
   ['an unknown id', 'job_kill', { job_id: 'bash-9' }, /^unknown job bash-9; call job_list/],
   ['a huge id', 'job_output', { job_id: huge }, /call job_list/],

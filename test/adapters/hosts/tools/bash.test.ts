@@ -126,6 +126,22 @@ test.for([false, true])(
   },
 )
 
+test.for([false, true])(
+  'an answer names a withheld variable that the command uses (background: %s)',
+  async (run_in_background) => {
+    onTestFinished(() => void vi.unstubAllEnvs())
+    for (const name of ['T_TOKEN', 'T_PASSED_TOKEN', 'T_MAX_TOKENS']) vi.stubEnv(name, 'abcdef')
+    const { say } = setUpTools({ passEnv: ['T_PASSED_*'] })
+    const answerTo = (command) => say('bash', { command, run_in_background })
+    for (const command of ['echo "${T_TOKEN}"', 'printenv T_TOKEN']) {
+      expect(await answerTo(command)).toMatch(/\n\(withheld .*: T_TOKEN; .* --pass-env T_TOKEN, .*passEnv\)/)
+    }
+    for (const command of ['echo $T_PASSED_TOKEN $T_MAX_TOKENS $T_TOKENS', 'T_TOKEN=x printenv T_TOKEN']) {
+      expect(await answerTo(command)).not.toContain('withheld')
+    }
+  },
+)
+
 test.for([
   [[], 'none'],
   [['GIT_CONFIG_KEY_0'], 'Ada'],

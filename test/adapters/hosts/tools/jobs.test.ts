@@ -8,16 +8,17 @@ import { gate, setUpTools } from './support.js'
 const done = '[status: completed, exit code: 0]'
 
 test('a job is started, fed, read and killed with the documented answers', async () => {
-  const { say, ended, notices } = setUpTools()
+  const { say, notices } = setUpTools()
   const job_id = 'bash-1'
   expect(await say('bash', { command: 'cat', stdin: true })).toBe('started background job bash-1')
   expect(await say('job_input', { job_id, text: 'é\n' })).toBe('sent 3 bytes to job bash-1')
   await say('job_wait', { job_ids: [job_id], pattern: 'é' })
   expect(await say('job_output', { job_id })).toBe('é\n[status: running]')
   expect(await say('job_output', { job_id })).toBe('(no new output)\n[status: running]')
-  expect(await say('job_list')).toBe('bash-1 [bash] running — cat')
-  expect(await say('job_kill', { job_id, reason: 'enough' })).toBe('requested cancellation of job bash-1')
-  await ended(job_id)
+  expect(await say('job_list')).toMatch(/^bash-1 \[bash\] running — cat \(started .* ago\)$/)
+  expect(await say('job_kill', { job_id, reason: 'enough' })).toBe(
+    'requested cancellation of job bash-1 [status: killed, enough]',
+  )
   expect(await say('job_kill', { job_id })).toBe('job bash-1 had already finished [status: killed, enough]')
   expect(notices.take()).toBeUndefined()
 })
@@ -30,6 +31,16 @@ test('refused input gives the real cause', async () => {
   const id = await start(gate, { stdin: true })
   expect(await send(id, true)).toBe(`sent 1 byte to job ${id} and closed its stdin`)
   await expect(send(id)).rejects.toThrow(/its stdin is closed$/)
+})
+
+test('job_input with only close ends the input', async () => {
+  const { say, start, ended } = setUpTools()
+  const job_id = await start('cat', { stdin: true })
+  await expect(say('job_input', { job_id })).rejects.toThrow('give some, or close: true')
+  expect(await say('job_input', { job_id, close: true })).toBe(
+    'sent 0 bytes to job bash-1 and closed its stdin',
+  )
+  expect((await ended(job_id)).snapshot.detail).toBe('exit code: 0')
 })
 
 test('tail, offset and filter use up no output', async () => {
@@ -70,8 +81,8 @@ test('job_list gives live jobs first, one line each, and counts what it leaves o
   await say('bash', { command: gate, description: 'the server', run_in_background: true })
   const rows = (await say('job_list')).split('\n')
   expect(rows).toHaveLength(51)
-  expect(rows[0]).toBe('bash-61 [bash] running — the server')
-  expect(rows[1]).toMatch(/^bash-12 \[bash\] completed — a b c 😀+…$/u)
+  expect(rows[0]).toMatch(/^bash-61 \[bash\] running — the server \(/)
+  expect(rows[1]).toMatch(/^bash-12 \[bash\] completed — a b c 😀+… \(ended .* ago\)$/u)
   expect(rows[50]).toMatch(/^\(11 more not shown/)
 })
 

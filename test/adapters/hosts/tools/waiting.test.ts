@@ -1,16 +1,7 @@
-import { once } from 'node:events'
-import { createServer } from 'node:net'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { gate, setUpTools } from './support.js'
 
 const done = '[status: completed, exit code: 0]'
-
-async function listen(port = 0) {
-  const server = createServer((socket) => socket.destroy()).listen(port, '127.0.0.1')
-  onTestFinished(() => void server.close())
-  await once(server, 'listening')
-  return { server, port: server.address().port }
-}
 
 test('any returns on the first ending, and all on the last', async () => {
   const { say, start, open, notices } = setUpTools()
@@ -25,12 +16,12 @@ test('any returns on the first ending, and all on the last', async () => {
   expect(notices.take()).toBeUndefined()
 })
 
-test('a pattern matches a line printed during or before the wait, and uses up no output', async () => {
+test('a pattern matches a line that a command prints, and uses up no output', async () => {
   const { say, start } = setUpTools()
   const job_id = await start(`echo READY now; ${gate}`)
-  const wait = () => say('job_wait', { job_ids: [job_id], pattern: '^READY' })
-  const matched = 'matched in bash-1: READY now\nbash-1 [status: running]'
-  expect([await wait(), await wait()]).toEqual([matched, matched])
+  expect(await say('job_wait', { job_ids: [job_id], pattern: '^READY' })).toMatch(
+    /^matched in bash-1: READY now\n(.*\n)?bash-1 \[status: running\]$/,
+  )
   expect(await say('job_output', { job_id })).toBe('READY now\n[status: running]')
 })
 
@@ -41,31 +32,6 @@ test.for(['any', 'all'])(
     const job_ids = [await start(gate), await start('exit 1')]
     expect(await say('job_wait', { job_ids, mode, pattern: 'READY', timeout_ms: 600_000 })).toMatch(
       /^finished before a line matched: bash-2; job_output gives the output\n/,
-    )
-  },
-)
-
-test('a port wait returns once the port accepts connections', async () => {
-  const { say, start } = setUpTools()
-  const job_ids = [await start(gate)]
-  const { server, port } = await listen()
-  await once(server.close(), 'close')
-  expect(await say('job_wait', { job_ids, port, timeout_ms: 120 })).toContain(
-    `timed out after 120 ms, before port ${port} accepted a connection;`,
-  )
-  const waiting = say('job_wait', { job_ids, port })
-  await listen(port)
-  expect(await waiting).toBe(`listening on port ${port}\nbash-1 [status: running]`)
-})
-
-test.for(['any', 'all'])(
-  'a dead job is the answer even if something else holds the port (%s)',
-  async (mode) => {
-    const { say, start, finish } = setUpTools()
-    const { port } = await listen()
-    const job_ids = [await start(gate), await finish('exit 1')]
-    expect(await say('job_wait', { job_ids, mode, port })).toMatch(
-      /^finished before port \d+ accepted a connection: bash-2;/,
     )
   },
 )

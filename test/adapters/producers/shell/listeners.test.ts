@@ -35,7 +35,7 @@ describe.runIf(hasProc)('the holder of a port', () => {
     const [id, other] = [start(`(setsid ${server} &); sleep 300`), await startReady(sleeper)]
     const listeners = listenersOn(Number(await printed(id, '^\\d+$')))
     expect(listeners).toEqual([
-      { pid: expect.any(Number), name: expect.any(String), tag: expect.any(Number) },
+      { pid: expect.any(Number), name: expect.any(String), socket: expect.any(String) },
     ])
     const [{ pid }] = listeners
     expect([jobs.hasProcess(id, pid), jobs.hasProcess(other, pid), jobs.hasProcess(id, process.pid)]).toEqual(

@@ -1,0 +1,36 @@
+import type { JobRegistry, Owner } from '../../../actors/index.js'
+import { extentOf, Shown } from './shown.js'
+
+interface Remembered {
+  shown: Shown
+  /** The sockets that were listening just before it started, if these tools started it. */
+  earlierSockets?: ReadonlySet<string> | undefined
+}
+
+/** What the tools know of an owner's jobs, and the registry does not. */
+export class JobMemory {
+  #jobs = new Map<string, Remembered>()
+  #tidyAt = 100
+
+  constructor(
+    readonly registry: JobRegistry,
+    readonly owner: Owner,
+  ) {}
+
+  of(id: string): Remembered {
+    const known = this.#jobs.get(id)
+    if (known) return known
+    if (this.#jobs.size >= this.#tidyAt) this.#forgetDropped()
+    const remembered = { shown: new Shown() }
+    // It may have been read before a restart, or through earlier tools.
+    remembered.shown.add(0, extentOf({ jobs: this.registry, owner: this.owner, id }).cursor)
+    this.#jobs.set(id, remembered)
+    return remembered
+  }
+
+  #forgetDropped(): void {
+    const ids = new Set(this.registry.list(this.owner).map(({ id }) => id))
+    this.#jobs = new Map([...this.#jobs].filter(([id]) => ids.has(id)))
+    this.#tidyAt = 100 + 2 * this.#jobs.size
+  }
+}

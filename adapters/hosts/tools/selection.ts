@@ -1,0 +1,97 @@
+import type { JobSearch, MatchedLine } from '../../../actors/index.js'
+import { bytesOf, clip } from '../../text.js'
+import { escapeBytes } from './raw.js'
+import { extentOf, showTail, startOfLastLines, type Source } from './shown.js'
+
+/** Which part of the output. With none of these, it is what is new. */
+export interface Selection {
+  tail?: number | undefined
+  offset?: number | undefined
+  raw?: boolean | undefined
+  matches?: Pick<JobSearch, 'lines' | 'nextOffset' | 'droppedBytes'> | undefined
+}
+
+interface Selected {
+  text: string
+  nextOffset: number | undefined
+  /** What to say if there is no text. */
+  empty: string
+  /** The search goes on at `nextOffset`, rather than the output. */
+  filtered?: boolean
+  notUtf8?: boolean
+}
+
+/** As much of the selection as fits, which counts as shown from then on. */
+export function select(
+  source: Source,
+  { tail, offset, raw, matches }: Selection,
+  maxBytes: number,
+): Selected {
+  const { jobs, owner, id, shown } = source
+  if (matches) return fitMatches(source, matches, maxBytes)
+  if (raw) return rawPage(source, tail ? startOfTail(source, tail) : (offset ?? 0), maxBytes)
+  if (offset !== undefined) {
+    const page = jobs.peek(id, owner, { offset, maxBytes })
+    shown.add(offset, page.nextOffset)
+    return { ...page, ...pageEnd(page.nextOffset, page.size) }
+  }
+  if (tail) {
+    const end = jobs.peek(id, owner, { tailLines: tail, maxBytes })
+    showTail(source, end.text)
+    return { ...end, nextOffset: end.omitted?.from, empty: '(no output)' }
+  }
+  const { cursor, size } = extentOf(source)
+  const news = jobs.read(id, owner, { maxBytes })
+  shown.add(cursor, news.omitted?.from ?? size)
+  shown.add(news.omitted?.to ?? size, size)
+  return { ...news, nextOffset: news.omitted?.from, empty: '(no new output)' }
+}
+
+function pageEnd(next: number, size: number): Pick<Selected, 'nextOffset' | 'empty'> {
+  return { nextOffset: next < size ? next : undefined, empty: `(no output here; it ends at offset ${size})` }
+}
+
+function startOfTail(source: Source, lineCount: number): number {
+  const endsInLineFeed = startOfLastLines(source, 0) === extentOf(source).size
+  return startOfLastLines(source, endsInLineFeed ? lineCount : lineCount - 1)
+}
+
+function rawPage(source: Source, from: number, maxBytes: number): Selected {
+  const { bytes, offset } = source.jobs.peekBytes(source.id, source.owner, { offset: from, maxBytes })
+  const gap = offset > from ? clip(`[… bytes ${from} to ${offset} left out …]\n`, maxBytes) : ''
+  const { text, count } = escapeBytes(bytes, maxBytes - bytesOf(gap))
+  source.shown.add(offset, offset + count)
+  return { text: gap + text, ...pageEnd(offset + count, extentOf(source).size) }
+}
+
+function fitMatches(
+  { shown }: Source,
+  matches: NonNullable<Selection['matches']>,
+  maxBytes: number,
+): Selected {
+  let text = matches.droppedBytes > 0 ? `(${matches.droppedBytes} dropped bytes were not searched)\n` : ''
+  const empty = '(no matching lines)'
+  if (matches.lines.length === 0) return { text: text && text + empty, nextOffset: undefined, empty }
+  for (const line of matches.lines) {
+    const room = maxBytes - bytesOf(text) - 1
+    const words = bytesOf(line.text) < maxBytes ? line.text : startOf(line, maxBytes / 8)
+    if (bytesOf(words) > room) {
+      // The filter would only stop at a first line again, so the hint leads to a plain page.
+      const filtered = line !== matches.lines[0]
+      return {
+        text: filtered ? text : text + clip(line.text, room),
+        nextOffset: line.offset,
+        empty,
+        filtered,
+      }
+    }
+    text += `${words}\n`
+    shown.add(line.offset, line.nextOffset)
+  }
+  return { text, nextOffset: matches.nextOffset, empty, filtered: true }
+}
+
+/** For a line that no answer could hold, and that would otherwise hide the matches after it. */
+function startOf({ text, offset }: MatchedLine, maxBytes: number): string {
+  return `${clip(text, Math.floor(maxBytes))} [long line, from offset ${offset}]`
+}

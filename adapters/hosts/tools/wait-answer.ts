@@ -1,0 +1,128 @@
+import type { JobSnapshot, MatchedLine } from '../../../actors/index.js'
+import { bytesOf, oneLine } from '../../text.js'
+import { lastWords, quoted, tailSizes } from './last-words.js'
+import type { PortWatch } from './port.js'
+import type { LineWatch } from './search.js'
+import { showTail, type Source } from './shown.js'
+import type { Answer } from './tool.js'
+import { duration, firstThatFits, lines, statusLine } from './wording.js'
+
+export interface WaitAnswer extends Answer {
+  result: 'matched' | 'listening' | 'finished' | 'timed-out'
+  jobs: JobSnapshot[]
+  /** The line that matched. */
+  line?: string
+}
+
+/** How a wait went. */
+interface Wait {
+  results: LineWatch[] | 'listening'
+  waitedMs: number
+  forLine: boolean
+  port: PortWatch | undefined
+  notes: string[]
+}
+
+type Headline = Pick<WaitAnswer, 'result' | 'line'> & {
+  /** What follows the result, the fullest wording first. */
+  about: string[]
+  /** The jobs that decided it. */
+  subjects?: string[]
+}
+
+/** Only an ending that the answer has room to show is acknowledged. The others stay owed as notices. */
+export function answerWait(sources: Source[], wait: Wait): WaitAnswer {
+  const { jobs, owner } = sources[0]!
+  const { about, subjects = [], ...found } = headlineOf(wait)
+  const notes = [...linesNoted(sources, wait), wait.port?.note(), ...wait.notes]
+  const snapshots = () => sources.map(({ id }) => jobs.get(id, owner))
+  const all = snapshots()
+  const limitBytes = Math.min(...sources.map((source) => source.limitBytes))
+  const fits = (text: string) => bytesOf(text) <= limitBytes
+  const rowOf = (job: JobSnapshot) => `${job.id} ${statusLine(job, limitBytes)}`
+  const result = found.result.replace('-', ' ')
+  const headings = about.map((words) => lines(result + words, ...notes))
+  const wording = (heading: string, shown: JobSnapshot[]): string => {
+    const leftOut = all.length - shown.length
+    return lines(heading, ...shown.map(rowOf), leftOut > 0 ? `(${leftOut} more; see job_list)` : '')
+  }
+  const showing = (shown: JobSnapshot[], text: string): WaitAnswer => {
+    for (const job of shown) jobs.acknowledge(job.id, owner)
+    return { ...found, jobs: snapshots(), text }
+  }
+
+  // An ending's tail stands in for that of the notice which this withdraws.
+  const hasTail = ({ id, finishedAt, reported }: JobSnapshot) =>
+    finishedAt === undefined ? found.result === 'timed-out' : !reported || subjects.includes(id)
+  const tailed = sources.filter((_, index) => hasTail(all[index]!))
+  for (const maxBytes of tailSizes) {
+    const tails = tailed.map((source) => ({ source, tail: lastWords(source, maxBytes) }))
+    const text = lines(
+      wording(headings[0]!, all),
+      ...tails.map(({ source, tail }) => quoted(source.id, tail)),
+    )
+    if (!fits(text)) continue
+    for (const { source, tail } of tails) showTail(source, tail)
+    return showing(all, text)
+  }
+
+  const decisive = (job: JobSnapshot) => Number(subjects.includes(job.id))
+  const ranked = all.toSorted((a, b) => decisive(b) - decisive(a))
+  for (let count = all.length; count > 0; count--) {
+    const shown = count === all.length ? all : ranked.slice(0, count)
+    const text = headings.map((heading) => wording(heading, shown)).find(fits)
+    if (text) return showing(shown, text)
+  }
+  const first = ranked[0]!
+  const terse = [rowOf(first), `${first.id} ${first.status}`].map((row) => lines(result, row))
+  return showing([first], firstThatFits(first, limitBytes, ...terse))
+}
+
+function headlineOf({ results, waitedMs, forLine, port }: Wait): Headline {
+  if (results === 'listening') return { result: 'listening', about: [` on port ${port!.number}`] }
+  const unmet = [forLine && 'a line matched', port?.unmet()].filter(Boolean).join(' or ')
+  const before = unmet && ` before ${unmet}`
+  if (results.some(({ result }) => result === 'timed-out')) {
+    const after = ` after ${waitedMs} ms`
+    const next = 'the jobs were not stopped, so wait again or look with job_output'
+    return { result: 'timed-out', about: [`${after}${before && `,${before}`}; ${next}`, after] }
+  }
+  const [first] = results
+  const subjects = results.map(({ snapshot }) => snapshot.id)
+  if (first?.result !== 'matched') {
+    const next = '; job_output gives the output'
+    return {
+      result: 'finished',
+      subjects,
+      about: [`${before}: ${subjects.join(', ')}${next}`, before + next, before],
+    }
+  }
+  const line = first.line.text
+  const about = [400, 40].map((maxBytes) => ` in ${first.snapshot.id}: ${oneLine(line, maxBytes)}`)
+  return { result: 'matched', line, subjects, about }
+}
+
+/** Words for the matches that the headline does not give, and the age of old ones. It counts matches as shown. */
+function linesNoted(sources: Source[], { results }: Wait): string[] {
+  if (results === 'listening') return []
+  const isHeadline = (watch: LineWatch) =>
+    watch === results[0] && results.every(({ result }) => result !== 'timed-out')
+  return results.flatMap((watch) => {
+    const { id, jobs, shown } = sources.find((source) => source.id === watch.snapshot.id)!
+    const age = ({ writtenAt }: MatchedLine) =>
+      writtenAt === undefined
+        ? 'printed before this call'
+        : `printed ${duration(jobs.now() - writtenAt)} ago, before this call`
+    const { old } = watch
+    if (watch.result !== 'matched') {
+      const words = old && `${age(old)}, and already shown to you: ${oneLine(old.text, 200)}`
+      return words ? [`(an earlier line of ${id} matches, ${words}; offset: 0 would count it)`] : []
+    }
+    // Until the others match too, the wait is not met, and this line must count again in the next.
+    if (results.every(({ result }) => result === 'matched'))
+      shown.add(watch.line.offset, watch.line.nextOffset)
+    const when = old && `(${age(old)})`
+    if (isHeadline(watch)) return when ? [when] : []
+    return [`matched in ${id}: ${oneLine(watch.line.text, 200)} ${when ?? ''}`.trimEnd()]
+  })
+}
