@@ -1,5 +1,4 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs'
-import { readFile } from 'node:fs/promises'
 import { endianness } from 'node:os'
 import { attempt } from '../attempt.js'
 import { ProcessTable } from './process-table.js'
@@ -34,22 +33,17 @@ export function listenersOn(port: number, procRoot = '/proc'): Listener[] | unde
   return [...listeners, ...Array.from(unseen, (socket) => ({ socket }))]
 }
 
-/** The listening sockets on every port. The kernel takes milliseconds over this, so it is read off the event loop. */
-export async function listeningSockets(): Promise<Set<string> | undefined> {
-  const read = (name: string) => readFile(`/proc/self/net/${name}`, 'latin1').catch(() => '')
-  const tables = (await Promise.all([read('tcp'), read('tcp6')])).join('')
-  return tables ? new Set(socketsIn(tables)) : undefined
-}
-
-function socketsOn(port: number, procRoot: string): string[] {
-  const read = (name: string) => readFileSync(`${procRoot}/self/net/${name}`, 'latin1')
-  // A kernel may be built without IPv6.
-  return socketsIn(`${read('tcp')}${attempt(() => read('tcp6')) ?? ''}`, port)
+/** Those on every port, or undefined where /proc cannot be read. */
+export function listeningSockets(): Set<string> | undefined {
+  return attempt(() => new Set(socketsOn(undefined, '/proc')))
 }
 
 /** Each as the link of a descriptor shows it. */
-function socketsIn(tables: string, port?: number): string[] {
-  return tables.split('\n').flatMap((row) => {
+function socketsOn(port: number | undefined, procRoot: string): string[] {
+  const read = (name: string) => readFileSync(`${procRoot}/self/net/${name}`, 'latin1')
+  // A kernel may be built without IPv6.
+  const rows = `${read('tcp')}${attempt(() => read('tcp6')) ?? ''}`.split('\n')
+  return rows.flatMap((row) => {
     const [, local = '', , state, , , , , , inode] = row.trim().split(/ +/)
     const [address = '', hexPort = ''] = local.split(':')
     if (state !== listening || (port !== undefined && parseInt(hexPort, 16) !== port)) return []

@@ -44,7 +44,7 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         .describe('Outlives this host, if the host keeps state. Runs in the background.'),
       raw: rawArgument,
     },
-    async call(input, signal): Promise<RunAnswer> {
+    call(input, signal): RunAnswer | Promise<RunAnswer> {
       const {
         command,
         description,
@@ -81,8 +81,7 @@ export function bashTool(context: ToolContext, options: BashOptions) {
       }
       const earlierSockets = listeningSockets()
       const answer = startInBackground(context, job, notes)
-      const remembered = context.memory.of(answer.jobId)
-      remembered.earlierSockets = await earlierSockets
+      context.memory.of(answer.jobId).earlierSockets = earlierSockets
       return answer
     },
   })

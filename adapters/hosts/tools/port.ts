@@ -39,11 +39,12 @@ export function watchPort(
     const job = jobOf(listener)
     return `${oneLine(listener.name ?? '', 40)} (pid ${listener.pid})${job ? ` of job ${job}` : ''}`
   }
+  const atFirstLook = listeningSockets()
   let stranger: Listener | undefined
   let note: string | undefined
 
   /** A socket that no job holds still counts if it is newer than the job, which may have asked Docker for it. */
-  const counts = (listener: Listener, atFirstLook: ReadonlySet<string> | undefined): boolean => {
+  const counts = (listener: Listener): boolean => {
     const job = jobOf(listener)
     if (job) return ids.includes(job)
     return ids.some((id) => {
@@ -54,12 +55,12 @@ export function watchPort(
     })
   }
 
-  const look = async (atFirstLook: ReadonlySet<string> | undefined): Promise<boolean> => {
+  const look = async (): Promise<boolean> => {
     const accepted = await Promise.all(['127.0.0.1', '::1'].map((host) => accepts(host, port)))
     stranger = note = undefined
     if (!accepted.includes(true)) return false
     const listeners = listenersOn(port)
-    const ours = listeners?.find((listener) => counts(listener, atFirstLook))
+    const ours = listeners?.find(counts)
     stranger = ours ? undefined : listeners?.[0]
     if (stranger)
       note = `(port ${port} is held by ${describe(stranger)}, which is not part of ${ids.join(', ')})`
@@ -69,10 +70,9 @@ export function watchPort(
     return !stranger && ids.every((id) => jobs.get(id, owner).finishedAt === undefined)
   }
 
-  const atFirstLook = listeningSockets()
-  const looked = atFirstLook.then(look)
+  const looked = look()
   const poll = async (): Promise<'listening'> => {
-    for (let isOpen = await looked; !isOpen; isOpen = await look(await atFirstLook)) {
+    for (let isOpen = await looked; !isOpen; isOpen = await look()) {
       await sleep(stranger ? strangerPollMs : portPollMs, undefined, { signal })
     }
     return 'listening'

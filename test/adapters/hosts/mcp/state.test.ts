@@ -82,9 +82,9 @@ describe.runIf(hasProc)('with --state', () => {
       content: [{ text: expect.stringContaining(`cannot persist: ${reason}`) }],
     })
     await second.call('bash', { command: held, description: 'ours', run_in_background: true })
-    expect(await second.text('job_list')).toBe('bash-1 [bash] running — ours')
+    expect(await second.text('job_list')).toMatch(/^bash-1 \[bash\] running — ours \(.*\)$/)
     await stop(second)
-    expect(await first.text('job_list')).toBe('bash-1 [bash] running — theirs')
+    expect(await first.text('job_list')).toMatch(/^bash-1 \[bash\] running — theirs \(.*\)$/)
   })
 
   test('a server whose folder is deleted refuses persist, serves on, and leaves the next one alone', async () => {
