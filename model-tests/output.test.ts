@@ -1,4 +1,5 @@
 /* oxlint-disable no-control-regex -- answers are checked for control characters */
+import { isUtf8 } from 'node:buffer'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { createOutputLog } from 'xstate-jobs'
@@ -109,16 +110,92 @@ property(
 )
 
 property(
-  'across reads, a rewritten line is given again whole',
+  'across reads, each new frame is given whole, on a line of its own',
   [plain, fc.array(fc.nat())],
   ({ bytes }, counts) => {
     const { jobs, id, owner, write } = producing()
     write(Buffer.concat([bytes, Buffer.from('\nstep none')]))
     jobs.read(id, owner)
-    for (const count of [...new Set(counts)].map(String)) {
+    for (const count of counts) {
       write(`\r\x1b[Kstep ${count} 😀`)
-      expect(jobs.read(id, owner).text).toBe(`step ${count} 😀`)
+      expect(jobs.read(id, owner).text).toBe(`␍\nstep ${count} 😀`)
     }
+  },
+)
+
+const moves = [
+  '\n',
+  '\r\n',
+  '\r',
+  '\r\x1b[K',
+  '\b'.repeat(20),
+  '\x1b[2K\x1b[G',
+  '\n\x1b[A',
+  '\n\x1b[3F',
+  '\x1b[2B\r',
+]
+
+/** Frames that are numbered in order, in runs that share a wording and a way to move the cursor. */
+const drawn = fc
+  .array(fc.tuple(fc.constantFrom('', 'é', 'get', '\x1b[1mput'), fc.constantFrom(...moves), between(1, 40)), {
+    maxLength: 12,
+  })
+  .map((runs) => {
+    const frames = runs.flatMap(([word, move, count]) => Array(count).fill([word, move]))
+    const raw = frames.map(([word, move], n) => `<${word}${n}>${move}`).join('')
+    return { bytes: Buffer.from(raw), frameCount: frames.length }
+  })
+
+const frameLine = /^(?:\[(\d+) frames? overwritten\] )?(?:<\D*(\d+)>)?[␍␈]?$/
+
+function expectEveryFrame(text, frameCount) {
+  let next = 0
+  for (const line of text.split('\n').filter(Boolean)) {
+    expect(line).toMatch(frameLine)
+    const [, count = 0, number] = frameLine.exec(line)
+    next += Number(count)
+    if (number) expect(Number(number)).toBe(next++)
+  }
+  expect(next).toBe(frameCount)
+}
+
+property(
+  'every frame is shown whole and unblended, or counted in its place, by reads and by pages',
+  [drawn, fc.array(between(1, 400), { minLength: 1 }), between(8, 300)],
+  async ({ bytes, frameCount }, lengths, maxBytes) => {
+    const { jobs, id, owner, write } = producing()
+    const reads = [...split(bytes, lengths)].map((chunk) => (write(chunk), jobs.read(id, owner)))
+    const job = await finished([bytes])
+    for (const parts of [[job.read()], reads, pagesOf(job, maxBytes)]) {
+      expectEveryFrame(parts.map(({ text }) => text).join(''), frameCount)
+      expect(parts.filter(({ omitted, notUtf8 }) => omitted ?? notUtf8)).toEqual([])
+    }
+  },
+)
+
+property(
+  'a tail is the end of the whole text, frames and counts included',
+  [drawn, between(1, 9)],
+  async ({ bytes }, tailLines) => {
+    const job = await finished([bytes])
+    const lines = job.peek().text.match(/.*\n|.+/g) ?? []
+    expect(job.peek({ tailLines }).text).toBe(lines.slice(-tailLines).join(''))
+  },
+)
+
+property(
+  'some page says that the output is not UTF-8 if, and only if, it is not',
+  [
+    fc.oneof(
+      anyBytes,
+      plain.map(({ bytes }) => Buffer.concat([bytes, Buffer.from('\ufffd')])),
+    ),
+    between(1, 60),
+  ],
+  async (any, maxBytes) => {
+    const bytes = any.filter((byte) => byte !== 0)
+    const pages = pagesOf(await finished([bytes]), maxBytes)
+    expect(pages.some(({ notUtf8 }) => notUtf8)).toBe(!isUtf8(bytes))
   },
 )
 

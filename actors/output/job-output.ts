@@ -2,10 +2,11 @@ import type { JobId } from '../../machines/contract/job.js'
 import type { OutputLog, OutputText } from '../../machines/contract/output.js'
 import type { JobHooks } from '../../machines/contract/producer.js'
 import type { StoredJob } from '../../machines/contract/store.js'
+import { describe } from '../../machines/validation.js'
 import { contain, type Warn } from '../contain.js'
 import { createOutputLog } from './output-log.js'
-import { render } from './terminal.js'
-import { byteLength, decode, encode } from './utf8.js'
+import { lineFeed } from './text-between.js'
+import { byteLength } from './utf8.js'
 
 /** A job's output as the registry serves it: one log for every reader, and the one cursor that `read` moves. */
 export interface JobOutput {
@@ -38,7 +39,8 @@ export class StreamedOutput implements JobOutput {
     // Work that began in the foreground has had nobody to tell. Later, so that the job is there by then.
     if (log.warning) void Promise.resolve(log.warning).then(report)
     if (!hooks.readOutput) return
-    this.#drain = () => contain(warn, `job ${id}: readOutput`, () => log.write(hooks.readOutput!() ?? ''))
+    const drain = draining(log, () => hooks.readOutput!())
+    this.#drain = () => contain(warn, `job ${id}: readOutput`, drain)
   }
 
   get log(): OutputLog {
@@ -90,8 +92,7 @@ export class FinalOutput implements JobOutput {
   }
 
   read(maxBytes: number): OutputText {
-    const text = this.text.length <= maxBytes ? render(decode(encode(this.text), true)) : undefined
-    return text !== undefined && byteLength(text) <= maxBytes ? { text } : this.log.text(0, maxBytes)
+    return (this.#log ?? endedLog(this.text)).text(0, maxBytes)
   }
 
   end(): void {}
@@ -105,6 +106,22 @@ const emptyLog = endedLog('')
 
 export function logOf(output: JobOutput | undefined): OutputLog {
   return output?.log ?? emptyLog
+}
+
+/** A failure goes into the log, where every reader finds it. One line stands for failures in a row. */
+function draining(log: OutputLog, readOutput: () => string): () => void {
+  let isFailing = false
+  return () => {
+    try {
+      log.write(readOutput() ?? '')
+      isFailing = false
+    } catch (error) {
+      const lineBreak = log.size === 0 || log.bytes(log.size - 1, log.size)[0] === lineFeed ? '' : '\n'
+      if (!isFailing) log.write(`${lineBreak}[… reading the output failed: ${describe(error)} …]\n`)
+      isFailing = true
+      throw error
+    }
+  }
 }
 
 function endedLog(text: string): OutputLog {

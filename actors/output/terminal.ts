@@ -1,107 +1,85 @@
 /* oxlint-disable no-control-regex -- control characters are this file's subject */
+// Output as text. A frame is what is printed between two moves of the cursor. Each frame gets a line of its own, so
+// more output only ever adds to the text, and nothing is overwritten.
 
-// A sequence's last byte is optional, so one that is cut off shows nothing until the rest arrives. No sequence
-// spans a line feed or a carriage return, which makes either a safe place to start reading.
-const invisible =
-  /\x1b(?:\[[0-?]*[ -/]*[@-~]?|[\]PX^_][^\x07\x1b\r\n]*|[ -/]*[0-~]?)|[\x00-\x07\x0b\x0c\x0e-\x1f\x7f-\x9f]/g
-const movesCursor = /^\x1b\[[\d;]*[A-HJKf]$/
-const token = /\x1b\[(\d*)[\d;]*(.)|[\r\n\b]|[^\x1b\r\n\b]+/g
 const control = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/
 
-// These bound the blanks that a few bytes can demand: in one move, and in one rendering.
-const widestMove = 256
-const mostBlanks = 256 * 1024
+// No sequence spans a line feed, which makes that a safe place to start reading. One that is never terminated is no
+// sequence, and is shown. Some terminals' reset of the colours ends in a shift-in.
+const sequenceOrControl =
+  /\x1b(?:\[[0-?]*[ -/]*[@-~]\x0f?|[\]PX^_][^\x07\b\x1b\r\n]*(?:\x07|\x1b\\)|[#%()*+][0-~]|[78=>DEM\\c])|[\x00-\x07\x0b\x0c\x0e-\x1f\x7f-\x9f]/g
+const unfinishedSequence = /\x1b(?:\[[0-?]{0,64}[ -/]?|[#%()*+])?$/
+const unfinishedString = /\x1b[\]PX^_][^\x07\b\x1b\r\n]{0,2048}\x1b?$/
+const endsFrame = /^\x1b(?:\[(?:[\d;]*[ABD-Hdf]|[12]K|[1-3]J|u)|[8DEMc])/
+const movesRight = /^\x1b\[\d*C/
 
-/** The text that a terminal without line wrapping would show, with its scrollback. */
-export function render(raw: string): string {
+/** Bold and underlined letters, as `man` writes them. */
+const overstrike = /_\x08(?=[^\0- ])|(?<=([^\0- ]))\x08(?:\1|_)/gu
+
+/** Blanks between two moves only rub out a frame. Every sequence that moves is a bare escape by then. */
+const moves = /[\r\b\x1b](?:[\r\b\x1b \t]*[\r\b\x1b])?([ \t]*)/g
+
+/** How much of a frame is repeated in the next, so that a long line of backspaces takes linear time. */
+const widestFrame = 200
+
+/** The text for a reader. Unless the output has `ended`, a sequence that is cut off waits for its rest. */
+export function readable(raw: string, ended: boolean): string {
   if (!control.test(raw)) return raw
-  const text = raw
-    .replace(invisible, (sequence) => (movesCursor.test(sequence) ? sequence : ''))
-    .replaceAll('\r\n', '\n')
-  if (!/[\x1b\r\b]/.test(text)) return text
-
-  const screen = new Screen()
-  for (const [piece, count, command] of text.matchAll(token)) {
-    if (command) screen.control(command, Number(count))
-    else screen.print(piece)
-  }
-  return screen.toString()
+  return lineByFrame(ended ? raw : raw.replace(unfinishedString, '').replace(unfinishedSequence, ''), markOf)
 }
 
-/** Each line as it showed when it was written, whatever later lines did to it. */
+/** For patterns: every frame, unmarked. One that follows backspaces comes with the text that stayed to its left. */
+export function framesOf(raw: string): string[] {
+  let left = ''
+  return lineByFrame(raw.replace(unfinishedSequence, ''), netBackspaces)
+    .split('\n')
+    .map((marked) => {
+      const steps = marked.includes('\b') ? marked.length - marked.indexOf('\b') : 0
+      const frame = left + marked.slice(0, marked.length - steps)
+      left = steps > 0 ? Array.from(frame).slice(-widestFrame, -steps).join('') : ''
+      return frame
+    })
+}
+
+/** The last frame of a line. */
+export function render(line: string): string {
+  return control.test(line) ? framesOf(line).at(-1)! : line
+}
+
+/** Every frame of every line, each on a line of its own. */
 export function renderEachLine(raw: string): string {
-  return control.test(raw) ? raw.split('\n').map(render).join('\n') : raw
+  return control.test(raw) ? framesOf(raw).join('\n') : raw
 }
 
-/** One cell per code point, so that overwriting never splits a character. */
-class Screen {
-  readonly #rows: string[][] = [[]]
-  #row = 0
-  #column = 0
-  #blanks = 0
+function lineByFrame(raw: string, mark: (move: string) => string): string {
+  let text = raw.replace(sequenceOrControl, standIn).replaceAll('\r\n', '\n')
+  if (text.includes('\b')) text = text.replace(overstrike, '')
+  return text.replace(moves, (move: string, indent: string, at: number) => {
+    if ((text[at + move.length] ?? '\n') === '\n') return ''
+    return (text[at - 1] ?? '\n') === '\n' ? indent : `${mark(move)}\n${indent}`
+  })
+}
 
-  get #cells(): string[] {
-    return (this.#rows[this.#row] ??= [])
-  }
+function standIn(found: string): string {
+  if (found.length === 1) return pictureOf(found.charCodeAt(0))
+  if (endsFrame.test(found)) return '\x1b'
+  return movesRight.test(found) ? ' ' : ''
+}
 
-  print(piece: string): void {
-    if (piece === '\r') this.#column = 0
-    else if (piece === '\b') this.#moveTo(this.#row, this.#column - 1)
-    else if (piece === '\n') this.#openRow(this.#row + 1)
-    else {
-      const cells = this.#cells
-      if (!this.#affords(this.#column - cells.length)) this.#column = cells.length
-      while (cells.length < this.#column) cells.push(' ')
-      for (const character of piece) cells[this.#column++] = character
-    }
-  }
+/** Unicode has a picture for each control character of ASCII, such as ␀, and none for the others. */
+function pictureOf(code: number): string {
+  if (code < 0x20) return String.fromCharCode(0x2400 + code)
+  return code === 0x7f ? '␡' : `\\x${code.toString(16)}`
+}
 
-  control(command: string, count: number): void {
-    const steps = count || 1
-    if (command === 'A') this.#moveTo(this.#row - steps, this.#column)
-    else if (command === 'B') this.#moveTo(this.#row + steps, this.#column)
-    else if (command === 'C') this.#moveTo(this.#row, this.#column + steps)
-    else if (command === 'D') this.#moveTo(this.#row, this.#column - steps)
-    else if (command === 'E') this.#moveTo(this.#row + steps, 0)
-    else if (command === 'F') this.#moveTo(this.#row - steps, 0)
-    else if (command === 'G') this.#moveTo(this.#row, steps - 1)
-    else if (command === 'K') this.#eraseInRow(count)
-    else if (command === 'J' && count === 0) this.#eraseBelow()
-    // Clearing the screen, or going to a place on it, starts a new line: a log keeps what came before.
-    else this.#openRow(this.#rows.length - (this.#rows.at(-1)!.length === 0 ? 1 : 0))
-  }
+/** A carriage return or a backspace may be a stray one in data, so it must not pass for a line feed. */
+function markOf(move: string): string {
+  return move.includes('\x1b') ? '' : pictureOf(move.charCodeAt(0))
+}
 
-  toString(): string {
-    // A progress display that erased itself leaves empty rows below the cursor.
-    const last = this.#rows.findLastIndex((cells, row) => row === this.#row || cells.length > 0)
-    return this.#rows
-      .slice(0, last + 1)
-      .map((cells) => cells.join(''))
-      .join('\n')
-  }
-
-  #affords(blanks: number): boolean {
-    return blanks <= 0 || (this.#blanks += blanks) <= mostBlanks
-  }
-
-  #openRow(row: number): void {
-    this.#rows[row] ??= []
-    this.#moveTo(row, 0)
-  }
-
-  #moveTo(row: number, column: number): void {
-    this.#row = Math.max(0, Math.min(row, this.#rows.length - 1))
-    this.#column = Math.max(0, Math.min(column, Math.max(this.#cells.length, widestMove)))
-  }
-
-  #eraseInRow(mode: number): void {
-    const cells = this.#cells
-    if (mode === 1 && this.#affords(this.#column)) cells.fill(' ', 0, this.#column + 1)
-    else cells.length = mode === 0 ? Math.min(cells.length, this.#column) : 0
-  }
-
-  #eraseBelow(): void {
-    this.#eraseInRow(0)
-    this.#rows.length = this.#row + 1
-  }
+/** A blank between two backspaces undoes one of them. */
+function netBackspaces(move: string): string {
+  if (move.includes('\r') || move.includes('\x1b')) return ''
+  const steps = move.trimEnd()
+  return '\b'.repeat(Math.max(0, 2 * steps.replaceAll(' ', '').length - steps.length))
 }

@@ -225,7 +225,7 @@ const table = {
     'actors/output/line-scanner.ts': [
       ['the pieces of a long line do not overlap', 'length - overlapBytes', 'length'],
     ],
-    'actors/output/terminal.ts': [['a backspace moves nothing', 'this.#column - 1', 'this.#column']],
+    'actors/output/frames.ts': [['a backspace moves nothing', 'this.#column - 1', 'this.#column']],
     'actors/output/utf8.ts': [['a split character is decoded in halves', 'stream: !last', 'stream: false']],
     'actors/registry/reads.ts': [
       ['reading a live job reports its ending', 'if (isTerminal(job.status)) ', ''],

@@ -5,12 +5,6 @@ import { producing, spillOf } from './support.js'
 
 const alphabet = 'abcdefghijklmnopqrstuvwxyz'
 const keptText = (log) => log.kept().map(({ from, to }) => Buffer.from(log.bytes(from, to)).toString())
-const shown = (raw) => {
-  const log = createOutputLog()
-  log.write(raw)
-  log.end()
-  return log.text().text
-}
 
 test('a full log keeps its beginning and its end, and counts the rest', () => {
   const log = createOutputLog({ memoryBytes: 8 })
@@ -103,28 +97,4 @@ test('bad limits and chunks are refused, and leave the log as it was', () => {
     expect(() => log.write(chunk)).toThrow(refusal('invalid-argument', 'a string or a Uint8Array'))
   }
   expect(log.size).toBe(0)
-})
-
-const frames = Array.from({ length: 2000 }, (_, n) => `\r\x1b[32m${n + 1}/2000\x1b[0m`).join('')
-
-test.for([
-  ['2,000 coloured frames', `${frames}\n`, '2000/2000\n'],
-  ['CRLF', 'a\r\nb\r\r\n', 'a\nb\n'],
-  ['a shorter frame', 'hello\rHE', 'HEllo'],
-  ['an erased line', 'hello\r\x1b[KHE', 'HE'],
-  ['backspaces over emoji', 'a😀\b\bxy', 'xy'],
-  ['titles and links', '\x1b]0;title\x07\x1b]8;;file:///a\x1b\\link\x1b]8;;\x1b\\', 'link'],
-  ['an unterminated title', '\x1b]0;title\nnext', '\nnext'],
-  ['a redrawn block', 'a 1\nb 1\n\x1b[2Aa 2\nb 2\n', 'a 2\nb 2\n'],
-  ['a block that erased itself', `top\na\nb\nc\n${'\x1b[1A\x1b[2K'.repeat(3)}done\n`, 'top\ndone\n'],
-  ['a cleared screen', 'old\x1b[2J\x1b[Hnew', 'old\nnew'],
-  ['other controls', 'a\0\x07\tb\x7f', 'a\tb'],
-])('text is as a terminal shows it: %s', ([, raw, text]) => {
-  expect(shown(raw)).toBe(text)
-})
-
-test('erasing a long line again and again does not hang', () => {
-  for (const erase of ['\x1b[1Ky', '\x1b[2Ky']) {
-    expect(shown('x'.repeat(500_000) + erase.repeat(100_000)).trim()).toBe('y')
-  }
 })

@@ -81,11 +81,11 @@ describe.for(['log', 'readOutput', 'final'])('a %s job', (sort) => {
   })
 })
 
-test('a character split between reads is given whole, and a rewritten line again', () => {
+test('a character split between reads is given whole, and a new frame on a line of its own', () => {
   const { jobs, id, owner, write } = producing()
   const chunks = [Uint8Array.of(0xe2, 0x82), Uint8Array.of(0xac, 10), 'at 10%', '\rat 20%', '\n']
   const reads = chunks.map((chunk) => (write(chunk), jobs.read(id, owner).text))
-  expect(reads).toEqual(['', '€\n', 'at 10%', 'at 20%', '\n'])
+  expect(reads).toEqual(['', '€\n', 'at 10%', '␍\nat 20%', '\n'])
 })
 
 test('the end of one 150 MB line can be read, from bounded memory', () => {

@@ -28,7 +28,7 @@ test('lines are whole and printed once, however they were written', async () => 
     `printf 'one '; touch a; ${awaitFile('b')}; printf 'line\\n10%%'; sleep 0.1; printf '\\r100%%\\n\\nend'`,
     `${awaitFile('a')}; printf '\\033[31mred\\033[0m\\n\\303'; sleep 0.1; printf '\\251\\377\\n'; touch b`,
   ])
-  expect(outputOf(stdout, 'bash-1')).toEqual(['one line', '100%', '', 'end'])
+  expect(outputOf(stdout, 'bash-1')).toEqual(['one line', '10%␍', '100%', '', 'end'])
   expect(outputOf(stdout, 'bash-2')).toEqual(['red', 'é\ufffd'])
 })
 

@@ -111,7 +111,7 @@ test('blank lines at the end do not push the last words out of a notice', async 
 test('nor do the frames of a progress bar', async () => {
   const { finish, notices } = setUpTools()
   await finish(`seq 300; echo ERROR; printf '\\rcleaning up %s%%' {1..100}; echo`)
-  expect(notices.take().text).toContain('300\nERROR\ncleaning up 100%\n```')
+  expect(notices.take().text).toContain('300\nERROR\n[99 frames overwritten] cleaning up 100%\n```')
 })
 
 test('seven answers of 40 kB wake the owner with small notices', async () => {
