@@ -6,6 +6,7 @@ import { builtFile } from '../../built-file.js'
 import { withRoom } from '../../old-logs.js'
 import { copyOutput, outputIn } from '../../output-files.js'
 import { KeeperLine, startKeeper } from '../../process/keeper.js'
+import { keeperHasProcess } from '../../process/kept-process.js'
 import { readEnding, reserveEnding } from './keeper-ending.js'
 import { answerCallForRoom, filesOf } from './keeper-files.js'
 import type { ShellJobOptions } from './options.js'
@@ -39,7 +40,7 @@ export function runPersistent(options: ShellJobOptions, env: NodeJS.ProcessEnv, 
     give(decision === 'committed' ? orders : undefined)
   }
   return {
-    log: hooks.log,
+    ...hooks,
     cancel(reason) {
       decide('withdrawn')
       hooks.cancel(reason)
@@ -87,6 +88,7 @@ function follow(folder: string, ticket: Ticket): JobHooks & { persistence: Persi
   return {
     log,
     done,
+    hasProcess: (pid) => keeperHasProcess(files.pipe, pid),
     cancel(reason) {
       stopReason ??= reason || 'stopped on request'
       try {

@@ -3,7 +3,8 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { processes } from '../../../../adapters/process/process-host.js'
 import { awaitFile, eventually, isInstalled, runHost, scratchDirectory } from '../../../support/processes.js'
-import { hostSource, setUpShell } from './support.js'
+import { setUpTools } from '../../hosts/tools/support.js'
+import { endlessGraceMs, hostSource, setUpShell } from './support.js'
 
 const mebibyte = 1024 ** 2
 const spillPaths = (folder = processes.scratchFolder()) =>
@@ -119,6 +120,20 @@ describe('a log on disk', () => {
       /^1\n2\n[^]*\n25000\n\[bytes 32768 to 179489 are gone: removed to make room for newer output .*\]\n$/,
     )
     expect(warnings).toEqual([])
+  })
+
+  test('of a foreground command gives way before that of an older, unreported job', async () => {
+    const { jobs, owner, finish, say } = setUpTools({
+      maxTotalLogBytes: mebibyte,
+      foregroundMs: endlessGraceMs,
+    })
+    const id = await finish('seq 70000')
+    await say('bash', { command: 'seq 70000' })
+    await finish('seq 70000')
+    expect(jobs.peek(id, owner).omitted).toBeUndefined()
+    expect(await say('job_output', { job_id: 'output-1', offset: 50_000 })).toMatch(
+      /^\[… bytes 50000 to \d+ left out/,
+    )
   })
 
   test('survives the emptying of the temporary folder under its job, and states it afterwards', async () => {

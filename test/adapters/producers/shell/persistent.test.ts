@@ -70,6 +70,19 @@ describe.runIf(hasProc)('a persistent command', () => {
     expect(jobs.read('bash-1', owner).text).toBe('ready\nbye\n')
   })
 
+  test('knows its own processes from others, under its host and under the next', async () => {
+    const { open, textOf } = setUpState()
+    const first = open()
+    await first.printed(first.start(`sleep 300 & echo $! >pid; ${sleeper}`), 'ready')
+    const pids = [Number(textOf('pid')), process.pid]
+    const asked = ({ jobs, owner }) => pids.map((pid) => jobs.hasProcess('bash-1', pid, owner))
+    expect(asked(first)).toEqual([true, false])
+    await first.jobs.dispose()
+    const second = open()
+    expect(asked(second)).toEqual([true, false])
+    await second.owner.dispose()
+  })
+
   test('is killed with its whole tree by the next host', async () => {
     const { afterHost, open, cwd, allGone } = setUpState()
     await afterHost(`${started(tree)} die()`)
@@ -181,7 +194,7 @@ describe.runIf(hasProc)('a persistent command', () => {
     const more = `{ env: { GIVEN: 'given-secret', REMOVED: undefined } }`
     const env = { FROM_HOST: 'host-secret', REMOVED: 'set' }
     await afterHost(`await ready(start(${JSON.stringify(command)}, ${more})); die()`, { env })
-    expect(textOf('seen')).toBe('host-secret given-secret unset dumb\n')
+    expect(textOf('seen')).toBe('host-secret given-secret unset xterm-256color\n')
     const files = [...filesUnder(state), `/proc/${keepersIn(state)[0]}/cmdline`]
     expect(files.filter((file) => /(host|given)-secret/.test(readFileSync(file, 'latin1')))).toEqual([])
   })
