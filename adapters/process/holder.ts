@@ -7,7 +7,7 @@ export const holderName = 'xstate-jobs-fds'
 
 // Arguments: the path of /proc or nothing, then the descriptors. The end of stdin is the end of the host.
 // The descriptors do not block, so `cat` fails whenever one is empty, and succeeds when the job has closed its end.
-const script = `
+const script = `#${holderName} for ps
 trap '' HUP INT TERM
 [ -z "$1" ] || printf ${holderName} >"$1/$$/comm"
 shift

@@ -9,7 +9,7 @@ import { withoutHelpers } from './signal.js'
 export function keeperHasProcess(pipe: string, pid: number): boolean {
   const table = new ProcessTable('/proc')
   const pipeId = fileId(pipe)
-  const scan = pipeId === undefined ? undefined : table.now()
+  const scan = table.available && pipeId !== undefined ? table.now() : undefined
   if (!scan) return false
   const keepers = scan.filter((entry) => fileId(`${table.root}/${entry.pid}/fd/${pipeDescriptor}`) === pipeId)
   return withoutHelpers(scan)

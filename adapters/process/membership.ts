@@ -4,7 +4,7 @@ export type Member = Pick<ProcessEntry, 'pid' | 'name' | 'parent' | 'group' | 'i
 
 /**
  * Decides which processes are one job's: those with its tag, those in its session, and their descendants. Each of
- * the three catches what the others miss. Without /proc, all that can be seen is whether its group still exists.
+ * the three catches what the others miss. Without a scan, all that can be seen is whether its group still exists.
  */
 export class Membership {
   /** Members stay members, even after the parent that gave them away has died. */

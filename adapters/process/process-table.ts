@@ -1,5 +1,6 @@
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs'
 import { attempt } from '../attempt.js'
+import { askPs } from './ps.js'
 
 export interface ProcessEntry {
   pid: number
@@ -13,7 +14,7 @@ export interface ProcessEntry {
   tag: number | undefined
 }
 
-/** The live processes, or undefined where there is no /proc to read. */
+/** The live processes, or undefined if they cannot be listed. */
 export type Scan = readonly ProcessEntry[] | undefined
 
 const shortestPollMs = 10
@@ -23,13 +24,17 @@ const statBuffer = Buffer.allocUnsafe(2048)
 export class ProcessTable {
   /** False on macOS, and where /proc shows another pid namespace, whose numbers mean other processes here. */
   readonly available: boolean
+  /** True only where there is no /proc at all: on Linux, `ps` would repeat another namespace's numbers. */
+  readonly usesPs: boolean
   #soon: Promise<Scan> | undefined
   #later: Promise<Scan> | undefined
   #lastScanMs = 0
   #reservedFd: number | undefined
 
   constructor(readonly root: string) {
-    this.available = attempt(() => readlinkSync(`${root}/self`)) === String(process.pid)
+    const self = attempt(() => readlinkSync(`${root}/self`))
+    this.available = self === String(process.pid)
+    this.usesPs = self === undefined
   }
 
   /** Sets aside the one descriptor that a scan needs, so that a host which has run out can still stop its jobs. */
@@ -55,12 +60,12 @@ export class ProcessTable {
   }
 
   now(): Scan {
-    if (!this.available) return undefined
+    if (!this.available && !this.usesPs) return undefined
     const startedAt = performance.now()
     const reservedFd = this.#reservedFd
     this.#reservedFd = undefined
     if (reservedFd !== undefined) closeSync(reservedFd)
-    const entries = attempt(() => readEntries(this.root))
+    const entries = attempt(() => (this.usesPs ? askPs() : readEntries(this.root)))
     if (reservedFd !== undefined) this.reserve()
     this.#lastScanMs = performance.now() - startedAt
     return entries
@@ -98,7 +103,7 @@ function readStat(root: string, pid: string): string | undefined {
   }
 }
 
-export function readEntry(root: string, pid: string): ProcessEntry | undefined {
+function readEntry(root: string, pid: string): ProcessEntry | undefined {
   const stat = readStat(root, pid)
   if (!stat) return undefined
   // The name is field 2 of proc_pid_stat(5), and may hold spaces and parentheses itself.

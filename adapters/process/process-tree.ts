@@ -5,7 +5,7 @@ import type { Holder } from './holder.js'
 import { groupExists, Membership } from './membership.js'
 import type { OutputPipe } from './output-pipe.js'
 import type { ProcessTable } from './process-table.js'
-import { sweep, type SweepReport } from './sweep.js'
+import { sweep, untouched, type SweepReport } from './sweep.js'
 
 export interface TreeEnding extends SweepReport {
   exitCode: number | undefined
@@ -15,7 +15,7 @@ export interface TreeEnding extends SweepReport {
 export interface ProcessTree {
   readonly stdin: Writable | undefined
   stop(this: void): void
-  /** Whether a stop would reach this process. Without /proc, only the first process is known. */
+  /** Whether a stop would reach this process. */
   hasProcess(this: void, pid: number): boolean
   /** Resolves when the whole tree is gone and its output is delivered. Rejects only if nothing was started. */
   readonly ended: Promise<TreeEnding>
@@ -37,7 +37,6 @@ interface Started {
 }
 
 const keptPollMs = 1000
-const untouched: SweepReport = { leaderStopped: false, found: [], forced: false, survivors: [] }
 
 /** Sees a started tree to its end. */
 export function followTree(table: ProcessTable, started: Started, options: EndingOptions): ProcessTree {

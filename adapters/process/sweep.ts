@@ -1,5 +1,5 @@
 import { within } from '../within.js'
-import type { Member, Membership } from './membership.js'
+import { groupExists, type Member, type Membership } from './membership.js'
 import type { ProcessTable } from './process-table.js'
 import { signalAsOne, withoutHelpers } from './signal.js'
 
@@ -9,11 +9,13 @@ export const killWaitMs = 2000
 export interface SweepReport {
   /** The leader was still running when it was signalled. */
   leaderStopped: boolean
-  /** The names of the processes that were found at first. Without /proc there is one, and it is empty. */
+  /** The names of the processes that were found at first. Without a scan there is one, and it is empty. */
   found: string[]
   forced: boolean
   survivors: number[]
 }
+
+export const untouched: SweepReport = { leaderStopped: false, found: [], forced: false, survivors: [] }
 
 /** Ends a job's processes: SIGTERM, SIGKILL once the grace is over, and done at the first scan that finds none. */
 export async function sweep(
@@ -23,12 +25,16 @@ export async function sweep(
   leaderExit: Promise<unknown>,
 ): Promise<SweepReport> {
   const { leader } = membership
-  // Without /proc a zombie looks alive, so the event loop gets a whole turn in which to reap the leader.
-  if (!table.available) await table.soon()
+  if (!table.available) {
+    // A zombie keeps its group, so the event loop gets a whole turn in which to reap the leader.
+    await new Promise((resolve) => setImmediate(() => setImmediate(resolve)))
+    // With no tag, nothing can be found but by way of the group, and most jobs are spared the cost of `ps`.
+    if (!groupExists(leader)) return untouched
+  }
   let members = membership.find(await table.soon())
   const leaderStopped = !membership.leaderExited && members.some(({ pid }) => pid === leader)
   const found = withoutHelpers(members).map(({ name }) => name)
-  if (members.length === 0) return { leaderStopped, found, forced: false, survivors: [] }
+  if (members.length === 0) return untouched
 
   /** Acts on each scan, until one finds nothing or was made after the time was up. */
   async function pursue(limitMs: number, act: (targets: Member[]) => Promise<void>): Promise<void> {

@@ -1,4 +1,5 @@
 import { holderName } from './holder.js'
+import { psArguments } from './ps.js'
 
 /** As /proc shows it, which is at most 15 characters. */
 export const watchdogName = 'xstate-jobs-dog'
@@ -8,9 +9,9 @@ export const longestGraceMs = 3000
 /** A process that may not be signalled could go on forking for ever. */
 export const mostFreezes = 20
 
-// Arguments: the host's number, and the path of /proc or nothing. On stdin the host says `+ SESSION GRACE_MS` before
-// a job runs, `- SESSION GRACE_MS` when it has ended, and `in FOLDER`, with each byte in octal, for a place where it
-// has temporary folders. The end of that input is the end of the host.
+// On stdin the host says `+ SESSION GRACE_MS` before a job runs, `- SESSION GRACE_MS` when it has ended, and
+// `in FOLDER`, with each byte in octal, for a place where it has temporary folders. The end of that input is the end
+// of the host.
 const listen = `
 while read -r change what ms; do
   job="$what:$ms"
@@ -23,30 +24,46 @@ done
 for job in $jobs; do [ "\${job#*:}" -ge $grace ] || grace=\${job#*:}; done
 `
 
-// What `Membership` does, for all jobs at once. It lists each member as PID:START:PARENT, and sets `alive` if there
-// is a member or a nested host's helper. Without /proc the members are groups. A process's name may hold a newline.
-const scan = `
-scan() {
-  known=$members members=' ' others= alive=
-  if [ -z "$proc" ]; then
-    for job in $jobs; do kill -s 0 -- "-\${job%:*}" && members="$members-\${job%:*}:: " alive="$alive $job"; done
-    jobs=$alive
-    return
-  fi
+// What `ProcessTable` does. Each process goes to `note`, as PID:START:PARENT, its session, its limit and a text that
+// holds its name in parentheses. A name may hold a newline. Without /proc, each job's group is a member too.
+const list = `
+list_proc() {
   for file in "$proc"/[0-9]*/stat; do
     stat=
     while read -r line; do stat="$stat$line"; done <"$file"
     [ -n "$stat" ] || continue
     set -- \${stat##*) }
-    [ "$1" != Z ] || [ "\${18}" -gt 1 ] || continue
-    entry="\${stat%% *}:\${20}:$2" limit=\${23} ours=
-    case $jobs in *" $4:"*) ours=yes ;; esac
-    case $known in *" \${entry%:*}:"*) ours=yes ;; esac
-    [ \${#limit} = 19 ] && [ $((limit / ${tagsPerHost * 1024})) = "$host" ] && ours=yes
-    alive=\${alive:-$ours}
-    case $stat in *"(${watchdogName})"* | *"(${holderName})"*) continue ;; esac
-    if [ -n "$ours" ]; then members="$members$entry "; else others="$others $entry"; fi
+    [ "$1" = Z ] && [ "\${18}" -le 1 ] || note "\${stat%% *}:\${20}:$2" "$4" "\${23}" "$stat"
   done
+}
+
+list_without_proc() {
+  for job in $jobs; do kill -s 0 -- "-\${job%:*}" && members="$members-\${job%:*}:: " alive="$alive $job"; done
+  jobs=$alive
+  [ -n "$uses_ps" ] || return 0
+  while read -r pid parent group state _ _ _ time _ _ _ script _; do
+    case $state in '' | Z*) ;; *) note "$pid:$time:$parent" "$group" '' "(\${script#?})" ;; esac
+  done <<END
+$(ps ${psArguments} | cut -c 1-200)
+END
+}
+`
+
+// What `Membership` does, for all jobs at once. `alive` is set if there is a member, or a nested host's helper.
+const scan = `
+note() {
+  ours=
+  case $jobs in *" $2:"*) ours=yes ;; esac
+  case $known in *" \${1%:*}:"*) ours=yes ;; esac
+  [ \${#3} = 19 ] && [ $(($3 / ${tagsPerHost * 1024})) = "$host" ] && ours=yes
+  alive=\${alive:-$ours}
+  case $4 in *"(${watchdogName})"* | *"(${holderName})"*) return ;; esac
+  if [ -n "$ours" ]; then members="$members$1 "; else others="$others $1"; fi
+}
+
+scan() {
+  known=$members members=' ' others= alive=
+  if [ -n "$proc" ]; then list_proc; else list_without_proc; fi
   while [ -n "$others" ]; do
     before=$members rest=
     for entry in $others; do
@@ -82,11 +99,12 @@ signal_as_one() {
 }
 `
 
-export const watchdogScript = `
+/** Arguments: the host's number, the path of /proc or nothing, and something if it is to use `ps`. */
+export const watchdogScript = `#${watchdogName} for ps
 trap '' HUP INT TERM
-host=$1 proc=$2 jobs=' ' members= places= grace=${longestGraceMs}
+host=$1 proc=$2 uses_ps=$3 jobs=' ' members= places= grace=${longestGraceMs}
 [ -z "$proc" ] || printf ${watchdogName} >"$proc/$$/comm"
-${scan}${signalAsOne}${listen}
+${list}${scan}${signalAsOne}${listen}
 signal_as_one TERM
 if [ -n "$alive" ]; then
   sleep "$((grace / 1000)).$(printf %03d $((grace % 1000)))" &

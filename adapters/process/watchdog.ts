@@ -57,11 +57,11 @@ export class Watchdog {
 
   #ensureRunning(): Socket {
     if (this.#input) return this.#input
-    const { available, root } = this.table
+    const { available, root, usesPs } = this.table
     const { shell = '/bin/sh', heldFd } = this.options
     const dog = launch(
       shell,
-      ['-c', watchdogScript, watchdogName, String(this.#host), available ? root : ''],
+      ['-c', watchdogScript, watchdogName, String(this.#host), available ? root : '', usesPs ? 'yes' : ''],
       {
         stdio: ['pipe', 'ignore', 'ignore', heldFd ?? 'ignore'],
         cwd: '/',

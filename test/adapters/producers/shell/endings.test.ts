@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
 import { outcomeOf } from '../../../../adapters/producers/shell/ending.js'
-import { isAlive, patienceMs } from '../../../support/processes.js'
+import { isAlive, patienceMs, quote } from '../../../support/processes.js'
 import { setUpShell, sleeper, stubborn } from './support.js'
 import { withoutProc } from './without-proc.js'
 
@@ -60,8 +60,9 @@ describe.each([
 describe('without /proc', () => {
   test.each([
     ['obeys SIGTERM', `${sleeper} & echo $!; wait`],
+    ['has left the group, and outlives its parent', `set -m; bash -c ${quote(stubborn)} & echo $!; wait`],
     ['ignores SIGTERM', `trap '' TERM; sleep 300 & echo $!; ${stubborn}`],
-  ])('a kill ends a process group that %s', async (_, command) => {
+  ])('a kill ends a child that %s', async (_, command) => {
     const { startReady, printed, jobs } = setUpShell({ declare: withoutProc })
     const id = await startReady(command, { graceMs: 100 })
     const pid = await printed(id, '^\\d+$')
@@ -72,11 +73,11 @@ describe('without /proc', () => {
 
   test('leftovers in the group are stopped, and the result says so', async () => {
     const { detail, text } = await setUpShell({ declare: withoutProc }).run('sleep 300 & echo $!')
-    expect(detail).toBe('exit code: 0; stopped leftover processes')
+    expect(detail).toMatch(/^exit code: 0; stopped 1 leftover process \((sleep|bash)\)$/)
     expect(isAlive(text.trim())).toBe(false)
   })
 
-  test('a process that left the group escapes, but cannot keep the job from settling', async () => {
+  test('an orphan that left the group escapes, but cannot keep the job from settling', async () => {
     const { detail, text } = await setUpShell({ declare: withoutProc }).run('set -m; sleep 300 & echo $!')
     expect(detail).toBe('exit code: 0')
     expect(isAlive(text.trim())).toBe(true)

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import {
   allPids,
   eventually,
@@ -8,11 +8,10 @@ import {
   hasProc,
   processesIn,
   quote,
-  runHost,
   scratchDirectory,
   statOf,
 } from '../../../support/processes.js'
-import { hostSource, readyHost, setUpShell, sleeper, startAll, watchdogsOf } from './support.js'
+import { readyHost, setUpShell, sleeper, stall, startAll, watchdogsOf } from './support.js'
 
 const ran = (cwd) => readdirSync(cwd).filter((name) => name.startsWith('ran'))
 
@@ -39,15 +38,20 @@ describe.runIf(hasProc)('no further command of a job runs', () => {
         'start(command)',
         'start(command, { stdin: true, graceMs: 3000 })',
       )
-      const host = await readyHost(cwd, body, { procRoot })
+      // It dies as it hands over a long command, which is a syntax error unless it is cut short.
+      const die = `process.stdin.on('data', () => {
+        start(': >ran-part ' + 'x'.repeat(3e6) + ' )')
+        setTimeout(() => process.kill(process.pid, 'SIGKILL'), 1)
+      })`
+      const host = await readyHost(cwd, body + die, { procRoot })
       const children = allPids().filter((pid) => statOf(pid)?.parent === host.child.pid)
       const [watchdog] = watchdogsOf(host.child)
       process.kill(watchdog, 'SIGSTOP')
       try {
-        host.child.kill('SIGKILL')
+        host.child.stdin.write('go')
         await host.ended
         const ticks = () => statSync(join(cwd, 'ticks'), { throwIfNoEntry: false })?.size ?? 0
-        const enough = ticks() + 5
+        const enough = ticks() + 10
         await eventually(() => ticks() > enough || ran(cwd).length > 0).toBe(true)
       } finally {
         process.kill(watchdog, 'SIGCONT')
@@ -66,19 +70,13 @@ describe.runIf(hasProc)('no further command of a job runs', () => {
     expect(ran(cwd)).toEqual([])
   })
 
-  test('when it is killed', async () => {
+  test('when it is killed by a host that pauses between signals', async () => {
+    const send = process.kill.bind(process)
+    const spy = vi.spyOn(process, 'kill').mockImplementation((pid, signal) => (stall(1), send(pid, signal)))
+    onTestFinished(() => spy.mockRestore())
     const { cwd, startReady, kill } = setUpShell()
     for (const tree of trees)
       expect((await kill(await startReady(tree, { graceMs: 100 }))).status).toBe('killed')
-    expect(ran(cwd)).toEqual([])
-  })
-
-  test('when the host dies while it hands over a long command', async () => {
-    const cwd = scratchDirectory()
-    const body = `start("trap '' TERM; : >ran-part #" + 'x'.repeat(3e6)); await new Promise(setImmediate)
-      process.kill(process.pid, 'SIGKILL')`
-    await runHost(hostSource(cwd, body)).ended
-    await eventually(() => processesIn(cwd)).toEqual([])
     expect(ran(cwd)).toEqual([])
   })
 })

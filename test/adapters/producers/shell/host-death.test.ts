@@ -12,9 +12,10 @@ import {
   runHost,
   scratchDirectory,
 } from '../../../support/processes.js'
-import { hostSource, nested, readyHost, sleeper, startAll, stubborn, watchdogsOf } from './support.js'
+import { hostSource, nested, node, readyHost, sleeper, startAll, stubborn, watchdogsOf } from './support.js'
 
 const daemon = `(setsid env -i sh -c ${quote(stubborn)} &); sleep 300`
+const outsideGroup = `setsid sh -c ${quote(stubborn)} & wait`
 const oddlyNamed = `printf 'a) Z\\n(' >/proc/$$/comm; ${stubborn}`
 const expectEmpty = (cwd) => eventually(() => processesIn(cwd)).toEqual([])
 
@@ -46,8 +47,8 @@ describe.runIf(hasProc)('no process of a job is left', () => {
   test.each([
     ['sh', '/proc', [daemon, oddlyNamed]],
     ['bash', '/proc', [daemon, oddlyNamed]],
-    ['sh', '/no/such/dir', []],
-    ['bash', '/no/such/dir', []],
+    ['sh', '/no/such/dir', [outsideGroup]],
+    ['bash', '/no/such/dir', [outsideGroup]],
   ])('when the watchdog is %s and reads %s; traps run, and a bystander lives', async (shell, proc, more) => {
     const [cwd, elsewhere] = [scratchDirectory(), scratchDirectory()]
     const sh = join(elsewhere, 'sh')
@@ -78,6 +79,14 @@ describe.runIf(hasProc)('no process of a job is left', () => {
   test.each([1, 2])('when the host dies with hosts nested %i deep inside it', async (depth) => {
     const cwd = scratchDirectory()
     const host = await readyHost(cwd, startAll(nested(cwd, depth, daemon)))
+    host.child.kill('SIGKILL')
+    await expectEmpty(cwd)
+  })
+
+  test('when a host without /proc dies with another inside it, whose watchdog is left to finish', async () => {
+    const [cwd, blind] = [scratchDirectory(), { procRoot: '/no/such/dir' }]
+    const inner = node(hostSource(cwd, startAll(`(sh -c ${quote(stubborn)} &); exec sleep 300`), blind))
+    const host = await readyHost(cwd, startAll(inner), blind)
     host.child.kill('SIGKILL')
     await expectEmpty(cwd)
   })

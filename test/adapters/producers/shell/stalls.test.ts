@@ -5,10 +5,7 @@ import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { within } from '../../../../adapters/within.js'
 import { awaitFile, isAlive } from '../../../support/processes.js'
-import { setUpShell, sleeper } from './support.js'
-
-/** To the event loop this is the same as being stopped and resumed. */
-const stall = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)
+import { setUpShell, sleeper, stall } from './support.js'
 
 test('what happened during a stall is seen before the time is up', async () => {
   await new Promise(setImmediate)

@@ -93,3 +93,6 @@ export function watchdogsOf({ pid }) {
     String(spawnSync('cat', [`/proc/${child}/cmdline`]).stdout).includes('\0xstate-jobs-dog\0')
   return children.filter(isWatchdog).map(Number)
 }
+
+/** To the event loop this is the same as being stopped and resumed. */
+export const stall = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms)
