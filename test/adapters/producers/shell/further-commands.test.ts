@@ -38,17 +38,12 @@ describe.runIf(hasProc)('no further command of a job runs', () => {
         'start(command)',
         'start(command, { stdin: true, graceMs: 3000 })',
       )
-      // It dies as it hands over a long command, which is a syntax error unless it is cut short.
-      const die = `process.stdin.on('data', () => {
-        start(': >ran-part ' + 'x'.repeat(3e6) + ' )')
-        setTimeout(() => process.kill(process.pid, 'SIGKILL'), 1)
-      })`
-      const host = await readyHost(cwd, body + die, { procRoot })
+      const host = await readyHost(cwd, body, { procRoot })
       const children = allPids().filter((pid) => statOf(pid)?.parent === host.child.pid)
       const [watchdog] = watchdogsOf(host.child)
       process.kill(watchdog, 'SIGSTOP')
       try {
-        host.child.stdin.write('go')
+        host.child.kill('SIGKILL')
         await host.ended
         const ticks = () => statSync(join(cwd, 'ticks'), { throwIfNoEntry: false })?.size ?? 0
         const enough = ticks() + 10

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { hasProc, quote, runHost, scratchDirectory } from '../../../support/processes.js'
-import { built, endlessGraceMs, hostSource } from './support.js'
+import { endlessGraceMs, hostSource } from './support.js'
 
 test.runIf(hasProc)('jobs end, without lingering, where a named pipe never reports its end', async () => {
   const cwd = scratchDirectory()
@@ -15,7 +15,7 @@ test.runIf(hasProc)('jobs end, without lingering, where a named pipe never repor
   })
   const body = `
     const { openSqliteStore } = await import('xstate-jobs/sqlite')
-    const { programProvider } = await import(${built('adapters/producers/subagent/program.js')})
+    const { codexProvider, subagentJob } = await import('xstate-jobs/subagent')
     process.execPath = ${JSON.stringify(node)}
 
     const onOutput = (bytes) => process.stdout.write(Buffer.from(bytes))
@@ -28,11 +28,9 @@ test.runIf(hasProc)('jobs end, without lingering, where a named pipe never repor
     jobs.kill(killed)
     console.log((await jobs.wait(killed, 9e4)).status)
 
-    const converse = (launch) => launch(onOutput).ended
-    const product = { name: 'echo', command: 'echo', args: ['subagent'], converse }
-    const run = programProvider(product, {}).start({ signal: new AbortController().signal, maxDepth: 1 })
-    await run.result
-    await run.dispose()
+    const provider = codexProvider({ command: 'true' })
+    const subagent = jobs.start(subagentJob({ provider, description: 'leave', prompt: 'Leave.' }))
+    console.log((await jobs.wait(subagent, 9e4)).detail.match(/ended without an answer/)?.[0])
 
     const stored = createJobRegistry({ store: openSqliteStore(${JSON.stringify(join(cwd, 'state'))}) })
     stored.attachController('test')
@@ -42,6 +40,6 @@ test.runIf(hasProc)('jobs end, without lingering, where a named pipe never repor
     await stored.dispose()`
   expect(await runHost(hostSource(cwd, body), { env: { LD_PRELOAD: shim } }).ended).toMatchObject({
     exitCode: 0,
-    output: 'plain\nlate\nkilled\nsubagent\nexit code: 0 persistent\n',
+    output: 'plain\nlate\nkilled\nended without an answer\nexit code: 0 persistent\n',
   })
 })

@@ -54,7 +54,7 @@ export function setUpShell({ declare = shellJob, ...options } = {}) {
   }
 }
 
-export const built = (path) => JSON.stringify(pathToFileURL(join(root, 'dist', path)).href)
+const built = (path) => JSON.stringify(pathToFileURL(join(root, 'dist', path)).href)
 
 /** The source of a host in which `body` has `jobs`, `start` and `ready`. `hostOptions` go to its ProcessHost. */
 export const hostSource = (cwd, body, hostOptions = {}) => `
