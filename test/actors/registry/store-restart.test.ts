@@ -48,10 +48,15 @@ describe.each(['restart', 'crash'])('after a %s', (ending) => {
     log.write('last\n')
     log.skip(3)
     await settle()
+    // Only the registry that saw a line written knows when that was.
+    const undated = (search) => ({
+      ...search,
+      lines: search.lines.map((line) => ({ ...line, writtenAt: undefined })),
+    })
     const views = async ({ jobs, owner }) => [
       jobs.peek(id, owner),
       jobs.peek(id, owner, { offset: 150 }),
-      await jobs.filter(id, '^(2|5000|last)$', owner),
+      undated(await jobs.filter(id, '^(2|5000|last)$', owner)),
       await jobs.watch(id, 1, owner, { pattern: 'never' }),
       await collect(jobs.follow(id, owner)),
     ]

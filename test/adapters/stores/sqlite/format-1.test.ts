@@ -57,7 +57,7 @@ test('a state folder of format 1 is read whole', async () => {
   expect(records.map(({ id }) => jobs.read(id, owner).text)).toEqual([
     'for all',
     'unread\n[… bytes 12 to 131 left out …]\n',
-    'the answer é',
+    'the answer é␀',
     '',
     '',
     'so far\n',
