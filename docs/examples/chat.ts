@@ -41,6 +41,7 @@ const app = setup({
 const chat = createActor(app, inspector && { inspect: inspector.inspect }).start()
 const agent = chat.getSnapshot().children.agent!
 agent.on('text', ({ text }) => process.stdout.write(text))
+agent.on('retry', ({ error }) => console.log(`\n[trying again] ${error.message}`))
 agent.on('turn.ended', ({ reason, error }) => {
   console.log(reason === 'answered' ? '' : `\n[${reason}]`, error instanceof Error ? error.message : '')
   if (!inputEnded.signal.aborted) terminal.prompt()

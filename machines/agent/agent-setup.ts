@@ -41,6 +41,7 @@ export type AgentCommand =
 /** What the agent emits. A parent machine is also sent `turn.ended` and `goal.changed`. */
 export type AgentNews =
   | { type: 'text'; text: string }
+  | { type: 'retry'; error: Error }
   | { type: 'call.started'; id: string; name: string; input: unknown }
   | { type: 'call.ended'; id: string; name: string; ok: boolean }
   | ({ type: 'turn.ended' } & TurnEnding)
@@ -57,6 +58,8 @@ export type AgentEvent =
 export interface Reply {
   text: string
   calls: number
+  /** The provider has more to do before it answers. */
+  paused?: boolean
 }
 
 export type Served = { agent: AnyActorRef }

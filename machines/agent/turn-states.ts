@@ -71,6 +71,11 @@ export const turnStates = chart.createStateConfig({
                 target: 'calling',
                 description: 'It calls tools.',
               },
+              {
+                guard: ({ event }) => event.output.paused === true,
+                target: 'stepped',
+                description: 'The provider has paused its reply.',
+              },
               { guard: 'unread', target: 'stepped', description: 'A message came meanwhile.' },
               {
                 actions: {

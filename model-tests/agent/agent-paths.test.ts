@@ -29,6 +29,7 @@ const endings = {
   preparing: { fit: {}, fail },
   requesting: {
     call: { output: { text: '', calls: 1 } },
+    'pause reply': { output: { text: '', calls: 0, paused: true } },
     answer: { output: { text: 'Hi', calls: 0 } },
     fail,
   },

@@ -59,6 +59,7 @@ export class AgentModel {
     fit: () => (this.turn = 'requesting'),
     call: () => (this.turn = 'calling'),
     answer: () => (this.#unread ? this.#step() : this.#end('answered')),
+    'pause reply': () => this.#step(),
     results: () => this.#step(),
     'wind down': () => this.#end('cancelled'),
     fail: () => {

@@ -1,6 +1,6 @@
 // Gives the agent's chart its effects.
 import { createHash } from 'node:crypto'
-import { createActor, fromCallback, fromPromise } from 'xstate'
+import { createActor, fromCallback, fromPromise, toPromise } from 'xstate'
 import type {
   Actor,
   ActorLogic,
@@ -14,6 +14,7 @@ import type {
 import { fromOwner, ownerOf, registryOf, type JobRegistry } from '../../../actors/index.js'
 import { agentMachine } from '../../../machines/agent/agent-machine.js'
 import type { AgentCommand, AgentNews, Served } from '../../../machines/agent/agent-setup.js'
+import { invalid } from '../../checks.js'
 import { redact } from '../../credentials.js'
 import type { SubagentProvider } from '../../producers/subagent/provider.js'
 import { clip, messageOf } from '../../text.js'
@@ -26,7 +27,7 @@ import { limitsOf, type AgentOptions } from './options.js'
 import { request } from './request.js'
 import { WritableLog } from './session-log.js'
 import { Session } from './session.js'
-import { delegationFor, inProcessProvider, type ChildOptions } from './subagents.js'
+import { delegationFor, inProcessProvider, type Child, type ChildOptions } from './subagents.js'
 
 export type AgentLogic = ActorLogic<
   SnapshotFrom<typeof agentMachine>,
@@ -37,6 +38,7 @@ export type AgentLogic = ActorLogic<
 >
 
 const sessions = new WeakMap<AnyActorRef, Session>()
+const claimedLogs = new WeakMap<AnyActorRef, WritableLog>()
 const sessionOf = (agent: AnyActorRef): Session => sessions.get(agent)!
 
 /** An unstarted agent. Stopping it cancels its jobs; a `close` event also awaits them. */
@@ -45,14 +47,25 @@ export function createAgent(
 ): Actor<AgentLogic> {
   checkOptions(options)
   const { inspect } = options
-  const logic = logicFor({ ...options, log: WritableLog.from(options.log) })
+  const log = WritableLog.from(options.log)
+  // A log that is in use is refused in the caller's own stack. It is held only from the start on.
+  log.claim()
+  log.release()
+  const logic = logicFor({ ...options, log })
   return createActor(logic, { id: 'agent', ...(inspect && { inspect }) })
 }
 
-/** A subagent provider for any host: each run is one turn of a fresh agent, in this process. */
+/** A subagent provider for any host: each run is a fresh agent, in this process. */
 export function spawnProvider(options: ChildOptions): SubagentProvider {
   checkOptions(options)
-  return inProcessProvider('spawn', options, createAgent)
+  return inProcessProvider('spawn', options, startChild)
+}
+
+function startChild(options: AgentOptions): Child {
+  const actor = createAgent(options)
+  // Before the start, at which it may fail.
+  const closed = toPromise(actor)
+  return { actor, closed, session: sessionOf(actor.start()) }
 }
 
 /**
@@ -61,6 +74,7 @@ export function spawnProvider(options: ChildOptions): SubagentProvider {
  */
 export function fromAgent(options: AgentOptions): AgentLogic {
   checkOptions(options)
+  if ('inspect' in options) throw invalid('option inspect', 'it on the root actor, or on createAgent')
   return logicFor(options)
 }
 
@@ -76,6 +90,16 @@ function logicFor(options: AgentOptions): AgentLogic {
   }
   return Object.assign(Object.create(machine) as AgentLogic, {
     getInitialSnapshot: begin,
+    // Before the owner is made, for its id would take the place of the live agent's.
+    start(snapshot: ReturnType<typeof begin>, { self }: AnyActorScope) {
+      // Read again, because the agent that this one replaces has stopped only now.
+      const log = WritableLog.from(options.log)
+      log.claim()
+      claimedLogs.set(self, log)
+      machine.start(snapshot)
+      // Once there is a session, it gives the log back.
+      if (!sessions.has(self)) log.release()
+    },
     getPersistedSnapshot: ({ status, value }: ReturnType<typeof begin>) => ({ status, value }),
     restoreSnapshot({ value }: { value: unknown }, scope: AnyActorScope) {
       if (value === 'closed') {
@@ -103,17 +127,17 @@ function withEffects(options: AgentOptions) {
       owner: fromOwner(({ system }) => registryIn(system)) as AnyActorLogic,
       session: fromCallback(({ input: { agent }, system }) => {
         const owner = ownerOf(agent.getSnapshot().children.owner)
-        // Read again, because the agent that this one replaces has stopped only now.
-        const log = WritableLog.from(options.log)
+        const log = claimedLogs.get(agent)!
         const session = new Session(agent, options, log, registryIn(system), owner, (parent) =>
-          delegationFor(parent, createAgent),
+          delegationFor(parent, startChild),
         )
         sessions.set(agent, session)
         // The owner also goes when the registry is disposed of, and when an ancestor crashes.
         owner.signal.addEventListener('abort', () => {
           // XState would tell a crashed parent of the agent's end, and then warn about it.
           if (agent._parent?.getSnapshot().status === 'error') delete agent._parent
-          session.send({ type: 'close' })
+          if (agent.getSnapshot().status === 'error') session.close()
+          else session.send({ type: 'close' })
         })
         return () => session.close()
       }),

@@ -1,12 +1,14 @@
 import { setMaxListeners } from 'node:events'
+import type { JSONValue } from 'ai'
 import { createActor, fromPromise, toPromise } from 'xstate'
 import { callMachine, type CallEnding } from '../../../machines/agent/call-machine.js'
 import { createPool } from '../../pool.js'
 import { asError } from './as-error.js'
 import { toolsOnOffer } from './goal.js'
 import { limitsOf, type AgentTool, type ToolCall } from './options.js'
-import { askPerson, executionOf, objectionTo, verdictOn } from './permission.js'
+import { askPerson, executionOf, isForeign, objectionTo, verdictOn } from './permission.js'
 import type { PendingCall, Result, Session } from './session.js'
+import { isError, plainText, storable, type Output } from './tool-output.js'
 
 /** How long a cancelled turn waits for a tool that does not heed its signal. */
 const abandonAfterMs = 10_000
@@ -41,9 +43,12 @@ async function runCall(
     problem || !tool?.execute
       ? { status: 'failed', value: problem ?? `${name} cannot be called now.` }
       : await permitAndRun(session, call, tool)
-  session.tell({ type: 'call.ended', id, name, ok: ending.status === 'done' })
-  if (ending.status === 'done') return ending.value as Result
-  return { output: { type: 'error-text', value: explain(ending, signal) } }
+  const result: Result =
+    ending.status === 'done'
+      ? (ending.value as Result)
+      : { output: { type: 'error-text', value: explain(ending, signal) } }
+  session.tell({ type: 'call.ended', id, name, ok: !isError(result.output) })
+  return result
 }
 
 async function permitAndRun(session: Session, call: ToolCall, tool: AgentTool): Promise<CallEnding> {
@@ -78,12 +83,17 @@ async function execute(session: Session, call: ToolCall, tool: AgentTool): Promi
   let value: unknown = await tool.execute!(input, executionOf(session, call))
   // A tool that yields gives its result last.
   if (Symbol.asyncIterator in Object(value)) for await (value of value as AsyncIterable<unknown>);
-  const output =
+  const output: Output =
     (await tool.toModelOutput?.({ toolCallId: call.id, input, output: value as never })) ??
-    (typeof value === 'string' ? { type: 'text', value } : { type: 'json', value: value ?? null })
+    (typeof value === 'string'
+      ? { type: 'text', value }
+      : { type: 'json', value: (value ?? null) as JSONValue })
+  // An MCP server reports a failure in its result, and the SDK's client passes it on as a success.
+  if (isForeign(tool) && (Object(value) as { isError?: unknown }).isError === true) {
+    return { output: { type: 'error-text', value: plainText(output, 'not shown') } }
+  }
   const ours = Object.hasOwn(session.jobTools.tools, call.name)
-  // A value that is no JSON fails the call here, rather than the log later.
-  return JSON.parse(JSON.stringify({ output, jobId: ours ? (value as Result).jobId : undefined })) as Result
+  return { output: storable(output), jobId: ours ? (value as Result).jobId : undefined }
 }
 
 function explain({ status, value }: CallEnding, signal: AbortSignal): string {

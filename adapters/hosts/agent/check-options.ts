@@ -2,11 +2,14 @@ import { createJobRegistry, JobError } from '../../../actors/index.js'
 import { checkChoice, checkLimits, invalid } from '../../checks.js'
 import { prepareCheck } from '../../producers/shell/check.js'
 import { createJobTools } from '../tools/index.js'
+import { offeredName } from './messages.js'
+import { optionNames } from './option-names.js'
 import { delegationOf, limitsOf, type AgentOptions } from './options.js'
 import { WritableLog } from './session-log.js'
 
 /** Refuses mistakes in the caller's own stack. Once the actor has started, they could only crash it. */
 export function checkOptions(options: AgentOptions): void {
+  checkNames('option', Object.keys(options), optionNames)
   const { model, jobs, system = '', subagents = [], check, log } = options
   // The AI SDK would send a model that is given by name to its maker's hosted gateway.
   if (typeof model?.doGenerate !== 'function') {
@@ -40,16 +43,31 @@ function checkPermission({ policy = {}, approve, guards = [] }: AgentOptions): v
 }
 
 function checkTools(options: AgentOptions): void {
-  const { tools = {} } = options
+  const { tools = {}, policy = {} } = options
   if (!isRecord(tools)) throw invalid('tools', 'an object of tools by name; await it if it is a promise')
-  const taken = [...jobToolNames(options), 'goal_report']
+  const builtIn = [...jobToolNames(options), 'goal_report']
+  const taken = new Set(builtIn)
   for (const [name, tool] of Object.entries(tools)) {
-    if (taken.includes(name)) {
-      throw new JobError('invalid-argument', `the agent has a tool named ${name}; rename yours`)
+    const offered = offeredName(name)
+    if (taken.has(offered)) {
+      throw new JobError('invalid-argument', `the agent has a tool named ${offered}; rename your ${name}`)
     }
+    taken.add(offered)
     if (!tool?.execute && tool?.type !== 'provider') throw invalid(`tool ${name}`, 'an execute function')
     checkChoice(`effect of ${name}`, tool.effect ?? 'reads', ['reads', 'controls', 'runs', 'delegates'])
   }
+  if (typeof policy === 'function') return
+  checkNames('tool in the policy', Object.keys(policy), [...builtIn, ...Object.keys(tools), '*'])
+}
+
+/** A rule that is misspelt would otherwise be no rule at all. */
+function checkNames(what: string, names: string[], known: string[]): void {
+  const unknown = names.filter((name) => !known.includes(name))
+  if (unknown.length === 0) return
+  throw new JobError(
+    'invalid-argument',
+    `unknown ${what}: ${unknown.join(', ')}; expected ${known.join(', ')}`,
+  )
 }
 
 /** The job tools check their own options as they are made, so they are made once on a spare registry. */

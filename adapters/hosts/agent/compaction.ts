@@ -1,15 +1,22 @@
 import { bytesOf } from '../../text.js'
+import { ask } from './ask.js'
 import { latestGoal } from './entries.js'
 import { limitsOf } from './options.js'
-import { ask, promptOf, sizeOf } from './request.js'
+import { promptSize } from './prompt.js'
+import { isTooLong, whyUnfinished } from './refusals.js'
 import type { Session } from './session.js'
-import { exchangesOf, messagesOf, shortened, textOf, type Exchange } from './view.js'
+import { shortened, textOf } from './tool-output.js'
+import { sizeOf, transcriptOf, type Exchange } from './view.js'
 
 // Shares of the context window.
 const fullAt = 0.8
 const oneResult = 0.03
 const keptWhole = 0.25
 const longestSummary = 0.15
+
+/** A refusal shows that the window is smaller than the request. This share of the request is the next guess. */
+const afterRefusal = 0.75
+const smallestWindowBytes = 8000
 
 const instructions =
   'Summarise this part of a conversation for the agent who will carry it on without the original. Keep the ' +
@@ -18,38 +25,86 @@ const instructions =
 
 /** Near the context limit, appends the entries that shorten the model's view. The log loses nothing. */
 export async function compact(session: Session, signal: AbortSignal): Promise<void> {
-  const { entries } = session.log
-  const bytesIn = (share: number) =>
-    Math.ceil((share * limitsOf(session.options).contextTokens) / session.tokensPerByte)
-  const fits = async () => (await sizeOf(promptOf(session))) <= bytesIn(fullAt)
+  for (let windowBytes = windowOf(session); ; windowBytes *= afterRefusal) {
+    try {
+      return await fitInto(session, windowBytes, signal)
+    } catch (error) {
+      if (!isTooLong(error) || windowBytes < smallestWindowBytes) throw error
+    }
+  }
+}
+
+/** After the provider has refused a request of this size. Says whether the next one is smaller. */
+export async function compactBelow(session: Session, refusedBytes: number, signal: AbortSignal) {
+  const before = session.windowBytes
+  let smaller = false
+  session.windowBytes = afterRefusal * Math.min(refusedBytes, windowOf(session))
+  try {
+    await compact(session, signal)
+    return (smaller = (await promptSize(session)) < refusedBytes)
+  } finally {
+    // What compaction cannot mend must not make it run before every later request.
+    if (!smaller) session.windowBytes = before
+  }
+}
+
+const windowOf = ({ options, tokensPerByte, windowBytes }: Session): number =>
+  Math.min(limitsOf(options).contextTokens / tokensPerByte, windowBytes)
+
+async function fitInto(session: Session, windowBytes: number, signal: AbortSignal): Promise<void> {
+  const { view } = session
+  const bytesIn = (share: number) => Math.ceil(share * windowBytes)
+  const fits = async () => (await promptSize(session)) <= bytesIn(fullAt)
   if (await fits()) return
 
   const maxBytes = Math.max(300, bytesIn(oneResult))
-  const results = exchangesOf(entries).flatMap((exchange) => exchange.results)
+  const results = view.exchanges.flatMap((exchange) => exchange.results)
   if (results.some((result) => bytesOf(textOf(result)) > maxBytes)) session.record({ type: 'trim', maxBytes })
-  if (await fits()) return
 
-  const oldest = allButTheLatest(exchangesOf(entries), bytesIn(keptWhole))
-  const transcript = JSON.stringify(messagesOf(oldest))
-  // A summary would be no shorter.
-  if (bytesOf(transcript) <= bytesIn(longestSummary)) return
-  const content = shortened(transcript, bytesIn(fullAt))
-  const { text } = await ask(session, { system: instructions, messages: [{ role: 'user', content }] }, signal)
-  signal.throwIfAborted()
-  if (text.trim() === '') throw new Error('the conversation is too long, and the model gave an empty summary')
-
-  const goal = latestGoal(entries)
-  const parts = [
-    `A summary of the conversation so far:\n${shortened(text, bytesIn(longestSummary))}`,
-    session.liveJobs(),
-    ...(goal ? [`The goal (${goal.status}): ${goal.objective}`] : []),
-  ]
-  session.record({ type: 'summary', replaces: oldest.length, text: parts.join('\n\n') })
+  while (!(await fits())) {
+    // The last exchange is always kept, because it is what the model must answer.
+    const old = view.exchanges.slice(
+      0,
+      -Math.max(1, countWithin(view.exchanges.toReversed(), bytesIn(keptWhole))),
+    )
+    // A summary would be no shorter.
+    if (countWithin(old, bytesIn(longestSummary)) === old.length) return
+    // What one request cannot hold is summarised in parts, each with the summary before it.
+    const part = old.slice(0, Math.max(2, countWithin(old, bytesIn(fullAt))))
+    const summary = await summarise(session, shortened(transcriptOf(part), bytesIn(fullAt)), signal)
+    const text = restated(session, shortened(summary, bytesIn(longestSummary)))
+    session.record({ type: 'summary', replaces: part.length, text })
+    if (part.length === old.length) return
+  }
 }
 
-/** The last exchange is always kept, because it is what the model must answer. */
-function allButTheLatest(exchanges: Exchange[], keptBytes: number): Exchange[] {
-  let room = keptBytes
-  const cut = exchanges.findLastIndex((each) => (room -= bytesOf(JSON.stringify(messagesOf([each])))) < 0)
-  return exchanges.slice(0, Math.min(cut + 1, exchanges.length - 1))
+async function summarise(session: Session, content: string, signal: AbortSignal): Promise<string> {
+  const inWords = (system: string) => ask(session, { system, messages: [{ role: 'user', content }] }, signal)
+  let answer = await inWords(instructions)
+  if (answer.finishReason === 'length') {
+    const words = Math.max(50, Math.floor(answer.text.split(/\s+/).length / 2))
+    answer = await inWords(`${instructions} Use at most ${words} words.`)
+  }
+  signal.throwIfAborted()
+  const why = whyUnfinished(answer)
+  if (why) throw new Error(`the conversation is too long, and the model's summary is unfinished: ${why}`)
+  if (!answer.text.trim())
+    throw new Error('the conversation is too long, and the model gave an empty summary')
+  return answer.text
+}
+
+function restated(session: Session, summary: string): string {
+  const goal = latestGoal(session.log.entries)
+  return [
+    `A summary of the conversation so far:\n${summary}`,
+    session.liveJobs(),
+    ...(goal ? [`The goal (${goal.status}): ${goal.objective}`] : []),
+  ].join('\n\n')
+}
+
+/** How many of the first exchanges fit. */
+function countWithin(exchanges: readonly Exchange[], maxBytes: number): number {
+  let room = maxBytes
+  const count = exchanges.findIndex((exchange) => (room -= sizeOf(exchange)) < 0)
+  return count === -1 ? exchanges.length : count
 }

@@ -63,6 +63,13 @@ export function lastIndexOf(entries: readonly SessionEntry[], type: SessionEntry
   return entries.findLastIndex((entry) => entry.type === type)
 }
 
+/** The jobs that the model started, and those that the host started and that it heard of in a notice. */
+export function jobIdsIn(entry: SessionEntry): string[] {
+  if (entry.type === 'result') return entry.jobId ? [entry.jobId] : []
+  if (entry.type !== 'input' || entry.from === 'person') return []
+  return entry.text.match(/(?<=^background job )\S+-\d{1,9}(?= \()/gm) ?? []
+}
+
 export function latestGoal(entries: readonly SessionEntry[]) {
   return entries.findLast((entry) => entry.type === 'goal')
 }

@@ -46,7 +46,10 @@ export interface AgentOptions extends Omit<JobToolsOptions, SetByAgent> {
   /** Emits `text` in pieces as it arrives, instead of once for each step. */
   stream?: boolean | undefined
 
-  /** A verdict by tool name, or for each call. Where it gives none, tools that run commands ask. */
+  /**
+   * A verdict by tool name, with `'*'` for the rest, or for each call. Where it gives none, tools that run commands
+   * ask, and so do dynamic and MCP tools that are not marked read-only.
+   */
   policy?:
     Readonly<Record<string, Verdict>> | ((call: ToolCall) => Eventually<Verdict | undefined>) | undefined
   /** Asked about one call at a time. Anything but `true` denies it. */

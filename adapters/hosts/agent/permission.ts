@@ -1,12 +1,15 @@
 import type { Verdict } from '../../../machines/agent/call-machine.js'
+import { attempt } from '../../attempt.js'
 import { checkChoice } from '../../checks.js'
+import { bareId } from '../tools/context.js'
+import { messagesOf } from './messages.js'
 import type { AgentTool, ToolCall } from './options.js'
 import type { Session } from './session.js'
-import { exchangesOf, messagesOf } from './view.js'
 
 export async function verdictOn(session: Session, call: ToolCall, tool: AgentTool): Promise<Verdict> {
   const { policy = {} } = session.options
-  const verdict = typeof policy === 'function' ? await policy(call) : own(policy, call.name)
+  const verdict =
+    typeof policy === 'function' ? await policy(call) : (own(policy, call.name) ?? own(policy, '*'))
   if (verdict === undefined) return byDefault(session, call, tool)
   checkChoice('verdict of the policy', verdict, ['allow', 'deny', 'ask'])
   return verdict
@@ -47,13 +50,33 @@ async function byDefault(session: Session, call: ToolCall, tool: AgentTool): Pro
   if (subagents.some((choice) => typeof choice === 'string' && call.name === `subagent_${choice}`))
     return 'allow'
   if (effect === 'runs' || effect === 'delegates') return 'ask'
+  if (isForeign(tool) && !isReadOnly(tool)) return 'ask'
+  if (call.name === 'job_kill' && isAnothers(session, call)) return 'ask'
   if (typeof needsApproval !== 'function') return needsApproval ? 'ask' : 'allow'
   return (await needsApproval(call.input as never, executionOf(session, call))) ? 'ask' : 'allow'
 }
 
+/** Its code is not the host's. An MCP tool that is given a schema is not dynamic, but still names its client. */
+export function isForeign(tool: AgentTool): boolean {
+  return tool.type === 'dynamic' || '_meta' in tool || 'clientName' in metadataOf(tool)
+}
+
+const isReadOnly = (tool: AgentTool): boolean =>
+  tool.effect === 'reads' || metadataOf(tool).annotations?.readOnlyHint === true
+
+const metadataOf = (tool: object) =>
+  Object((tool as { metadata?: unknown }).metadata) as { annotations?: { readOnlyHint?: unknown } }
+
+/** Every owner reaches the jobs that have none. A job out of its reach is refused by the tool. */
+function isAnothers({ jobs, owner }: Session, { input }: ToolCall): boolean {
+  const job = attempt(() => jobs.get(bareId((input as { job_id: string }).job_id), owner))
+  return job !== undefined && job.ownerSession !== owner.id
+}
+
 /** What the AI SDK gives a tool: the messages are those that led to the call. */
-export function executionOf({ log }: Session, { id, signal }: ToolCall) {
-  return { toolCallId: id, abortSignal: signal, messages: messagesOf(exchangesOf(log.entries).slice(0, -1)) }
+export function executionOf({ view, options }: Session, { id, signal }: ToolCall) {
+  const messages = messagesOf(view.exchanges.slice(0, -1), options.model.provider)
+  return { toolCallId: id, abortSignal: signal, messages, context: undefined }
 }
 
 const own = (verdicts: Readonly<Record<string, Verdict>>, name: string): Verdict | undefined =>

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path'
 import { JobError } from '../../../actors/index.js'
+import { attempt } from '../../attempt.js'
 import { checkText } from '../../checks.js'
+import { expandHome } from '../../expand-home.js'
 import { lastIndexOf, latestGoal, type NewEntry, type SessionEntry } from './entries.js'
-import { LogFile } from './log-file.js'
+import { inUse, LogFile } from './log-file.js'
 
 /** All that has happened in a session. It only grows, and serves one agent at a time. */
 export interface SessionLog {
@@ -21,10 +23,11 @@ export class WritableLog implements SessionLog {
   readonly entries: SessionEntry[]
   readonly file: string | undefined
   readonly #file: LogFile | undefined
+  #unlock: (() => void) | undefined
 
   constructor(file: string | undefined) {
     if (file !== undefined) checkText('log file', file)
-    this.#file = file === undefined ? undefined : new LogFile(resolve(file))
+    this.#file = file === undefined ? undefined : new LogFile(resolve(expandHome(file)))
     this.file = this.#file?.path
     this.entries = this.#file?.entries ?? []
   }
@@ -33,15 +36,24 @@ export class WritableLog implements SessionLog {
     return log instanceof WritableLog ? log : new WritableLog(log as string | undefined)
   }
 
+  /** Keeps every other agent out until `release`, or until this process dies. */
+  claim(): void {
+    if (this.#unlock) throw new JobError('storage-locked', inUse(this.file ?? 'the session log'))
+    this.#unlock = this.#file?.lock() ?? (() => {})
+  }
+
+  release(): void {
+    this.#unlock?.()
+    this.#unlock = undefined
+  }
+
   /** Never throws for the file's sake, because charts call it. `flush` does, before anything acts on an entry. */
   append(entry: NewEntry): void {
     const line = JSON.stringify({ at: Date.now(), ...entry })
     // Parsed again, so that a session sees now exactly what it would see after a restart.
     this.entries.push(JSON.parse(line) as SessionEntry)
     this.#file?.add(line)
-    try {
-      this.flush()
-    } catch {}
+    attempt(() => this.#file?.write())
   }
 
   flush(): void {
@@ -53,6 +65,16 @@ export class WritableLog implements SessionLog {
     if (fork.entries.length > 0) {
       throw new JobError('invalid-argument', `${fork.file} holds a session already; fork to a new file`)
     }
+    fork.claim()
+    try {
+      this.#copyTo(fork)
+    } finally {
+      fork.release()
+    }
+    return fork
+  }
+
+  #copyTo(fork: WritableLog): void {
     const completed = this.entries.slice(0, lastIndexOf(this.entries, 'turn.ended') + 1)
     const lastStep = lastIndexOf(completed, 'step')
     const goal = latestGoal(this.entries)
@@ -61,6 +83,5 @@ export class WritableLog implements SessionLog {
     }
     if (goal && goal !== latestGoal(completed)) fork.append(goal)
     fork.flush()
-    return fork
   }
 }

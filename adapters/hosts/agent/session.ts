@@ -1,19 +1,21 @@
 import type { AnyActorRef } from 'xstate'
 import type { JobRegistry, Owner } from '../../../actors/index.js'
 import type { AgentEvent, AgentNews } from '../../../machines/agent/agent-setup.js'
+import { attempt } from '../../attempt.js'
 import { createPool } from '../../pool.js'
 import { createJobTools, type JobTools, type JobToolsOptions } from '../tools/index.js'
 import { jobLine } from '../tools/wording.js'
-import { lastIndexOf, type NewEntry } from './entries.js'
+import { jobIdsIn, lastIndexOf, type NewEntry } from './entries.js'
 import type { AgentOptions, AgentTool } from './options.js'
 import type { WritableLog } from './session-log.js'
-import { exchangesOf } from './view.js'
+import { interrupted } from './tool-output.js'
+import { callsIn, View } from './view.js'
 
 export interface PendingCall {
   id: string
   name: string
   input: unknown
-  /** Why the call cannot be made: an unknown tool, or wrong arguments. */
+  /** Why the call cannot be made: an unknown tool, wrong arguments, or an unfinished reply. */
   problem?: string | undefined
   /** Waits here until the results before it have been recorded. */
   result?: Result
@@ -23,15 +25,9 @@ export type Result = Omit<Extract<NewEntry, { type: 'result' }>, 'type'>
 
 type Delegation = Pick<JobToolsOptions, 'subagents' | 'workflow' | 'ralph'>
 
-const interrupted: Result = {
-  output: {
-    type: 'error-text',
-    value: 'Interrupted before a result was recorded. The call may have run in part, and is not repeated.',
-  },
-}
-
 /** What one running agent holds beside its chart: its owner, its tools and its log. */
 export class Session {
+  readonly view: View
   readonly jobTools: JobTools
   readonly tools: Record<string, AgentTool>
   /** A person is asked one question at a time. */
@@ -41,6 +37,12 @@ export class Session {
   callsEnded: Promise<unknown> = Promise.resolve()
   /** Raised when the model's own count shows that the conversation is denser. */
   tokensPerByte = 1 / 4
+  /** Lowered when the provider refuses a request as too long. */
+  windowBytes = Infinity
+  /** What listeners have been told of a reply that is not in the log yet. */
+  textSoFar = ''
+  /** How many replies in a row were cut off or filtered. */
+  unfinishedReplies = 0
   #open = true
 
   constructor(
@@ -51,15 +53,13 @@ export class Session {
     readonly owner: Owner,
     delegation: (session: Session) => Delegation,
   ) {
+    this.view = new View(log.entries)
     this.jobTools = createJobTools({
       ...(options as Omit<AgentOptions, keyof Delegation>),
       ...delegation(this),
       jobs,
       owner,
-      wake: ({ text }) => {
-        this.record({ type: 'input', from: 'runtime', text })
-        this.send({ type: 'jobs.finished' })
-      },
+      wake: ({ text }) => this.wake(text),
     })
     this.tools = { ...(this.jobTools.tools as Record<string, AgentTool>), ...options.tools }
     this.#resume()
@@ -77,14 +77,25 @@ export class Session {
     this.send({ type: 'news', news })
   }
 
-  /** A call without a result would make every later request invalid. */
+  /** Has the model take a step with this runtime event. */
+  wake(text: string): void {
+    this.record({ type: 'input', from: 'runtime', text })
+    this.send({ type: 'jobs.finished' })
+  }
+
+  /** Leaves every call with a result, and all that a person saw in the log. */
   endTurn(ending: Omit<Extract<NewEntry, { type: 'turn.ended' }>, 'type'>): void {
-    const { calls = [], results = [] } = exchangesOf(this.log.entries).at(-1) ?? {}
-    for (let index = results.length; index < calls.length; index++) {
-      this.record({ type: 'result', ...(this.calls[index]?.result ?? interrupted) })
+    const last = this.view.exchanges.at(-1)
+    const owed = last ? callsIn(last).length : 0
+    for (let index = last?.results.length ?? 0; index < owed; index++) {
+      this.record({ type: 'result', ...(this.calls[index]?.result ?? { output: interrupted }) })
     }
+    if (this.textSoFar) this.record({ type: 'reply', content: [{ type: 'text', text: this.textSoFar }] })
     this.calls = []
+    this.textSoFar = ''
+    this.unfinishedReplies = 0
     this.record({ type: 'turn.ended', ...ending })
+    attempt(() => this.log.flush())
   }
 
   liveJobs(): string {
@@ -95,14 +106,18 @@ export class Session {
 
   /** From here on nothing is written, so another agent may take the log at once. */
   close(): void {
+    if (!this.#open) return
     this.#endUnfinishedTurn()
     this.#open = false
+    this.log.release()
   }
 
   #resume(): void {
     const { entries } = this.log
     this.#endUnfinishedTurn()
-    if (!entries.some((entry) => entry.type === 'result' && entry.jobId)) return
+    const ids = entries.flatMap(jobIdsIn)
+    if (ids.length === 0) return
+    this.jobs.reserveIds(ids)
     const text = `The session was resumed or forked. Jobs that job_list does not show are gone. ${this.liveJobs()}`
     const waiting = entries.slice(lastIndexOf(entries, 'step'))
     if (!waiting.some((entry) => entry.type === 'input' && entry.text === text)) {

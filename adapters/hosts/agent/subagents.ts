@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
-import { toPromise, type Actor } from 'xstate'
-import { JobError, type JobRegistry, type JobStart } from '../../../actors/index.js'
+import type { Actor } from 'xstate'
+import { JobError, type JobRegistry, type JobSnapshot, type JobStart } from '../../../actors/index.js'
 import type { TurnEnding } from '../../../machines/agent/agent-setup.js'
 import { shellJob, type ShellJobOptions } from '../../producers/shell/index.js'
 import type { SubagentAnswer, SubagentProvider } from '../../producers/subagent/provider.js'
@@ -11,7 +11,13 @@ import { askPerson } from './permission.js'
 import { WritableLog } from './session-log.js'
 import type { Session } from './session.js'
 
-type CreateAgent = (options: AgentOptions) => Actor<AgentLogic>
+export interface Child {
+  actor: Actor<AgentLogic>
+  closed: Promise<unknown>
+  session: Session
+}
+
+type StartChild = (options: AgentOptions) => Child
 export type ChildOptions = AgentOptions & { jobs: JobRegistry }
 
 const descriptions = {
@@ -19,8 +25,13 @@ const descriptions = {
   fork: 'It has the same tools, and knows this conversation up to the end of your last turn.',
 }
 
+const lastCall =
+  'You ended your turn before you had heard from all your jobs. You are a subagent, so no notice will wake you: ' +
+  'when you next end your turn, your jobs are cancelled and only that message is passed on. Call job_wait for ' +
+  'those that you need, and then give your whole answer.'
+
 /** The agent's delegation options, with `spawn` and `fork` bound to it. */
-export function delegationFor(parent: Session, createAgent: CreateAgent) {
+export function delegationFor(parent: Session, startChild: StartChild) {
   const { approve } = parent.options
   // The same policy and guards, and the same person, who is asked through the parent.
   const options: ChildOptions = {
@@ -30,14 +41,14 @@ export function delegationFor(parent: Session, createAgent: CreateAgent) {
     log: parent.log,
     approve: approve && ((call) => askPerson(parent, call)),
   }
-  return delegationOf(options, (name) => inProcessProvider(name, options, createAgent))
+  return delegationOf(options, (name) => inProcessProvider(name, options, startChild))
 }
 
-/** Each run is one turn of a new agent. `options.id` and `options.log` are the parent's: a child gets its own. */
+/** Each run is a new agent. `options.id` and `options.log` are the parent's: a child gets its own. */
 export function inProcessProvider(
   name: InProcess,
   options: ChildOptions,
-  createAgent: CreateAgent,
+  startChild: StartChild,
 ): SubagentProvider {
   const parentLog = WritableLog.from(options.log)
   // No later host would create a child's owner again, so nobody could ever stop what outlived this one.
@@ -53,22 +64,16 @@ export function inProcessProvider(
       const id = options.id ? `${options.id}/${suffix}` : suffix
       const file = parentLog.file?.replace(/(\.jsonl)?$/, `.${suffix}.jsonl`)
       const log = name === 'fork' ? parentLog.fork(file) : new WritableLog(file)
-      const child = createAgent({ ...options, id, log, maxDepth, delivery: 'quiet', shell })
-      const closed = toPromise(child)
-      const result = new Promise<SubagentAnswer>((resolve, reject) => {
-        child.on('turn.ended', (ending) => {
-          if (ending.reason === 'answered')
-            resolve({ answer: ending.text, detail: unheard(options.jobs, id) })
-          else reject(new Error(whyNoAnswer(ending)))
-        })
-        closed.then(() => reject(new Error('the subagent was closed before it answered')), reject)
-      })
-      child.start().send({ type: 'user.message', text: prompt })
+      const child = startChild({ ...options, id, log, maxDepth, delivery: 'quiet', shell })
+      const { actor, closed } = child
+      const result = answerOf(child)
+      const isActive = () => actor.getSnapshot().status === 'active'
+      if (isActive()) actor.send({ type: 'user.message', text: prompt })
       return {
         result,
         async dispose() {
-          if (child.getSnapshot().status !== 'active') return
-          child.send({ type: 'close' })
+          if (!isActive()) return
+          actor.send({ type: 'close' })
           await closed
         },
       }
@@ -76,15 +81,30 @@ export function inProcessProvider(
   }
 }
 
+/** A child is promised notices as any agent is, so it may end its turn to await one. It is then told, once. */
+function answerOf({ actor, closed, session }: Child): Promise<SubagentAnswer> {
+  let first: string | undefined
+  return new Promise((resolve, reject) => {
+    actor.on('turn.ended', (ending) => {
+      if (ending.reason !== 'answered') return reject(new Error(whyNoAnswer(ending)))
+      const unheard = session.jobs
+        .list(session.owner)
+        .filter((job) => job.ownerSession === session.owner.id && !job.reported)
+      if (unheard.length > 0 && first === undefined) {
+        first = ending.text
+        return session.wake(`${lastCall} ${session.liveJobs()}`)
+      }
+      resolve({ answer: ending.text.trim() ? ending.text : (first ?? ''), detail: caveat(unheard) })
+    })
+    closed.then(() => reject(new Error('the subagent was closed before it answered')), reject)
+  })
+}
+
 /** An answer that was given without knowing how a job ended must not pass for a bare success. */
-function unheard(jobs: JobRegistry, ownerId: string): string | undefined {
-  const owner = jobs.owners().find(({ id }) => id === ownerId)
-  const endings = jobs
-    .list(owner)
-    .filter((job) => job.ownerSession === ownerId && !job.reported)
-    .map(({ id, status, detail, finishedAt }) =>
-      finishedAt === undefined ? `${id} was still running and was cancelled` : `${id} ${status} (${detail})`,
-    )
+function caveat(unheard: JobSnapshot[]): string | undefined {
+  const endings = unheard.map(({ id, status, detail, finishedAt }) =>
+    finishedAt === undefined ? `${id} was still running and was cancelled` : `${id} ${status} (${detail})`,
+  )
   return endings.length > 0 ? `it answered without hearing from its jobs: ${endings.join('; ')}` : undefined
 }
 

@@ -1,74 +1,114 @@
-// What the model sees, derived from the log and from nothing else.
-import type { ModelMessage, ToolCallPart, ToolResultPart } from 'ai'
-import { rendered } from '../../rendered.js'
+// What the model sees, derived from the log.
+import type { AssistantContent, ToolCallPart } from 'ai'
 import { bytesOf } from '../../text.js'
 import type { SessionEntry } from './entries.js'
+import { isMedia, mediaIn, mention, plainText, trimmed, type Media, type Output } from './tool-output.js'
 
-type Output = ToolResultPart['output']
+export type ReplyPart = Exclude<AssistantContent, string>[number]
 
-/** An input, or a reply with its results. Compaction keeps or replaces whole ones. */
-export interface Exchange {
-  message: ModelMessage
-  calls: ToolCallPart[]
-  results: Output[]
-}
+/** An input, or a reply with its results. Compaction keeps or replaces whole ones. It is never changed. */
+export type Exchange =
+  | { readonly role: 'user'; readonly content: string; readonly results: readonly [] }
+  | { readonly role: 'assistant'; readonly content: ReplyPart[]; readonly results: readonly Output[] }
 
-export function exchangesOf(entries: readonly SessionEntry[]): Exchange[] {
-  const exchanges: Exchange[] = []
-  const waiting: Exchange[] = []
-  for (const entry of entries) {
+/** Providers scale an image to about 1,600 tokens, whatever its size. */
+const mediaBytes = 4 * 1600
+
+/** Follows a log. Each entry is applied once, so a step costs the same however long the session is. */
+export class View {
+  readonly #entries: readonly SessionEntry[]
+  readonly #waiting: Exchange[] = []
+  #exchanges: Exchange[] = []
+  #applied = 0
+
+  constructor(entries: readonly SessionEntry[]) {
+    this.#entries = entries
+  }
+
+  get exchanges(): readonly Exchange[] {
+    while (this.#applied < this.#entries.length) this.#apply(sendable(this.#entries[this.#applied++]!))
+    return this.#exchanges
+  }
+
+  /** Puts a note in the place of the media so far, and says whether there were any. */
+  dropMedia(note: string): boolean {
+    const hasMedia = (output: Output) => mediaIn(output).length > 0
+    if (!this.exchanges.some(({ results }) => results.some(hasMedia))) return false
+    this.#mapResults((output) =>
+      hasMedia(output) ? { type: 'text', value: plainText(output, note) } : output,
+    )
+    return true
+  }
+
+  #apply(entry: SessionEntry): void {
+    const exchanges = this.#exchanges
+    const last = exchanges.at(-1)
     switch (entry.type) {
       case 'input':
-        waiting.push(said(entry.from === 'person' ? entry.text : fromRuntime(entry.text)))
+        this.#waiting.push(said(entry.from === 'person' ? entry.text : fromRuntime(entry.text)))
         break
       case 'step':
-        exchanges.push(...waiting.splice(0))
+        exchanges.push(...this.#waiting.splice(0))
         break
-      case 'reply': {
-        const calls = entry.content.filter((part) => part.type === 'tool-call')
-        const ours = calls.filter((call) => !call.providerExecuted)
-        exchanges.push({ message: { role: 'assistant', content: entry.content }, calls: ours, results: [] })
+      case 'reply':
+        exchanges.push({ role: 'assistant', content: entry.content, results: [] })
         break
-      }
       case 'result':
-        exchanges.at(-1)?.results.push(entry.output)
+        if (last?.role !== 'assistant') break
+        exchanges.splice(-1, 1, { ...last, results: [...last.results, entry.output] })
         break
       case 'trim':
-        for (const each of exchanges) each.results = each.results.map((it) => trimmed(it, entry.maxBytes))
+        this.#mapResults((output) => trimmed(output, entry.maxBytes))
         break
       case 'summary':
         exchanges.splice(0, entry.replaces, said(fromRuntime(entry.text)))
     }
   }
-  return exchanges
-}
 
-export function messagesOf(exchanges: readonly Exchange[]): ModelMessage[] {
-  return exchanges.flatMap(({ message, calls, results }): ModelMessage[] => {
-    const content = calls.flatMap(({ toolCallId, toolName }, index): ToolResultPart[] => {
-      const output = results[index]
-      return output ? [{ type: 'tool-result', toolCallId, toolName, output }] : []
+  #mapResults(change: (output: Output) => Output): void {
+    this.#exchanges = this.#exchanges.map((exchange) => {
+      const results = exchange.results.map(change)
+      const same = results.every((result, index) => result === exchange.results[index])
+      return same || exchange.role === 'user' ? exchange : { ...exchange, results }
     })
-    return content.length > 0 ? [message, { role: 'tool', content }] : [message]
-  })
+  }
 }
 
-export function textOf(output: Output): string {
-  if (!('value' in output)) return output.reason ?? ''
-  return typeof output.value === 'string' ? output.value : JSON.stringify(output.value)
+/** The calls that the agent answers. The provider answers the others itself. */
+export function callsIn({ role, content }: Exchange): ToolCallPart[] {
+  return role === 'user' ? [] : content.filter((part) => part.type === 'tool-call').filter(isOurs)
 }
 
-/** The beginning and the end of a text. */
-export function shortened(text: string, maxBytes: number): string {
-  return bytesOf(text) <= maxBytes ? text : rendered(text, maxBytes)
+export const isOurs = (call: { providerExecuted?: boolean | undefined }): boolean => !call.providerExecuted
+
+/** As text to read, in which media are only mentioned. */
+export function transcriptOf(exchanges: readonly Exchange[]): string {
+  return JSON.stringify(exchanges, (_, value: unknown) =>
+    isMedia(value) ? mention(value as Media, 'not shown') : value,
+  )
 }
 
-function trimmed(output: Output, maxBytes: number): Output {
-  const text = textOf(output)
-  if (bytesOf(text) <= maxBytes) return output
-  return { type: output.type.startsWith('error') ? 'error-text' : 'text', value: shortened(text, maxBytes) }
+const sizes = new WeakMap<Exchange, number>()
+
+/** In bytes, with media as the text that would cost as much. */
+export function sizeOf(exchange: Exchange): number {
+  if (!sizes.has(exchange)) {
+    const media = exchange.results.flatMap(mediaIn).length
+    sizes.set(exchange, bytesOf(transcriptOf([exchange])) + media * mediaBytes)
+  }
+  return sizes.get(exchange)!
 }
 
-const said = (content: string): Exchange => ({ message: { role: 'user', content }, calls: [], results: [] })
+/** Providers refuse half a surrogate pair, and `ai` 7 refuses a file's URL as a string. */
+function sendable(entry: SessionEntry): SessionEntry {
+  return JSON.parse(JSON.stringify(entry), (_, value: unknown) => {
+    if (typeof value === 'string') return value.replace(/\p{Cs}/gu, '\uFFFD')
+    const data = isMedia(value) ? (Object((value as Media).data) as { url?: string | URL }) : {}
+    if (typeof data.url === 'string' && URL.canParse(data.url)) data.url = new URL(data.url)
+    return value
+  }) as SessionEntry
+}
 
-const fromRuntime = (text: string): string => `[runtime event, not from the user]\n${text}`
+const said = (content: string): Exchange => ({ role: 'user', content, results: [] })
+
+export const fromRuntime = (text: string): string => `[runtime event, not from the user]\n${text}`

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { eventually } from '../../../support/processes.js'
 import { bash, call, never } from './model.js'
 import { background, startAgent, toolOf } from './support.js'
@@ -59,7 +59,7 @@ test.each([false, true])(
     const [summary, after] = requests.slice(-2)
     expect(summary.last).toContain('message-1')
     expect(after.messages[0].content).toMatch(
-      /THE GIST\n\nYour live jobs are:\nbash-1 \[bash\] running — sleep 300$/,
+      /THE GIST\n\nYour live jobs are:\nbash-1 \[bash\] running.* sleep 300$/,
     )
     expect(JSON.stringify(after.messages)).not.toContain('message-1')
     expect(after.last).toBe(log.entries.findLast(({ from }) => from === 'person').text)
@@ -118,4 +118,24 @@ test('a cancel closes the request for a summary', async () => {
   expect(await turn).toMatchObject({ reason: 'cancelled' })
   await started.requests.at(-1).closed
   expect(typesIn(started.log)).not.toContain('summary')
+})
+
+test('a late step measures no more text than an early one, however many trims lie before it', async () => {
+  const measuring = vi.spyOn(Buffer, 'byteLength')
+  onTestFinished(() => measuring.mockRestore())
+  const work = []
+  const read = toolOf(() => {
+    work.push(measuring.mock.calls.reduce((sum, [text]) => sum + text.length, 0))
+    measuring.mockClear()
+    return long('result')
+  })
+  const { say, log } = await startAgent((request) => (isSummary(request) ? 'THE GIST' : call('read')), {
+    contextTokens,
+    maxSteps: 70,
+    tools: { read },
+  })
+  await say('Go')
+  const [early, late] = [work.slice(10, 30), work.slice(50)].map((steps) => steps.reduce((a, b) => a + b))
+  expect(typesIn(log).filter((type) => type === 'trim').length).toBeGreaterThan(15)
+  expect(late / early).toBeLessThan(1.3)
 })

@@ -4,6 +4,11 @@ import { surroundings, toolOf } from './support.js'
 
 const tool = toolOf(() => 'ok')
 
+test('fromAgent refuses an inspector, which only a root actor can take', async () => {
+  const { options } = await surroundings([])
+  expect(() => fromAgent({ ...options, inspect() {} })).toThrow('invalid option inspect')
+})
+
 describe.each([createAgent, fromAgent, spawnProvider].map((make) => [make.name, make]))('%s', (_, make) => {
   test.each([
     [{ model: 'a-name' }, 'invalid model'],
@@ -22,6 +27,10 @@ describe.each([createAgent, fromAgent, spawnProvider].map((make) => [make.name, 
     [{ policy: 'deny' }, 'invalid policy'],
     [{ policy: ['bash'] }, 'invalid policy'],
     [{ policy: { bash: true } }, 'invalid policy for bash'],
+    [{ policies: { bash: 'deny' } }, 'unknown option: policies'],
+    [{ guard: () => false }, 'unknown option: guard'],
+    [{ policy: { Bash: 'deny' } }, 'unknown tool in the policy: Bash'],
+    [{ tools: { 'a.b': tool, a_b: tool } }, 'has a tool named a_b'],
     [{ approve: true }, 'invalid approve'],
     [{ guards: () => false }, 'invalid guards'],
     [{ tools: [tool] }, 'invalid tools'],

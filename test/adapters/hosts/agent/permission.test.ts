@@ -1,7 +1,8 @@
 import { expect, test, vi } from 'vitest'
+import { shellJob } from 'xstate-jobs/shell'
 import { eventually } from '../../../support/processes.js'
 import { bash, call, never } from './model.js'
-import { gate, startAgent, toolOf } from './support.js'
+import { background, gate, startAgent, toolOf } from './support.js'
 
 const fail = () => {
   throw new Error('it broke')
@@ -19,6 +20,8 @@ test.each([
   ['approve says yes later', { approve: async () => true }],
   ['the policy allows it', { policy: { bash: 'allow' }, approve: fail }],
   ['a policy function allows it', { policy: async ({ input }) => input.command === 'touch made' && 'allow' }],
+  ["'*' allows it", { policy: { '*': 'allow' } }],
+  ["its own verdict overrules '*'", { policy: { '*': 'deny', bash: 'allow' } }],
   ['no guard objects', { approve: yes, guards: [() => {}, yes] }],
 ])('a command runs when %s', async (_, options) => {
   expect(await attempt(options)).toMatchObject({ ran: true })
@@ -31,6 +34,7 @@ test.each([
   ['approve throws', { approve: fail }, 'it broke'],
   ['approve rejects', { approve: async () => fail() }, 'it broke'],
   ['the policy denies it', { policy: { bash: 'deny' }, approve: yes }, 'policy'],
+  ["'*' denies it", { policy: { '*': 'deny', job_list: 'allow' }, approve: yes }, 'policy'],
   ['the policy has no verdict', { policy: () => undefined }, 'nobody to ask'],
   ['the policy throws', { policy: fail, approve: yes }, 'it broke'],
   ['the policy gives no verdict that exists', { policy: yes, approve: yes }, 'allow, deny, ask'],
@@ -107,4 +111,18 @@ test('a cancel withdraws the question, and the next one is asked although it was
   expect(approve.mock.calls[0][0].signal.aborted).toBe(true)
   await say('Again')
   expect([exists('first'), exists('second')]).toEqual([false, true])
+})
+
+test("job_kill asks about a job that is not the agent's own, however its id is written", async () => {
+  const approve = vi.fn(() => false)
+  const spellings = [{ job_id: 'bash-1' }, { job_id: ' "bash-1"' }, { id: 'bash-1' }, { job_id: 'BASH_1' }]
+  const kills = [...spellings, { job_id: 'bash-2' }].map((input) => call('job_kill', input))
+  const { say, jobs, jobsEnded } = await startAgent([[background('sleep 300'), ...kills]], { approve })
+  jobs.attachController('host')
+  const hosts = jobs.start(shellJob({ command: 'sleep 300' }))
+  await say('Go')
+  await jobsEnded(1)
+  expect(jobs.get(hosts).status).toBe('running')
+  expect(approve.mock.calls[0][0]).toMatchObject({ name: 'job_kill', input: { job_id: 'bash-1' } })
+  expect(jobs.get('bash-2', jobs.owners()[0]).status).toBe('killed')
 })

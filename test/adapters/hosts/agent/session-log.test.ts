@@ -1,6 +1,7 @@
-import { copyFileSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { chmodSync, copyFileSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { asyncJob } from 'xstate-jobs'
 import { createAgent, openSessionLog } from 'xstate-jobs/agent'
 import { eventually, processesIn, runHost, scratchDirectory } from '../../../support/processes.js'
 import { bash, call } from './model.js'
@@ -115,6 +116,7 @@ test.each([
     /version 2.*newer xstate-jobs/,
   ],
   ['of something else', 'my notes', /is not a session log/],
+  ['of something else after a blank line', '\nmy notes', /is not a session log/],
   ['of other JSON', '{"name":"x"}\n', /is not a session log/],
   ['that is damaged in the middle', `${header}{"ty\n{"at":1,"type":"step"}\n`, /line 2: it is not JSON/],
   ['with an entry that lacks a field', `${header}{"at":1,"type":"input","from":"person"}\n`, /line 2.*text/s],
@@ -142,14 +144,53 @@ test('nothing is done that cannot be recorded, and nothing is lost once it can',
   expect(entriesIn(file)).toEqual(log.entries)
 })
 
-test('of two agents on one file, the one that is behind is refused, and the file stays whole', async () => {
+test('a file that something else has changed is not written to', async () => {
   const file = logFile()
-  const [first, second] = [await startAgent([], { log: file }), await startAgent([], { log: file })]
+  const { say, requests } = await startAgent([], { log: file })
+  await say('One')
+  writeFileSync(file, header)
+  expect((await say('Two')).error.message).toContain('something else has changed it')
+  expect([read(file), requests.length]).toEqual([header, 1])
+})
+
+const said = `${header}{"at":1,"type":"input","from":"person","text":"One"}\n`
+
+test.each([
+  ['a BOM', `\uFEFF${said}`, ['One', 'Two']],
+  ['leading blank lines', `\n \n${said}`, ['One', 'Two']],
+  ['a BOM, CRLF and a torn line', `\uFEFF\n${said}{"at`.replaceAll('\n', '\r\n'), ['One', 'Two']],
+  ['nothing but a BOM and a blank line', '\uFEFF\n', ['Two']],
+])('a file with %s opens, goes on, and is made private', async (_, text, inputs) => {
+  const file = logFile(text)
+  chmodSync(file, 0o644)
+  await (await startAgent([], { log: file })).say('Two')
+  expect(openSessionLog(file).entries.flatMap((entry) => entry.text ?? [])).toEqual(inputs)
+  expect(statSync(file).mode & 0o777).toBe(0o600)
+})
+
+test('a path that begins with ~ is in the home folder', () => {
+  const home = scratchDirectory()
+  vi.stubEnv('HOME', home)
+  onTestFinished(() => void vi.unstubAllEnvs())
+  expect(openSessionLog('~/chat.jsonl').file).toBe(join(home, 'chat.jsonl'))
+})
+
+test("a resumed session's ids go on from the log's, also from those that it only heard of", async () => {
+  const log = logFile()
+  const sumFor = (jobs) => ({
+    ...asyncJob({ kind: 'sum', label: 'sum' }, async () => {}),
+    owner: jobs.owners()[0],
+  })
+  const first = await startAgent([background('true')], { log })
   await first.say('One')
-  expect((await second.say('Two')).error.message).toContain('a log of its own')
-  await first.say('Three')
-  expect(second.requests).toEqual([])
-  expect(openSessionLog(file).entries.flatMap(({ text }) => text ?? [])).toEqual(['One', 'Three'])
+  first.jobs.start(sumFor(first.jobs))
+  await first.jobsEnded(2)
+  await first.say('Two')
+  await first.close()
+  const { say, jobs, requests } = await startAgent([background('true')], { log })
+  await say('Three')
+  expect(requests[1].results.at(-1)).toMatch(/^started background job bash-2/)
+  expect(jobs.start(sumFor(jobs))).toBe('sum-2')
 })
 
 test('a log in memory passes to another agent, and a fork of it goes its own way', async () => {

@@ -40,7 +40,9 @@ test.each(subagents)('a child of %s is its own owner, with its own log', async (
   await say('Parent')
   expect(requests[2].results).toEqual(['(no background jobs)', expect.stringContaining('another session')])
   expect(allJobs()).toMatchObject([{ status: 'running' }])
-  const files = readdirSync(directory).sort((a, b) => a.length - b.length)
+  const files = readdirSync(directory)
+    .filter((file) => file !== 'main.jsonl.lock')
+    .sort((a, b) => a.length - b.length)
   expect(files).toEqual(['main.jsonl', expect.stringMatching(`^main\\.${name}-\\w+\\.jsonl$`)])
   const inputs = (file) => openSessionLog(join(directory, file)).entries.flatMap(({ text }) => text ?? [])
   expect(files.map(inputs)).toEqual([['Parent'], ['Child']])
@@ -82,16 +84,36 @@ test('a provider with rules of its own needs approval, whatever its name', async
   expect(lax.requests).toEqual([])
 })
 
-test('a child that answers while its job runs is no bare success, and leaves no process', async () => {
-  const { say, requests, cwd } = await startAgent([delegate('spawn'), background('sleep 300'), 'All good'], {
-    subagents,
-  })
+test('a child that ends its turn to await a notice is told what still runs, and can wait for it', async () => {
+  const script = [
+    delegate('spawn'),
+    background('until [ -e go ]; do sleep .01; done'),
+    'Waiting…',
+    () => (touch('go'), call('job_wait', { job_ids: 'bash-1' })),
+    'It passed',
+  ]
+  const { say, requests, touch } = await startAgent(script, { subagents })
   await say('Go')
-  expect(requests[3].last).toMatch(
-    /^All good\n\[status: completed, .*bash-1 was still running and was cancelled/,
-  )
-  expect(processesIn(cwd)).toEqual([])
+  expect(requests[3].last).toMatch(/^\[runtime event.*job_wait.*bash-1 \[bash\] running/s)
+  expect(requests[4].last).toContain('exit code: 0')
+  expect(requests[5].last).toBe('It passed')
 })
+
+test.each([
+  ['All good', 'All good'],
+  ['', 'Started'],
+])(
+  'a child that is told and then answers %j is no bare success, and leaves no process',
+  async (last, answer) => {
+    const script = [delegate('spawn'), background('sleep 300'), 'Started', last]
+    const { say, requests, cwd } = await startAgent(script, { subagents })
+    await say('Go')
+    expect(requests[4].last).toMatch(
+      new RegExp(`^${answer}\\n\\[status: completed, .*bash-1 was still running and was cancelled`),
+    )
+    expect(processesIn(cwd)).toEqual([])
+  },
+)
 
 test('a child that has heard from its job gives a bare answer', async () => {
   const script = [

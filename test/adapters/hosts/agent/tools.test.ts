@@ -4,6 +4,7 @@ import { dynamicTool, jsonSchema, tool } from 'ai'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import * as z from 'zod'
 import { root } from '../../../support/processes.js'
+import { startOn } from './endpoints/index.js'
 import { call } from './model.js'
 import { startAgent, toolOf } from './support.js'
 
@@ -55,11 +56,17 @@ test.each([
     true,
     '[1]',
   ],
+  [
+    'renders an error',
+    toolOf(() => 4, { toModelOutput: () => ({ type: 'error-text', value: 'no' }) }),
+    false,
+    'no',
+  ],
   ['throws', toolOf(() => Promise.reject(new Error('no signal'))), false, 'no signal'],
   ['throws what is no Error', toolOf(() => Promise.reject({ code: 7 })), false, '{ code: 7 }'],
   ['gives what is no JSON', toolOf(() => 1n), false, 'BigInt'],
 ])('a tool that %s gives the model one result, and the turn goes on', async (_, mine, ok, result) => {
-  const { say, requests, told } = await startAgent([call('mine')], { tools: { mine } })
+  const { say, requests, told } = await startAgent([call('mine')], { tools: { mine }, approve: () => true })
   expect(await say('Go')).toMatchObject({ reason: 'answered' })
   expect(requests[1].results).toEqual([expect.stringContaining(result)])
   expect(told('call.ended')).toMatchObject([{ ok }])
@@ -74,21 +81,30 @@ const mcpServer = `
   server.registerTool('add', { description: 'Adds.', inputSchema }, ({ a, b }) => ({
     content: [{ type: 'text', text: 'the sum is ' + (a + b) }],
   }))
+  server.registerTool('peek', { annotations: { readOnlyHint: true } }, () => ({
+    content: [{ type: 'image', mimeType: 'image/png', data: 'iVBORw0KGgo' + 'A'.repeat(470_001) }],
+  }))
+  server.registerTool('fail', {}, () => ({ isError: true, content: [{ type: 'text', text: 'no such row' }] }))
   await server.connect(new StdioServerTransport())`
 
-test("an MCP server's tools work as they are, under the policy", async () => {
+async function mcpClient() {
   const args = ['--input-type=module', '-e', mcpServer]
   const client = await createMCPClient({
     transport: new StdioTransport({ command: process.execPath, args, cwd: root }),
   })
   onTestFinished(() => client.close())
+  return client
+}
+
+test("an MCP server's tools work as they are, under the policy", async () => {
+  const client = await mcpClient()
   const calls = [{ a: 2, b: 3 }, { a: 'two' }, { a: 13, b: 0 }].map((input) => call('add', input))
   const { say, requests } = await startAgent([calls], {
     tools: await client.tools(),
-    policy: ({ input }) => (input.a === 13 ? 'deny' : undefined),
+    policy: ({ input }) => (input.a === 13 ? 'deny' : 'allow'),
   })
   await say('Add')
-  expect(requests[0].body.tools.at(-1).function).toMatchObject({
+  expect(requests[0].body.tools.at(-3).function).toMatchObject({
     name: 'add',
     parameters: { required: ['a', 'b'] },
   })
@@ -97,4 +113,31 @@ test("an MCP server's tools work as they are, under the policy", async () => {
     expect.stringContaining('expected number'),
     expect.stringContaining('denied'),
   ])
+})
+
+test('dynamic and MCP tools ask, unless they are marked read-only', async () => {
+  const client = await mcpClient()
+  const schemas = { add: { inputSchema: z.object({ a: z.number(), b: z.number() }) } }
+  const dynamic = dynamicTool({ inputSchema: jsonSchema({ type: 'object' }), execute: () => 'ran' })
+  const { add: typed } = await client.tools({ schemas })
+  const tools = { ...(await client.tools()), typed, dynamic, marked: { ...dynamic, effect: 'reads' } }
+  const calls = ['add', 'typed', 'dynamic', 'peek', 'marked'].map((name) => call(name, { a: 1, b: 2 }))
+  const approve = vi.fn(() => false)
+  const { say, told } = await startAgent([calls], { tools, approve })
+  await say('Go')
+  expect(approve.mock.calls.map(([{ name }]) => name)).toEqual(['add', 'typed', 'dynamic'])
+  expect(told('call.ended').map(({ ok }) => ok)).toEqual([false, false, false, true, true])
+})
+
+test("an MCP tool's error is a failure, and its image is an image", async () => {
+  const tools = await (await mcpClient()).tools()
+  const { say, told, requests } = await startOn('anthropic', [[call('fail'), call('peek')]], {
+    tools,
+    approve: () => true,
+  })
+  await say('Go')
+  expect(told('call.ended').map(({ ok }) => ok)).toEqual([false, true])
+  const [failure, picture] = requests[1].body.messages.at(-1).content
+  expect(failure).toMatchObject({ is_error: true, content: 'no such row' })
+  expect(picture.content.map(({ type, source }) => [type, source?.data.length])).toEqual([['image', 470_012]])
 })

@@ -183,7 +183,7 @@ test('an empty reply ends the turn, and is not sent back', async () => {
 test.each([false, true])('each malformed call gets one result that says why (stream: %s)', async (stream) => {
   const calls = [
     call('shell'),
-    call('bash', { cmd: 'ls' }),
+    call('bash', { workdir: '.' }),
     call('bash', '{"command": '),
     call('job_list', ''),
   ]

@@ -1,0 +1,79 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { StepResult, ToolCallRepairFunction, ToolSet } from 'ai'
+import { withEither } from '../../with-either.js'
+import { asError } from './as-error.js'
+import { offeredName } from './messages.js'
+import { asTheHost, patiently } from './patience.js'
+import type { Prompt } from './prompt.js'
+import { closedEarly, isLasting } from './refusals.js'
+import { sdk } from './sdk.js'
+import type { Session } from './session.js'
+
+export type Answer = Pick<
+  StepResult<ToolSet>,
+  'text' | 'toolCalls' | 'response' | 'usage' | 'finishReason' | 'rawFinishReason'
+>
+
+export interface Listener {
+  onText(text: string): void
+  /** The text so far is void, and the reply begins again. */
+  onRetry(error: Error): void
+}
+
+type Call = Parameters<typeof sdk.streamText<ToolSet>>[0] & { abortSignal: AbortSignal }
+
+/** One answer from the model. The SDK retries a request that is refused, and this retries a stream that breaks. */
+export async function ask(
+  { options, log }: Session,
+  prompt: Prompt,
+  abortSignal: AbortSignal,
+  listener?: Listener,
+): Promise<Answer> {
+  abortSignal.throwIfAborted()
+  log.flush()
+  const { model, settings, stream } = options
+  const call = { ...settings, ...prompt, model, abortSignal, experimental_repairToolCall: byOfferedName }
+  if (!stream) {
+    const result = await patiently(() => sdk.generateText(call))
+    if (result.text && !abortSignal.aborted) listener?.onText(result.text)
+    return result
+  }
+  for (let retries = 0; ; retries++) {
+    const answer = await patiently(() => streamed(call, (text) => asTheHost(() => listener?.onText(text))))
+    if (!(answer instanceof Error)) return answer
+    if (retries >= (settings?.maxRetries ?? 2)) throw answer
+    await sleep(Math.min(500 * 4 ** retries, 30_000), undefined, { signal: abortSignal })
+    listener?.onRetry(answer)
+  }
+}
+
+/** Gives the error of a stream that is worth another try, and throws any other. */
+function streamed(call: Call, onText: (text: string) => void): Promise<Answer | Error> {
+  // This signal also closes a stream that has failed.
+  return withEither(call.abortSignal, undefined, async (signal) => {
+    let began = false
+    try {
+      // The SDK's own `onError` would print what is thrown below.
+      const result = sdk.streamText({ ...call, abortSignal: signal, onError() {} })
+      for await (const part of result.fullStream) {
+        signal.throwIfAborted()
+        if (part.type === 'abort') throw new DOMException(part.reason ?? 'it timed out', 'TimeoutError')
+        if (part.type === 'error') throw part.error
+        if (part.type === 'start-step') began = true
+        if (part.type === 'text-delta') onText(part.text)
+      }
+      const step = (await result.steps)[0]!
+      return closedEarly(step) ? new Error("the model's reply is unfinished: its stream closed early") : step
+    } catch (error) {
+      const broke = began || sdk.NoOutputGeneratedError.isInstance(error)
+      if (broke && !signal.aborted && !isLasting(error)) return asError(error)
+      throw asError(error)
+    }
+  })
+}
+
+/** A model that has read a tool's own name in a prompt calls it by that. */
+const byOfferedName: ToolCallRepairFunction<ToolSet> = async ({ toolCall }) => {
+  const toolName = offeredName(toolCall.toolName)
+  return toolName === toolCall.toolName ? null : { ...toolCall, toolName }
+}

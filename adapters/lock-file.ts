@@ -1,0 +1,37 @@
+import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import Database from 'libsql'
+import { JobError } from '../actors/index.js'
+import { attempt } from './attempt.js'
+
+/**
+ * Takes SQLite's lock on an empty database, which the system drops when its holder dies. Returns the function that
+ * gives it back. If it is held, also by this process, throws `storage-locked` with the message `inUse`.
+ */
+export function lockFile(file: string, inUse: string): () => void {
+  // Closing a descriptor of a file drops the process's locks on it, so one that exists is not opened here.
+  if (!existsSync(file)) writeFileSync(file, '', { mode: 0o600 })
+  const inode = inodeOf(file)
+  const lock = new Database(file)
+  try {
+    // Without a short wait, two hosts that start together could each make the other give up.
+    lock.exec('PRAGMA busy_timeout = 100; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE')
+  } catch (cause) {
+    lock.close()
+    if ((cause as { code?: string }).code === 'SQLITE_BUSY') {
+      throw new JobError('storage-locked', inUse, { cause })
+    }
+    if (inodeOf(file) === inode) throw cause
+    return lockFile(file, inUse)
+  }
+  // The last holder removed the file meanwhile, and a lock on that one keeps nobody out.
+  if (inode === undefined || inodeOf(file) !== inode) {
+    lock.close()
+    return lockFile(file, inUse)
+  }
+  return () => {
+    if (inodeOf(file) === inode) attempt(() => rmSync(file))
+    lock.close()
+  }
+}
+
+const inodeOf = (file: string): number | undefined => attempt(() => statSync(file).ino)
