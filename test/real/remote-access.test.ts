@@ -34,6 +34,19 @@ test.for([
   }
 })
 
+test.for([
+  `:${encoded}@ADDRESS/3/`,
+  `:${encoded}@ADDRESS/3?ssl_cert_reqs=none&protocol=3&tls=false`,
+  `ADDRESS/?db=3&family=4&password=${encoded}`,
+])('the URL redis://%s logs in to database 3, and no command sees it', async (typed) => {
+  const site = await startSite(locked)
+  const redis = `redis://${typed.replace('ADDRESS', `127.0.0.1:${site.port}`)}`
+  const flags = ['--pass-env', 'AWS_*', '--pass-env', 'B_TOKEN=b']
+  await site.workerProcess({ redis, flags, env: { QUEUE: redis, AWS_SECRET: 'a' } })
+  const host = site.host({ url: urlOf(site, `:${encoded}`) + '/3' })
+  expect((await host.run('echo $AWS_SECRET $B_TOKEN ${QUEUE-withheld}')).output).toBe('a b withheld\n')
+})
+
 test('a password that the server quotes in an error is hidden', async () => {
   const site = await startSite(() => ['--rename-command', 'AUTH', '', '--rename-command', 'HELLO', ''])
   const { detail } = await site.host({ url: urlOf(site, `:${encoded}`), lostAfterMs: 1000 }).run('true')
@@ -107,7 +120,9 @@ test('rediss:// works with a certificate that Node trusts, and with no other', a
   const redis = `rediss://127.0.0.1:${site.port}`
   const env = { NODE_EXTRA_CA_CERTS: certificate }
   await site.workerProcess({ redis, env })
-  expect(await cli(['run', '--redis', redis, 'echo hi'], env).ended).toEqual({
+  expect(
+    await cli(['run', '--redis', `redis://127.0.0.1:${site.port}?ssl=true`, 'echo hi'], env).ended,
+  ).toEqual({
     exitCode: 0,
     output: expect.stringContaining('| hi'),
   })
@@ -122,7 +137,7 @@ test.for([
   ['run true --redis http://:sesame@ADDRESS', 'invalid server URL'],
   ['run true --redis redis://:sesame%@ADDRESS', 'invalid server URL'],
   ['mcp --redis redis://ADDRESS#sesame@ADDRESS', 'invalid server URL'],
-  ['mcp --redis redis://ADDRESS?password=sesame', 'invalid server URL'],
+  ['mcp --redis redis://ADDRESS?sesame@ADDRESS', 'invalid server URL'],
   ['worker --redis redis://:sesame@ADDRESS/first', 'invalid server URL'],
   ['worker --redis ADDRESS --queue a:b', 'invalid queue'],
   ['worker --redis ADDRESS --concurrency 0', 'Expected a whole number'],

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { eventually } from '../support/processes.js'
-import { cli, durable, held, soon, startLink, startSite, tree } from './support/remote.js'
+import { cli, durable, held, impatient, soon, startLink, startSite, tree } from './support/remote.js'
 
 test('with the server down at the start, a job says so and never runs later', async () => {
   const site = await startSite()
@@ -52,7 +52,7 @@ test.for(['down', 'frozen'])(
   async (state) => {
     const site = await startSite(durable)
     await site.worker({ concurrency: 1 })
-    const host = site.host(soon)
+    const host = site.host(impatient)
     const ids = [await host.running(tree), host.start(tree)]
     await site.queued(1)
     await (state === 'down' ? site.kill() : site.signal('SIGSTOP'))

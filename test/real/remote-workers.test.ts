@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { eventually, processesIn } from '../support/processes.js'
-import { durable, held, soon, startSite, tree } from './support/remote.js'
+import { durable, held, impatient, soon, startSite, tree } from './support/remote.js'
 
 test("a dead worker's job is lost, its processes die, and it is never retried", async () => {
   const site = await startSite()
@@ -47,10 +47,10 @@ test('a job that a worker failed to claim is offered again', async () => {
 test('a worker that wakes after its job was reported lost stops it', async () => {
   const site = await startSite()
   const worker = await site.workerProcess()
-  const host = site.host(soon)
+  const host = site.host(impatient)
   const id = await host.running(tree)
   worker.child.kill('SIGSTOP')
-  expect((await host.ended(id)).detail).toMatch(/^lost: its worker/)
+  expect((await host.ended(id)).detail).toMatch(/^lost: its worker .* 3000 ms; work may be orphaned$/)
   worker.child.kill('SIGCONT')
   await site.noProcesses()
 })

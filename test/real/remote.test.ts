@@ -1,8 +1,11 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
+import { packPiece } from '../../adapters/producers/remote/script.js'
+import { Server } from '../../adapters/producers/remote/server.js'
+import { settingsFrom } from '../../adapters/producers/remote/settings.js'
 import { eventually, processesIn, runHost, scratchDirectory } from '../support/processes.js'
-import { cli, held, soon, startSite, tree, until } from './support/remote.js'
+import { cli, held, soon, startLink, startSite, tree, until } from './support/remote.js'
 
 test('output streams back while the command runs, and its exit code follows', async () => {
   const site = await startSite()
@@ -26,6 +29,26 @@ test('output under the cap arrives whole, byte for byte', async () => {
   const lines = Array.from({ length: 500_000 }, (_, index) => `${index + 1}\n`).join('')
   expect(Buffer.from(`${lines}\xff:\0`, 'latin1').equals(log.bytes(0, log.size))).toBe(true)
   log.release()
+})
+
+test('output under the cap is whole after 21,000 small writes that no host saw', async () => {
+  const site = await startSite()
+  const state = scratchDirectory()
+  const first = site.host({ state })
+  const id = first.start('true')
+  await first.close()
+  // A real worker gathers its writes, and would take minutes to send this many.
+  const worker = new Server(settingsFrom(site), 'workers')
+  onTestFinished(() => worker.disconnect())
+  const token = await site.call('LINDEX', 'xstate-jobs:{default}:wait', 0)
+  const report = (outcome, pieces) => worker.step('report', token, 'me', 2 ** 22, outcome, ...pieces)
+  await worker.step('claim', token, 'me')
+  const text = '012345678\n'.repeat(2100)
+  const pieces = Array.from(text, (character, offset) => packPiece(offset, Buffer.from(character)))
+  // Half of each report repeats the last, as after a reconnect.
+  for (let at = 0; at < pieces.length; at += 1000) await report('', pieces.slice(at, at + 2000))
+  await report('{"status":"completed"}', [])
+  expect((await site.host({ state }).ended(id)).output).toBe(text)
 })
 
 test('past the cap, the host and the server keep the beginning and the end', async () => {
@@ -60,6 +83,7 @@ test("cwd and env are relative to the worker's, and a missing directory fails th
     detail: `could not start: invalid working directory ${site.cwd}/gone: it does not exist`,
   })
   expect(() => host.start('cat', { stdin: true })).toThrow('a command on a worker cannot have stdin')
+  expect(() => host.start('true', { timeoutMs: -1 })).toThrow('invalid timeoutMs')
   expect(() => host.start('true', { persist: true })).toThrow(/store/)
 })
 
@@ -158,7 +182,7 @@ test("a job's keys expire, and go as soon as its host has the ending", async () 
     const seconds = await Promise.all((await site.keys('shell:*')).map((key) => site.call('TTL', key)))
     return seconds.map((left) => Math.ceil(left / 60)).sort((a, b) => a - b)
   }
-  await eventually(minutesLeft).toEqual([10, 10, 10, 7 * 24 * 60, 7 * 24 * 60])
+  await eventually(minutesLeft).toEqual([10, ...Array(4).fill(7 * 24 * 60)])
 
   site.touch('go')
   await Promise.all(hosts.map((host, index) => host.ended(ids[index])))
@@ -173,6 +197,18 @@ test('a job that its host left waiting, with no worker, leaves no key for good',
   await site.queued(1)
   await host.close()
   expect([await site.keys('wait'), await site.lastingKeys()]).toEqual([[expect.any(String)], []])
+})
+
+test('an entry expires even if its host says nothing after making it', async () => {
+  const site = await startSite()
+  const link = await startLink(site)
+  const host = site.host({ url: link.url })
+  // A look is the host's next step.
+  link.cutAt('\r\nlook\r\n')
+  host.start('true')
+  await site.queued(1)
+  expect(await site.lastingKeys()).toEqual([])
+  await host.remote.close()
 })
 
 test('an entry that has expired while the queue was in use is dropped, and holds up no other', async () => {

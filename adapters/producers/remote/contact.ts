@@ -1,15 +1,17 @@
 import type { Server } from './server.js'
+import type { Patience } from './settings.js'
 
 /** Keeps one job's side in touch with the server: often enough to count as alive, and at once when there is news. */
 export class Contact {
   #nudged = false
   #wake: (() => void) | undefined
+  #dueAt = Infinity
   readonly close: () => void
 
   constructor(
     readonly server: Server,
     token: string,
-    readonly lostAfterMs: number,
+    readonly patience: Patience,
   ) {
     this.close = server.onNews(token, this.nudge)
   }
@@ -19,10 +21,19 @@ export class Contact {
     this.#wake?.()
   }
 
+  /** Has a step fall on that moment, such as a deadline. */
+  nudgeAfter(ms: number): void {
+    this.#dueAt = performance.now() + ms
+  }
+
   /** Resolves when the next step is due. */
   async rest(): Promise<void> {
     if (!this.#nudged) {
-      const timer = setTimeout(this.nudge, Math.min(1000, this.lostAfterMs / 5))
+      const dueInMs = this.#dueAt - performance.now()
+      const timer = setTimeout(
+        this.nudge,
+        Math.min(1000, dueInMs > 0 ? dueInMs + 1 : Infinity, this.patience.lostAfterMs / 5),
+      )
       await new Promise<void>((resolve) => (this.#wake = resolve))
       clearTimeout(timer)
     }
@@ -30,6 +41,6 @@ export class Contact {
   }
 
   ask<Answer>(request: () => Promise<Answer>): Promise<Answer> {
-    return this.server.ask(this.lostAfterMs, request)
+    return this.server.ask(this.patience, request)
   }
 }

@@ -5,10 +5,20 @@ import { messageOf } from '../../text.js'
 import { Contact } from './contact.js'
 import { piecesPerLook, unpackPiece, type Hold } from './script.js'
 import { ignore, type Server } from './server.js'
+import { patienceFrom } from './settings.js'
 
-export type Ticket = { producer: string; token: string; maxLogBytes: number; lostAfterMs: number }
+export type Ticket = {
+  producer: string
+  token: string
+  maxLogBytes: number
+  lostAfterMs: number
+  maxPauseMs?: number
+}
 
 type Look = [pieces: Buffer[], outcome?: Buffer, endedMsAgo?: number, claimed?: number] | null
+
+/** An ending that is seen this late, as after a pause, keeps its own time. */
+const lateMs = 250
 
 export interface Following extends JobHooks {
   /** Resolves when the job has ended or has been let go of. */
@@ -26,7 +36,7 @@ export interface Queueing {
 export function follow(server: Server, ticket: Ticket, log: OutputLog, queueing: Queueing): Following {
   const { token } = ticket
   const { enqueue, dequeue } = queueing
-  const contact = new Contact(server, token, ticket.lostAfterMs)
+  const contact = new Contact(server, token, patienceFrom(ticket))
   let stopReason = ''
   let hold: Hold = enqueue ? '' : 'resumed'
   let queued = !enqueue
@@ -49,7 +59,7 @@ export function follow(server: Server, ticket: Ticket, log: OutputLog, queueing:
       claimed = found[3] === 1
       return {
         ...(JSON.parse(String(outcome)) as JobOutcome),
-        ...(!enqueue && { finishedAt: Date.now() - endedMsAgo }),
+        ...((!enqueue || endedMsAgo >= lateMs) && { finishedAt: Date.now() - endedMsAgo }),
       }
     }
   }

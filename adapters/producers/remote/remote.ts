@@ -5,8 +5,9 @@ import type { ShellJobOptions } from '../shell/index.js'
 import { declarationOf } from '../shell/shell-job.js'
 import { createSpillingLog } from '../shell/spill.js'
 import { follow, type Following, type Queueing, type Ticket } from './follow.js'
+import { bullmq } from './peers.js'
 import type { Orders } from './script.js'
-import { bullmq, farewellMs, ignore, Server } from './server.js'
+import { farewellMs, ignore, Server } from './server.js'
 import { settingsFrom, type RemoteOptions } from './settings.js'
 
 /** `cwd` and `env` are relative to the worker's. `maxLogBytes` caps the server's copy too, and is 4 MiB by default. */
@@ -19,13 +20,11 @@ export interface Remote extends PersistentProducer, AsyncDisposable {
   close(this: void): Promise<void>
 }
 
-/** An entry is only an offer, which is made again if a worker could not claim the job. A claim succeeds once. */
-const entry = { attempts: 1000, backoff: 1000, removeOnComplete: true, removeOnFail: true }
-
 /** Connects in the background. A job that cannot reach the server fails, and says why. */
 export function connectRemote(options: RemoteOptions): Remote {
   const settings = settingsFrom(options)
-  const { lostAfterMs, queue: queueName } = settings
+  const { patience, queue: queueName } = settings
+  const { lostAfterMs, maxPauseMs } = patience
   const server = new Server(settings, 'hosts')
   const queue = new bullmq.Queue(server.queue, {
     ...server.queueOptions,
@@ -52,13 +51,16 @@ export function connectRemote(options: RemoteOptions): Remote {
   const run = (job: RemoteShellJobOptions): JobHooks => {
     const { command, cwd, graceMs, timeoutMs = '', maxLogBytes = 4 * 1024 ** 2, maxTotalLogBytes } = job
     const env = Object.fromEntries(Object.entries(job.env ?? {}).map(([key, value]) => [key, value ?? null]))
-    const orders: Orders = { version: 1, command, cwd, env, graceMs, maxLogBytes, lostAfterMs }
+    const orders: Orders = { version: 1, command, cwd, env, graceMs, maxLogBytes, ...patience }
     const token = randomUUID()
-    const ticket = { producer: name, token, maxLogBytes, lostAfterMs }
+    const ticket = { producer: name, token, maxLogBytes, ...patience }
     const log = createSpillingLog({ maxLogBytes, maxTotalLogBytes })
     const hooks = attach(ticket, log, async (contact, isWanted) => {
-      await contact.ask(() => server.step('submit', token, JSON.stringify(orders), lostAfterMs, timeoutMs))
-      if (isWanted()) await contact.ask(() => queue.add('shell', {}, { ...entry, jobId: token }))
+      await contact.ask(() =>
+        server.step('submit', token, JSON.stringify(orders), lostAfterMs, maxPauseMs, timeoutMs),
+      )
+      if (timeoutMs) contact.nudgeAfter(timeoutMs)
+      if (isWanted()) await contact.ask(() => server.step('offer', token))
     })
     return job.persist === false ? { ...hooks, persistence: undefined } : hooks
   }
@@ -80,7 +82,12 @@ export function connectRemote(options: RemoteOptions): Remote {
         if (!(job as ShellJobOptions)[option]) continue
         throw new JobError('unsupported', `a command on a worker cannot have ${option}; leave it out`)
       }
-      const declaration = declarationOf(job)
+      // The server keeps the deadline. After a pause, the registry's timer would fire before the ending could arrive.
+      const { timeoutMs, ...declaration } = declarationOf(job)
+      if (timeoutMs !== undefined && !(Number.isFinite(timeoutMs) && timeoutMs > 0)) {
+        const expected = 'a positive, finite number of milliseconds'
+        throw new JobError('invalid-job', `invalid timeoutMs: expected ${expected}, got ${timeoutMs}`)
+      }
       const stopTimeoutMs = declaration.stopTimeoutMs! + lostAfterMs
       return { ...declaration, stopTimeoutMs, run: () => run(job) }
     },

@@ -2,19 +2,20 @@
 import { randomUUID } from 'node:crypto'
 import { resolve } from 'node:path'
 import { createOutputLog, type JobHooks, type JobOutcome } from '../../../actors/index.js'
-import { withoutCredentials } from '../../credentials.js'
+import { isPassed, withoutCredentials } from '../../credentials.js'
 import { piecesOf } from '../../output-files.js'
 import { messageOf } from '../../text.js'
-import { shellJob } from '../shell/index.js'
+import { shellJob, type ShellJobOptions } from '../shell/index.js'
 import { Contact } from './contact.js'
-import { packPiece, type Orders } from './script.js'
+import { notYet, packPiece, type Orders } from './script.js'
 import { ignore, type Server } from './server.js'
-import { defaultLostAfterMs } from './settings.js'
+import { patienceFrom } from './settings.js'
 
 export interface Workplace {
   server: Server
   cwd: string
   passEnv: readonly string[]
+  env: ShellJobOptions['env']
   /** Aborts when the worker will wait for its jobs no longer. */
   stopping: AbortSignal
 }
@@ -24,13 +25,13 @@ const piecesPerReport = 16
 const gatherMs = 10
 
 /** Runs the job if nobody has claimed it. The queue may offer one twice, but only one claim can succeed. */
-export async function serveJob(workplace: Workplace, token: string): Promise<void> {
+export async function serveJob(workplace: Workplace, token: string): Promise<typeof notYet | undefined> {
   const { server } = workplace
   if (workplace.stopping.aborted) throw new Error('this worker is stopping, so another will take it')
   const claim = randomUUID()
   const orders = await claimJob(server, token, claim)
-  if (!orders) return
-  const contact = new Contact(server, token, orders.lostAfterMs)
+  if (!orders || orders === notYet) return orders
+  const contact = new Contact(server, token, patienceFrom(orders))
   const hooks = begin(workplace, orders)
   const { done, log = createOutputLog() } = hooks
 
@@ -66,13 +67,18 @@ export async function serveJob(workplace: Workplace, token: string): Promise<voi
       const report = () => server.step('report', token, claim, orders.maxLogBytes, last, ...pieces)
       const stopReason = ((await contact.ask(report)) as Buffer | null)?.toString()
       // With no answer, the job has been given up on.
-      if (last || stopReason === undefined) return
+      if (last || stopReason === undefined) return undefined
       if (pieces.length === piecesPerReport) contact.nudge()
       if (stopReason) {
         askedToStop = true
         hooks.cancel(stopReason)
       }
     }
+  } catch (error) {
+    // Sent when the server is back, which would otherwise take this worker's silence about the job for a pause.
+    const lost: JobOutcome = { status: 'failed', detail: `lost: its worker gave it up: ${messageOf(error)}` }
+    server.step('report', token, claim, orders.maxLogBytes, JSON.stringify(lost)).catch(ignore)
+    throw error
   } finally {
     hooks.cancel()
     await ended
@@ -83,27 +89,35 @@ export async function serveJob(workplace: Workplace, token: string): Promise<voi
   }
 }
 
-async function claimJob(server: Server, token: string, claim: string): Promise<Orders | undefined> {
+async function claimJob(
+  server: Server,
+  token: string,
+  claim: string,
+): Promise<Orders | typeof notYet | undefined> {
   const askedAt = performance.now()
-  const answer = (await server.ask(defaultLostAfterMs, () =>
-    server.step('claim', token, claim),
-  )) as Buffer | null
+  const answer = (await server.ask(patienceFrom(), () => server.step('claim', token, claim))) as Buffer | null
   if (!answer) return undefined
+  if (answer.toString() === notYet) return notYet
   const orders = JSON.parse(answer.toString()) as Orders
   // While an answer this old was on its way, the job may have been reported lost.
   return performance.now() - askedAt > orders.lostAfterMs ? claimJob(server, token, claim) : orders
 }
 
-function begin({ server, cwd, passEnv }: Workplace, orders: Orders): JobHooks {
+function begin({ server, cwd, passEnv, env: given }: Workplace, orders: Orders): JobHooks {
   try {
     if (orders.version !== 1) throw new Error('it comes from a newer xstate-jobs; upgrade the worker')
     const { command, graceMs, maxLogBytes } = orders
     const changes = Object.entries(orders.env).map(([name, value]) => [name, value ?? undefined] as const)
     // Such as REDIS_URL, whose name does not give it away.
     const revealing = Object.entries(process.env)
-      .filter(([name, value = '']) => server.revealsPassword(value) && !passEnv.includes(name))
+      .filter(([name, value = '']) => server.revealsPassword(value) && !isPassed(name, passEnv))
       .map(([name]) => [name, undefined] as const)
-    const env = { ...withoutCredentials(passEnv), ...Object.fromEntries([...revealing, ...changes]) }
+    const env = {
+      ...withoutCredentials(passEnv),
+      ...Object.fromEntries(revealing),
+      ...given,
+      ...Object.fromEntries(changes),
+    }
     return shellJob({ command, cwd: resolve(cwd, orders.cwd ?? '.'), env, graceMs, maxLogBytes }).run()
   } catch (error) {
     const detail = `could not start: ${messageOf(error)}`

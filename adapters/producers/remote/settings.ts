@@ -3,7 +3,7 @@ import { isIP } from 'node:net'
 import { invalid } from '../../checks.js'
 
 export interface ServerOptions {
-  /** `redis://[user:password@]host[:port][/db]`, or `rediss://` for TLS. */
+  /** `redis://[user:password@]host[:port][/db][?query]`, or `rediss://` for TLS. */
   url: string
   /** Hosts and workers meet on a queue of the same name. Default: `default`. */
   queue?: string | undefined
@@ -12,39 +12,59 @@ export interface ServerOptions {
 }
 
 export interface RemoteOptions extends ServerOptions {
-  /** How long a worker, a host or the server may be silent before it counts as gone. Default: 15 s. */
+  /** How long a worker, a host or the server may be disconnected before it counts as gone. Default: 15 s. */
   lostAfterMs?: number | undefined
+  /** The same for one that is silent with its connection open, as when it sleeps. Default: 10 minutes. */
+  maxPauseMs?: number | undefined
 }
 
-export const defaultLostAfterMs = 15_000
+export type Patience = { lostAfterMs: number; maxPauseMs: number }
+
+const longestMs = 86_400_000
+
+/** Fills in the defaults, also for a ticket or an order that names no `maxPauseMs`. */
+export function patienceFrom(options: Pick<RemoteOptions, keyof Patience> = {}): Patience {
+  const { lostAfterMs = 15_000, maxPauseMs = 600_000 } = options
+  for (const [name, value] of Object.entries({ lostAfterMs, maxPauseMs })) {
+    if (!(Number.isInteger(value) && value >= 1000 && value <= longestMs)) {
+      throw invalid(name, `1,000 to 86,400,000, got ${value}`)
+    }
+  }
+  return { lostAfterMs, maxPauseMs: Math.max(lostAfterMs, maxPauseMs) }
+}
 
 export type Settings = ReturnType<typeof settingsFrom>
 
 export function settingsFrom(options: RemoteOptions) {
-  const { url, password, queue = 'default', lostAfterMs = defaultLostAfterMs } = options
+  const { url, password, queue = 'default' } = options
   if (!/^[\w.-]{1,100}$/.test(queue)) throw invalid('queue', 'up to 100 letters, digits, dots, - and _')
-  if (!(Number.isInteger(lostAfterMs) && lostAfterMs >= 1000 && lostAfterMs <= 86_400_000)) {
-    throw invalid('lostAfterMs', `1,000 to 86,400,000, got ${lostAfterMs}`)
-  }
-  return { queue, lostAfterMs, connection: connectionFrom(url, password) }
+  return { queue, patience: patienceFrom(options), connection: connectionFrom(url, password) }
 }
 
 function connectionFrom(url: string, password: string | undefined) {
   try {
     const text = url.trim().replace(/^valkey(?=s?:\/\/)/i, 'redis')
     const parts = new URL(text.includes('://') ? text : `redis://${text}`)
+    const query = Object.fromEntries(
+      [...parts.searchParams].map(([key, value]) => [key.toLowerCase(), value]),
+    )
+    const db = parts.pathname.replace(/^\/|\/$/g, '') || query['db'] || '0'
     // After a bare `#`, `?` or `/` in a password, its beginning would pass for the port.
-    const rest = parts.pathname + parts.search + parts.hash
-    if (!/^rediss?:$/.test(parts.protocol) || !parts.hostname || !/^\/?\d*$/.test(rest)) throw url
+    const isCut = parts.hash !== '' || parts.search.includes('@') || !/^\d+$/.test(db)
+    if (!/^rediss?:$/.test(parts.protocol) || !parts.hostname || isCut) throw url
     const host = parts.hostname.replace(/^\[|\]$/g, '')
+    const usesTls =
+      parts.protocol === 'rediss:' || !/^(false|0|no|off)$/i.test(query['tls'] ?? query['ssl'] ?? 'no')
+    // The rest of a query tunes some other client, and none of it turns off the check of a certificate.
     return {
       host,
       port: Number(parts.port || 6379),
-      db: Number(parts.pathname.slice(1)),
-      username: decodeURIComponent(parts.username),
-      password: decodeURIComponent(parts.password) || password || '',
+      db: Number(db),
+      username: decodeURIComponent(parts.username) || query['username'] || '',
+      password: decodeURIComponent(parts.password) || query['password'] || password || '',
+      ...(/^[046]$/.test(query['family'] ?? '') && { family: Number(query['family']) }),
       // Node names the server in the handshake only if told to, and hosted servers route by that name.
-      ...(parts.protocol === 'rediss:' && { tls: isIP(host) ? {} : { servername: host } }),
+      ...(usesTls && { tls: isIP(host) ? {} : { servername: host } }),
     }
   } catch {
     // Neither the URL nor the cause, which may quote it.

@@ -1,12 +1,16 @@
 import { setMaxListeners } from 'node:events'
 import { resolve } from 'node:path'
-import { checkLimits, checkList } from '../../checks.js'
+import type { Job } from 'bullmq'
+import { checkPassEnv } from '../../check-pass-env.js'
+import { checkLimits } from '../../checks.js'
 import { messageOf } from '../../text.js'
 import { within } from '../../within.js'
 import { checkDirectory } from '../shell/options.js'
+import { bullmq } from './peers.js'
+import { notYet } from './script.js'
 import { serveJob, type Workplace } from './serve-job.js'
-import { bullmq, farewellMs, ignore, Server } from './server.js'
-import { defaultLostAfterMs, settingsFrom, type ServerOptions } from './settings.js'
+import { farewellMs, ignore, isReply, Server } from './server.js'
+import { patienceFrom, settingsFrom, type ServerOptions } from './settings.js'
 
 export interface WorkerOptions extends ServerOptions {
   /** The most commands at a time. Default: 10. */
@@ -15,6 +19,8 @@ export interface WorkerOptions extends ServerOptions {
   cwd?: string | undefined
   /** The worker's variables that commands get although their names look like credentials. */
   passEnv?: readonly string[] | undefined
+  /** Changes to the environment that commands get. A job's own `env` overrides them. */
+  env?: Readonly<Record<string, string | undefined>> | undefined
   /** Default: `console.warn`. */
   onWarning?: ((message: string) => void) | undefined
 }
@@ -26,10 +32,11 @@ export interface RemoteWorker extends AsyncDisposable {
   stop(this: void): Promise<void>
 }
 
+const atStart = patienceFrom({ maxPauseMs: 15_000 })
 const presenceMs = 250
+const offerAgainMs = 500
 /** An entry whose worker died goes round again, in case that was before the claim. After it, nothing runs. */
 const recovery = { maxStalledCount: 100, lockDuration: 10_000, stalledInterval: 5000, runRetryDelay: 500 }
-/** Also for an entry that has expired, and lost its own options. */
 const tidy = { removeOnComplete: { count: 0 }, removeOnFail: { count: 0 } }
 
 /** Resolves once it takes jobs, and rejects if the server refuses it or is out of reach for 15 s. */
@@ -40,12 +47,12 @@ export async function startWorker(options: WorkerOptions): Promise<RemoteWorker>
     onWarning = (message) => console.warn(`xstate-jobs: ${message}`),
   } = options
   checkLimits({ concurrency })
-  checkList('passEnv', passEnv)
+  checkPassEnv(passEnv)
   const cwd = resolve(options.cwd ?? '.')
   checkDirectory(cwd)
   const server = new Server(settingsFrom(options), 'workers')
   try {
-    await server.ask(defaultLostAfterMs, () => server.sayPresent())
+    await server.ask(atStart, () => server.sayPresent())
   } catch (error) {
     server.disconnect()
     throw error
@@ -53,15 +60,17 @@ export async function startWorker(options: WorkerOptions): Promise<RemoteWorker>
 
   const stopping = new AbortController()
   setMaxListeners(0, stopping.signal)
-  const workplace: Workplace = { server, cwd, passEnv, stopping: stopping.signal }
-  const serving = new Set<Promise<void>>()
-  const serve = ({ id }: { id?: string }): Promise<void> => {
-    const served = serveJob(workplace, id!)
+  const workplace: Workplace = { server, cwd, passEnv, env: options.env, stopping: stopping.signal }
+  const serving = new Set<Promise<unknown>>()
+  const serve = async (entry: Job, lock?: string): Promise<void> => {
+    const served = serveJob(workplace, entry.id!)
     const watched = served
       .catch((error: unknown) => onWarning(`a job was given up: ${messageOf(error)}`))
       .finally(() => serving.delete(watched))
     serving.add(watched)
-    return served
+    if ((await served) !== notYet) return
+    await entry.moveToDelayed(Date.now() + offerAgainMs, lock)
+    throw new bullmq.DelayedError()
   }
   const worker = new bullmq.Worker(server.queue, serve, {
     ...server.queueOptions,
@@ -69,33 +78,42 @@ export async function startWorker(options: WorkerOptions): Promise<RemoteWorker>
     ...tidy,
     concurrency,
   })
-  let complaint: string | undefined
-  worker.on('error', (error) => {
-    // What the server says, such as a refusal under its ACL. A lost connection is told of below.
-    if (error.name !== 'ReplyError' || error.message === complaint) return
-    complaint = error.message
+  const complaints = new Set<string>()
+  /** What the server says, such as a refusal under its ACL. A lost connection is told of below. */
+  const complain = (error: Error): void => {
+    const kind = error.message.replace(/ script: .*/, '')
+    if (!isReply(error) || complaints.has(kind)) return
+    complaints.add(kind)
     onWarning(`the server at ${server.address} answered: ${server.explain(error)}`)
-  })
+  }
+  worker.on('error', complain)
   try {
     // BullMQ can close gracefully only a worker that has once been connected.
-    await server.ask(defaultLostAfterMs, () => worker.waitUntilReady())
+    await server.ask(atStart, () => worker.waitUntilReady())
   } catch (error) {
     await worker.close(true)
     server.disconnect()
     throw error
   }
 
-  let connected = true
+  let isLost = false
+  const onPresent = (): void => {
+    if (!isLost) return
+    isLost = false
+    complaints.clear()
+    onWarning(`reached the server at ${server.address}`)
+  }
   const presence = setInterval(() => {
-    const wasConnected = connected
-    connected = server.isConnected
-    if (connected) server.sayPresent().catch(ignore)
-    if (connected !== wasConnected)
-      onWarning(`${connected ? 'reached' : 'lost'} the server at ${server.address}`)
+    if (server.isConnected) server.sayPresent().then(onPresent, complain)
+    else if (!isLost) {
+      isLost = true
+      onWarning(`lost the server at ${server.address}`)
+    }
   }, presenceMs)
 
   const leave = async (): Promise<void> => {
     clearInterval(presence)
+    server.sayLeaving()
     // BullMQ waits without end for a server that is down.
     const closed = worker.close().catch(ignore)
     do {

@@ -14,6 +14,8 @@ import { launchServer } from './redis-server.js'
 
 /** For a test that waits for the bound. */
 export const soon = { lostAfterMs: 2000 }
+/** For a test that waits for the end of a pause. */
+export const impatient = { ...soon, maxPauseMs: 3000 }
 /** For a test that would fail if anything waited for the bound. */
 const never = { lostAfterMs: 600_000 }
 
@@ -55,6 +57,12 @@ export async function startSite(settings?) {
     /** Waits until this many entries wait in the queue. */
     queued: (count) => eventually(() => call('LLEN', 'xstate-jobs:{default}:wait')).toBe(count),
     noProcesses: () => eventually(() => processesIn(cwd)).toEqual([]),
+    /** Waits until the server's record of a job has gone this long without word from the side. */
+    silence: (side, ms) =>
+      eventually(async () => {
+        const [key] = await call('KEYS', '*:shell:job:*')
+        return Date.now() - (await call('HGET', key, `${side}Seen`))
+      }).toBeGreaterThan(ms),
     host: (options?) => startHost({ url, ...options }),
     async worker(options?) {
       const warnings = []
@@ -120,14 +128,16 @@ export function cli(words, env = {}) {
   return { child, ended, printed: (text) => eventually(() => output).toContain(text) }
 }
 
-/** A way to the server that can fail for one side alone. */
+/** A way to the server that can fail for one side alone, or lead to another server. */
 export async function startLink({ port }) {
   const sockets = new Set()
   let isCut = false
+  let fatalText
   const link = createServer((near) => {
     if (isCut) return near.destroy()
     const far = connect(port, '127.0.0.1')
     for (const socket of [near, far]) sockets.add(socket.on('error', () => {}))
+    near.on('data', (bytes) => fatalText && bytes.includes(fatalText) && cut())
     near.pipe(far).pipe(near)
   }).listen(0, '127.0.0.1')
   await once(link, 'listening')
@@ -139,5 +149,15 @@ export async function startLink({ port }) {
     cut()
     link.close()
   })
-  return { url: `redis://127.0.0.1:${link.address().port}`, cut, mend: () => (isCut = false) }
+  return {
+    url: `redis://127.0.0.1:${link.address().port}`,
+    cut,
+    /** Cuts the link when a client sends this text, which does not arrive. */
+    cutAt: (text) => void (fatalText = text),
+    mend: () => (isCut = false),
+    /** New connections go there, and those that are open stay where they are. */
+    moveTo: (server) => void (port = server.port),
+    /** The open connections carry nothing more, and neither end is told. */
+    deaden: () => sockets.forEach((socket) => socket.unpipe()),
+  }
 }

@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
-import { directory, names, positiveInteger } from '../arguments.js'
+import { directory, duration, durationOrZero, names, positiveInteger } from '../arguments.js'
 import type { McpFlags } from '../mcp/serve.js'
+import { passEnvOption } from '../pass-env.js'
 import { addRemoteFlags } from '../remote.js'
 
 export function addMcpCommand(program: Command): void {
@@ -8,13 +9,14 @@ export function addMcpCommand(program: Command): void {
     .description('serve the job tools to a coding agent, over MCP on stdio')
     .option('--cwd <dir>', 'where commands run (default: here)', directory)
     .option('--state <dir>', 'keep jobs in this folder across restarts, and allow persist')
-    .option('--pass-env <name>', 'pass on a variable that looks like a credential; repeatable', names)
+    .addOption(passEnvOption())
     .option('--max-jobs <n>', 'the most background jobs at a time (default: 10)', positiveInteger)
     .option('--output-limit-bytes <n>', 'the most in one answer or notice (default: 16000)', positiveInteger)
-    .option('--foreground-ms <ms>', 'when a slow command becomes a job (default: 30000)', positiveInteger)
-    .option('--max-wait-ms <ms>', 'the longest wait in one call (default: 50000)', positiveInteger)
-    .option('--grace-ms <ms>', 'the time between SIGTERM and SIGKILL (default: 3000)', positiveInteger)
+    .option('--foreground-ms <ms>', 'when a slow command becomes a job (default: 30000)', duration)
+    .option('--max-wait-ms <ms>', 'the longest wait in one call (default: 50000)', duration)
+    .option('--grace-ms <ms>', 'the time between SIGTERM and SIGKILL (default: 3000)', durationOrZero)
     .option('--subagent <name[:mode]>', 'offer codex or claude-code as a subagent; repeatable', names)
+    .option('--trust-project', "let Claude Code load the project's settings, hooks and MCP servers")
     .option('--workflow', 'offer scripts that direct many runs of the first subagent')
     .option('--ralph', 'offer Ralph loops on the first subagent')
     .option('--check <command>', 'must exit 0 before a Ralph loop counts as complete')

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { positiveInteger } from '../arguments.js'
+import { duration, positiveInteger } from '../arguments.js'
 import { addRemoteFlags } from '../remote.js'
 import type { RunOptions } from '../run/run-commands.js'
 
@@ -8,7 +8,7 @@ export function addRunCommand(program: Command): void {
     .description('run each argument as a shell job')
     .argument('<command...>', 'a command for bash; quote each one')
     .option('-c, --concurrency <n>', 'the most jobs to run at a time', positiveInteger, 10)
-    .option('--timeout-ms <ms>', 'stop a job that has run for this long', positiveInteger)
+    .option('--timeout-ms <ms>', 'stop a job that has run for this long', duration)
     .option('--json', 'print one JSON object per line')
     .option('--inspect', 'serve a local page that shows the jobs, and print its address on stderr')
     .addHelpText('after', '\nExample:\n  xstate-jobs run --concurrency 2 "npm test" "npm run lint"')

@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
-import { directory, names, positiveInteger } from '../arguments.js'
+import { directory, positiveInteger } from '../arguments.js'
+import { environmentFrom, passEnvOption } from '../pass-env.js'
 import { checkRemoteFlags, serverFrom, type RemoteFlags } from '../remote.js'
 
 interface WorkerFlags extends RemoteFlags {
@@ -17,14 +18,15 @@ export function addWorkerCommand(program: Command): void {
     .option('--queue <name>', 'the queue to serve (default: default)')
     .option('-c, --concurrency <n>', 'the most commands at a time', positiveInteger, 10)
     .option('--cwd <dir>', 'where commands run (default: here)', directory)
-    .option('--pass-env <name>', 'pass on a variable that looks like a credential; repeatable', names)
+    .addOption(passEnvOption())
     .hook('preAction', checkRemoteFlags)
     .action(work)
 }
 
-async function work(flags: WorkerFlags): Promise<void> {
+async function work(flags: WorkerFlags, command: Command): Promise<void> {
+  const environment = await environmentFrom(flags.passEnv, (message) => command.error(message))
   const { startWorker } = await import('../../../producers/remote/index.js')
-  const worker = await startWorker({ ...flags, ...serverFrom(flags) })
+  const worker = await startWorker({ ...flags, ...environment, ...serverFrom(flags) })
   const say = (news: string) => process.stderr.write(`xstate-jobs: ${news}\n`)
   let draining = false
   const leave = (): void => {

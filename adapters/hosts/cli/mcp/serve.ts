@@ -3,6 +3,7 @@ import { messageOf } from '../../../text.js'
 import { serveMcp } from '../../mcp/index.js'
 import type { DelegationOptions } from '../../tools/index.js'
 import { observerIf } from '../inspect.js'
+import { environmentFrom } from '../pass-env.js'
 import { remoteFrom, type RemoteFlags } from '../remote.js'
 import { delegationFrom, type DelegationFlags } from './delegation.js'
 import { stateFrom } from './state.js'
@@ -18,7 +19,8 @@ export interface McpFlags extends DelegationFlags, RemoteFlags {
 }
 
 /** `refuse` reports a mistake in the flags. */
-export async function serve(flags: McpFlags, refuse: (message: string) => never): Promise<void> {
+export async function serve(typed: McpFlags, refuse: (message: string) => never): Promise<void> {
+  const flags = { ...typed, ...(await environmentFrom(typed.passEnv, refuse)) }
   const { maxJobs, inspect, workflow: _workflow, ralph: _ralph, ...options } = flags
   let delegation: DelegationOptions
   try {

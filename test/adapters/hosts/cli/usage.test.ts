@@ -15,7 +15,8 @@ test.each([
   [['run'], "missing required argument 'command'"],
   [['run', '--jsno', 'true'], "unknown option '--jsno'"],
   [['run', '-c', '0', 'true'], 'Expected a whole number, 1 or more'],
-  [['run', '--timeout-ms', '5s', 'true'], 'Expected a whole number, 1 or more'],
+  [['run', '--timeout-ms', '5 fortnights', 'true'], 'or a time such as 30s'],
+  [['run', '--timeout-ms', '0s', 'true'], 'Expected a time of 1 ms or more'],
   [['run', 'echo hi', ' '], 'command 2 is empty'],
 ])('%j runs nothing and gets one clear line', async (args, cause) => {
   const { exitCode, stdout, stderr } = await cli(args)

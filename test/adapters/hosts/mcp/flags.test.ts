@@ -45,6 +45,23 @@ test('--pass-env passes on the credentials that it names, and no others', async 
   expect(await text('bash', { command })).toMatch(/^a b c withheld e\n/)
 })
 
+test('--pass-env takes a pattern or a value, and warns of a name that passes nothing', async () => {
+  const env = { AWS_SECRET_ACCESS_KEY: 'a', B_TOKEN: 'b' }
+  const flags = ['--pass-env', 'AWS_*,MISSING_KEY', '--pass-env', 'C_TOKEN=c, d=e']
+  const { text, written } = await serve({ env, flags })
+  const command = 'echo "$AWS_SECRET_ACCESS_KEY|${B_TOKEN-withheld}|$C_TOKEN"'
+  expect(await text('bash', { command })).toMatch(/^a\|withheld\|c, d=e\n/)
+  expect(written.stderr).toMatch(/^xstate-jobs: --pass-env MISSING_KEY passes nothing, [^\n]*\n$/)
+})
+
+test('every duration takes a unit, and --grace-ms may be 0', async () => {
+  const flags = ['--foreground-ms', '1m', '--max-wait-ms', '30s', '--grace-ms', '0']
+  const { client, text } = await serve({ flags })
+  expect((await client.listTools()).tools[0].description).toContain('after 60000 ms')
+  await text('bash', { command: 'true', run_in_background: true })
+  expect(await text('job_wait', { job_ids: ['bash-1'], timeout_ms: 60_000 })).toContain('to 30000 ms')
+})
+
 test('--max-jobs refuses one job more', async () => {
   const { call, text } = await serve({ flags: ['--max-jobs', '1'] })
   expect(await text('bash', sleeper)).toContain('started')
@@ -86,6 +103,9 @@ test.each([
   [['--max-wait-ms', ''], 'Expected a whole number'],
   [['--grace-ms', '-1'], 'Expected a whole number'],
   [['--pass-env'], 'argument missing'],
+  [['--pass-env', 'AWS_*=x'], 'needs the name of one variable'],
+  [['--pass-env', '$A_KEY'], 'invalid --pass-env'],
+  [['--pass-env', ''], 'it is empty'],
   [['extra'], 'too many arguments'],
 ])('%j serves nothing and gets one clear line', async (flags, cause) => {
   const { exitCode, stdout, stderr } = await cli(['mcp'].concat(flags))
