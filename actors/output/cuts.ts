@@ -32,8 +32,7 @@ export function reach(
     if (span * 1.5 > widest) span = widest
     const passage = new Passage(log, side === 'start' ? { from, to: from + span } : { from: to - span, to })
     if (span === widest || !fits(passage, maxBytes + doubtfulBytes) || isEnough?.(passage)) return passage
-    const unrenderable = maxBytes + hopefulBytes + 1
-    span = passage.hasCounts ? span * 8 : Math.min(span * 8, unrenderable)
+    span *= passage.hasCounts ? 8 : 2
   }
 }
 

@@ -92,8 +92,8 @@ test.for([
   const job = await finished(`${bar('a', count)}ERROR\n${bar('b', count)}`, sort)
   const text = `${lastOf('a', count)}ERROR\n${lastOf('b', count)}`
   for (const options of [{}, { offset: 0 }, { tailLines: 3 }]) {
-    const { size, snapshot: _, ...answer } = job.peek({ ...options, maxBytes: 200 })
-    expect(answer).toEqual({ text, nextOffset: size })
+    const answer = job.peek({ ...options, maxBytes: 200 })
+    expect([answer.text, answer.nextOffset, answer.omitted]).toEqual([text, answer.size, undefined])
   }
   expect(job.peek({ tailLines: 1 }).text).toBe(lastOf('b', count))
   expect([job.read({ maxBytes: 200 }).text, await job.follow()]).toEqual([text, text])
@@ -108,6 +108,11 @@ test('a read fetches a bounded part of a huge bar, and says what it left out', (
   log.bytes = (from, to) => ((fetched += to - from), bytes(from, to))
   expect(jobs.read(id, owner, { maxBytes: 16_000 }).text).toMatch(/overwritten.*left out.*overwritten/s)
   expect(fetched).toBeLessThan(log.size / 1.5)
+})
+
+test('megabytes of escape sequences that show little give their beginning and their end', async () => {
+  const job = await finished(`first\n${'\x1b[0m'.repeat(1e6)}last\n`)
+  expect(job.read({ maxBytes: 200 }).text).toMatch(/^first\n.*left out.*\nlast\n$/)
 })
 
 test('erasing a long line again and again does not hang', async () => {
