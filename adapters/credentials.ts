@@ -10,8 +10,11 @@ const shortestSecret = 5
 const isSwitch = (value: string): boolean => /^(?:true|false)$/i.test(value)
 const isGitSetting = (name: string): boolean => /^GIT_CONFIG_(?:COUNT|KEY_\d+|VALUE_\d+)$/.test(name)
 
-/** Without its proxy a command has no network, and without the others it does not run where or as it should. */
-const indispensable = /(?:^|_)proxy$|^(?:PATH|HOME|PWD|TMPDIR)$/i
+/**
+ * Without its proxy a command has no network. Without its package index it would quietly install from the public one,
+ * and without the others it does not run where or as it should.
+ */
+const indispensable = /(?:^|_)(?:proxy|index_url|registry)$|^(?:PATH|HOME|PWD|TMPDIR)$/i
 
 function isCredential(name: string, value: string): boolean {
   if (isCredentialName(name)) return !isSwitch(value)

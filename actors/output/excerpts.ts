@@ -2,6 +2,7 @@
 import type { ByteRange, OutputLog, OutputPage, OutputText } from '../../machines/contract/output.js'
 import { cut, fits, isRenderable, reach, type Cut } from './cuts.js'
 import { Passage } from './passage.js'
+import { overlap } from './ranges.js'
 import { keptFrom, lineFeed } from './text-between.js'
 import { byteLength, clipEnd } from './utf8.js'
 
@@ -42,7 +43,7 @@ export function page(log: OutputLog, offset: number, maxBytes: number): OutputPa
     return part.to > offset ? { ...textOf(part), nextOffset: part.to } : oneByte(log, offset, maxBytes)
   }
   const omitted = { from: offset, to: range.from }
-  const gap = clipEnd(gapLine(omitted), maxBytes)
+  const gap = clipEnd(gapLine(omitted) + lossLine(log, omitted), maxBytes)
   const part = startOf(log, range, maxBytes - byteLength(gap))
   return { ...textOf({ text: gap }, part), nextOffset: part.to, omitted }
 }
@@ -107,4 +108,9 @@ function startOfLastLines(text: string, lineCount: number): number {
 
 function gapLine({ from, to }: ByteRange): string {
   return `[… bytes ${from} to ${to} left out …]\n`
+}
+
+/** Why bytes in the range are gone, unless that is the log's own cap. */
+export function lossLine({ loss }: OutputLog, range: ByteRange): string {
+  return loss && overlap(loss, range) ? `[bytes ${loss.from} to ${loss.to} are gone: ${loss.reason}]\n` : ''
 }

@@ -2,9 +2,9 @@ import type { ByteRange, Loss, OutputLog, OutputText } from '../../machines/cont
 import { describe, rules } from '../../machines/validation.js'
 import { contain, ignore } from '../contain.js'
 import { checked } from '../job-error.js'
-import { defaultMaxBytes, excerpt } from './excerpts.js'
+import { defaultMaxBytes, excerpt, lossLine } from './excerpts.js'
 import { HeadAndTail, MemoryStore, type ByteStore } from './head-and-tail.js'
-import { merged, overlap, without } from './ranges.js'
+import { merged, without } from './ranges.js'
 import { byteLength, encode } from './utf8.js'
 
 export interface OutputLogOptions {
@@ -183,15 +183,10 @@ class Log implements OutputLog {
 export function textOf(log: OutputLog, from = 0, maxBytes = defaultMaxBytes): OutputText {
   checked('offset', from, rules.count)
   checked('maxBytes', maxBytes, rules.limit)
-  const { loss } = log
-  const note = loss && overlap(loss, { from, to: log.size }) ? lossLine(loss) : ''
+  const note = lossLine(log, { from, to: log.size })
   if (!note || byteLength(note) > maxBytes / 2) return excerpt(log, from, maxBytes)
   const part = excerpt(log, from, maxBytes - byteLength(note) - 1)
   return { ...part, text: part.text + (part.text.endsWith('\n') ? '' : '\n') + note }
-}
-
-function lossLine({ from, to, reason }: Loss): string {
-  return `[bytes ${from} to ${to} are gone: ${reason}]\n`
 }
 
 export function droppedFrom(size: number, kept: ByteRange[]): number {

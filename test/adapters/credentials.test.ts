@@ -70,6 +70,7 @@ describe('a variable', () => {
       APP_URL: 'http://localhost:3000?to=ada@example.com',
       VIRTUAL_ENV: '/home/ada/sk-learn-notes/.venv',
       HTTPS_PROXY: 'http://u:p@proxy:3128',
+      PIP_INDEX_URL: 'https://u:p@packages.example/simple',
       npm_config_proxy: 'http://u:p@proxy:3128',
     }
     expect(withheldOf(env)).toEqual([])

@@ -18,7 +18,7 @@ const allowedEdges = {
   ],
   'hosts/dsh': ['hosts/inspector'],
   'hosts/mcp': ['hosts/tools'],
-  'hosts/tools': ['producers/shell', 'producers/subagent', 'producers/workflow'],
+  'hosts/tools': ['process', 'producers/shell', 'producers/subagent', 'producers/workflow'],
   'producers/remote': ['process', 'producers/shell'],
   'producers/shell': ['process'],
   'producers/subagent': ['process', 'producers/shell'],

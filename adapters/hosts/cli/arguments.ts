@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { InvalidArgumentError } from 'commander'
+import { parseDuration } from '../../duration.js'
 import { expandHome } from '../../expand-home.js'
 
 export function positiveInteger(text: string): number {
@@ -9,27 +10,9 @@ export function positiveInteger(text: string): number {
   throw new InvalidArgumentError('Expected a whole number, 1 or more.')
 }
 
-const units: [name: RegExp, ms: number][] = [
-  [/^(ms|msecs?|milliseconds?)$/, 1],
-  [/^(s|secs?|seconds?)$/, 1000],
-  [/^(m|mins?|minutes?)$/, 60_000],
-  [/^(h|hrs?|hours?)$/, 3_600_000],
-  [/^(d|days?)$/, 86_400_000],
-]
-
-/** Milliseconds, from a whole number of them or from amounts with units, such as `1.5s` or `1m30s`. */
 export function durationOrZero(text: string): number {
-  const plain = text
-    .trim()
-    .toLowerCase()
-    .replace(/(?<=\d)[_,](?=\d{3}(?!\d))/g, '')
-  let sum = 0
-  const rest = plain.replace(/(\d+(?:\.\d+)?|\.\d+) *([a-z]+) */g, (_, amount: string, unit: string) => {
-    sum += Number(amount) * (units.find(([name]) => name.test(unit))?.[1] ?? NaN)
-    return ''
-  })
-  const ms = /^\d+$/.test(plain) ? Number(plain) : Math.round(plain && !rest ? sum : NaN)
-  if (Number.isSafeInteger(ms)) return ms
+  const ms = parseDuration(text)
+  if (ms !== undefined) return ms
   throw new InvalidArgumentError('Expected a whole number of milliseconds, or a time such as 30s or 1m30s.')
 }
 

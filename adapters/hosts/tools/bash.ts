@@ -4,7 +4,6 @@ import type { JobStart } from '../../../actors/index.js'
 import { checkPassEnv } from '../../check-pass-env.js'
 import { withoutCredentials } from '../../credentials.js'
 import { expandHome } from '../../expand-home.js'
-import { listeningSockets } from '../../process/listeners.js'
 import { shellJob, type ShellJobOptions } from '../../producers/shell/index.js'
 import { rawArgument, type ToolContext } from './context.js'
 import { runOrPromote, startInBackground, type RunAnswer } from './run-job.js'
@@ -76,13 +75,9 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         command,
         Object.keys(withheld).filter((name) => !(env && name in env)),
       )
-      if (!run_in_background && !stdin && !persist) {
-        return runOrPromote(context, job, signal, { foregroundMs: context.foregroundMs, raw, notes })
-      }
-      const earlierSockets = listeningSockets()
-      const answer = startInBackground(context, job, notes)
-      context.memory.of(answer.jobId).earlierSockets = earlierSockets
-      return answer
+      return run_in_background || stdin || persist
+        ? startInBackground(context, job, notes)
+        : runOrPromote(context, job, signal, { foregroundMs: context.foregroundMs, raw, notes })
     },
   })
 }

@@ -6,6 +6,7 @@ import {
   type OutputLog,
   type OutputText,
 } from '../../../actors/index.js'
+import { listeningSockets } from '../../process/listeners.js'
 import { bytesOf } from '../../text.js'
 import { runInForeground, runToEnd } from '../../foreground.js'
 import { sourceOf, type ToolContext } from './context.js'
@@ -27,7 +28,9 @@ interface InPlace {
 }
 
 export function startInBackground(context: ToolContext, job: JobStart, notes: string[] = []) {
+  const earlierSockets = listeningSockets()
   const jobId = context.jobs.start(job)
+  context.memory.of(jobId).earlierSockets = earlierSockets
   const running = { id: jobId, status: 'running' } as const
   const text = started(job, jobId)
   return {

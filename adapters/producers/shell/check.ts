@@ -1,4 +1,5 @@
-import { checkLimits, checkList } from '../../checks.js'
+import { checkPassEnv } from '../../check-pass-env.js'
+import { checkLimits } from '../../checks.js'
 import { withoutCredentials } from '../../credentials.js'
 import { runToEnd } from '../../foreground.js'
 import { exitCodeOf } from './exit-code.js'
@@ -23,7 +24,7 @@ export function optionsOf(check: Check): CheckOptions {
 export function prepareCheck(check: Check): (signal: AbortSignal) => Promise<string | undefined> {
   const { command, cwd, env, passEnv = [], timeoutMs = 600_000 } = optionsOf(check)
   checkLimits({ 'check.timeoutMs': timeoutMs })
-  checkList('check.passEnv', passEnv)
+  checkPassEnv(passEnv, 'check.passEnv')
   // It runs code that the model may have changed, and the model reads what it prints.
   const declare = () => shellJob({ command, cwd, timeoutMs, env: { ...withoutCredentials(passEnv), ...env } })
   declare()

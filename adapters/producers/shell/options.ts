@@ -23,7 +23,7 @@ export interface ShellJobOptions {
   outputLimitBytes?: number | undefined
   /** The most output that this job keeps on disk. Default: 64 MiB. */
   maxLogBytes?: number | undefined
-  /** This job's file stops growing when the files of all the host's jobs hold this much. Default: 1 GiB. */
+  /** When the files of all the host's jobs hold this much, old logs give way. Default: 1 GiB. */
   maxTotalLogBytes?: number | undefined
 }
 

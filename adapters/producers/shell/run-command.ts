@@ -14,7 +14,7 @@ export function runCommand(
   env: NodeJS.ProcessEnv,
 ): JobHooks & { log: OutputLog } {
   const { command, cwd, graceMs = defaultGraceMs, stdin = false, keepDescendants = false } = options
-  const log = createSpillingLog(options)
+  const log = createSpillingLog(options, host)
   const tree = host.spawn({
     script: command,
     cwd: cwd || undefined,

@@ -119,6 +119,9 @@ describe('a log on disk', () => {
     expect(jobs.read(older).text).toMatch(
       /^1\n2\n[^]*\n25000\n\[bytes 32768 to 179489 are gone: removed to make room for newer output .*\]\n$/,
     )
+    expect(jobs.peek(older, undefined, { offset: 40_000 }).text).toMatch(
+      /^.*\n.*are gone: removed to make room/,
+    )
     expect(warnings).toEqual([])
   })
 
