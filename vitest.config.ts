@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os'
 import { fileURLToPath } from 'node:url'
 import { defineConfig } from 'vitest/config'
 import manifest from './package.json' with { type: 'json' }
@@ -16,8 +17,10 @@ export default defineConfig({
     // For the tests of what memory is kept. V8's background compiler holds a closure while it works on it, so a
     // collection at that moment spares garbage.
     execArgv: ['--expose-gc', '--no-concurrent-recompilation'],
-    // Most tests wait on real processes, so no core is kept back.
-    maxWorkers: '100%',
+    isolate: false,
+    setupFiles: ['test/support/fresh-file.ts'],
+    // Many tests wait on real processes, and others use the cores meanwhile.
+    maxWorkers: availableParallelism() + 2,
     // A guard against hangs. Some tests start several servers in turn.
     testTimeout: 60_000,
   },

@@ -6,8 +6,10 @@ export function propertySettings(quickRuns: number) {
   }
 }
 
+export const isLongRun = Boolean(process.env.XSTATE_JOBS_RUNS)
+
 /** A long run takes as long as it takes. */
-export const propertyTimeoutMs = process.env.XSTATE_JOBS_RUNS ? 0 : 120_000
+export const propertyTimeoutMs = isLongRun ? 0 : 120_000
 
 function integerFrom(name: string) {
   const text = process.env[name]

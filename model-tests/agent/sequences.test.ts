@@ -25,7 +25,7 @@ test(
       for (const each of [...first, ...rest]) await world.play(each)
       await world.finish()
     })
-    await fc.assert(holds, propertySettings(200))
+    await fc.assert(holds, propertySettings(80))
 
     expect([...met]).toEqual(
       expect.arrayContaining([

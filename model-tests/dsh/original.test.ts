@@ -20,7 +20,7 @@ test(
         for (const [index, step] of expected.entries()) expect(actual[index]).toStrictEqual(step)
         if (everything.length < 2e7) everything += JSON.stringify(expected)
       }),
-      propertySettings(200),
+      propertySettings(100),
     )
     const reached = [
       'no job controller',

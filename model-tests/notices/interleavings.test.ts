@@ -1,17 +1,38 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { propertySettings, propertyTimeoutMs } from '../settings.js'
+import { noticesMachine } from '../../machines/notices-machine.js'
+import { isLongRun, propertySettings, propertyTimeoutMs } from '../settings.js'
 import { World } from './world.js'
 
 const depth = 5
 
-/** Plays every sequence of moves that extends `moves` to `length`, and gives the moves that it met. */
-async function explore(options, moves, length, met = new Set()) {
-  const world = new World(options)
+async function play(options, moves) {
+  let chart
+  const inspect = ({ actorRef }) => actorRef.logic === noticesMachine && (chart ??= actorRef)
+  const world = new World({ ...options, inspect })
   for (const move of moves) await world.play(move)
-  const choices = moves.length < length ? world.choices : []
+  const { value, context } = chart.getSnapshot()
+  const { choices, situation } = world
   await world.finish()
-  for (const move of choices) await explore(options, [...moves, move], length, met.add(move))
+  return { choices, place: JSON.stringify([value, context, situation]) }
+}
+
+/**
+ * Plays the sequences that add up to `more` moves to `opening`, and gives the moves that it met. Of those that lead
+ * to the same chart state and ledger, only the first is taken further, except in a long run.
+ */
+async function explore(options, opening, more) {
+  const [met, places] = [new Set(), new Set()]
+  const queue = [opening]
+  for (const moves of queue) {
+    const { choices, place } = await play(options, moves)
+    if (moves.length === opening.length + more || (places.has(place) && !isLongRun)) continue
+    places.add(place)
+    for (const move of choices) {
+      met.add(move)
+      queue.push([...moves, move])
+    }
+  }
   return met
 }
 
@@ -26,9 +47,9 @@ test.for([
   ['delivery is quiet', { wake: 'returns', delivery: 'quiet' }, [], depth, always],
 ])(
   'every interleaving keeps the guarantees when %s',
-  { timeout: 300_000 },
+  { timeout: propertyTimeoutMs },
   async ([, options, opening, more, expected]) => {
-    expect(await explore(options, opening, opening.length + more)).toEqual(new Set(expected))
+    expect(await explore(options, opening, more)).toEqual(new Set(expected))
   },
 )
 
@@ -48,9 +69,9 @@ test(
     )
     const moves = fc.array(move, { maxLength: 100, size: 'max' })
     const holds = fc.asyncProperty(options, moves, async (chosen, sequence) => {
-      await explore(chosen, sequence, 0)
+      await play(chosen, sequence)
     })
-    await expect(fc.assert(holds, propertySettings(300))).resolves.toBeUndefined()
+    await expect(fc.assert(holds, propertySettings(150))).resolves.toBeUndefined()
   },
   propertyTimeoutMs,
 )

@@ -64,6 +64,16 @@ export class World {
     return Object.keys(possible).filter((move) => possible[move])
   }
 
+  /** All that the ledger and the clock hold, without the jobs' ids. */
+  get situation() {
+    return [
+      this.#unreported.map((id) => this.owed.includes(id)),
+      [...this.#clock.timers].map(({ dueMs }) => dueMs - this.#clock.now()),
+      [this.#busy, this.#disposed, Boolean(this.#pending)],
+      [this.#holds.length, this.#wakesInARow, this.#failuresInARow],
+    ]
+  }
+
   async play(move) {
     this.story += ` ${move}`
     await this.#moves[move]()

@@ -18,7 +18,7 @@ test(
       expect({ timers, owners, records: lists.flat() }).toEqual({ timers: 0, owners: [], records: [] })
       expect(promises).not.toContain('pending')
     })
-    await fc.assert(agrees, propertySettings(500))
+    await fc.assert(agrees, propertySettings(200))
   },
   propertyTimeoutMs,
 )

@@ -8,6 +8,7 @@ import { openSqliteStore } from 'xstate-jobs/sqlite'
 import { acpProvider, claudeCodeProvider, codexProvider, subagentJob } from 'xstate-jobs/subagent'
 import { checkProducer, createFakeJob } from 'xstate-jobs/testing'
 import { ralphJob, workflowJob } from 'xstate-jobs/workflow'
+import { propertySettings, propertyTimeoutMs } from '../../../model-tests/settings.js'
 import { processesIn, scratchDirectory } from '../../support/processes.js'
 import { acpAgent, claudeSays, codexSays, fakeProgram } from './subagent/support.js'
 import { scriptedProvider } from './workflow/support.js'
@@ -20,7 +21,7 @@ const producers = {
   'shellJob, persistent and endless': () => persistent('echo one; sleep 300 & wait', 'one\n'),
   'subagentJob, Codex': () => subagent(codexProvider, fakeProgram(`sleep 0.03; ${codexSays('yes')}`).options),
   'subagentJob, Claude Code': () => subagent(claudeCodeProvider, fakeProgram(claudeSays('yes')).options),
-  'subagentJob, ACP': () => ({ ...subagent(acpProvider, acpAgent(scratchDirectory())), numRuns: 10 }),
+  'subagentJob, ACP': () => subagent(acpProvider, acpAgent(scratchDirectory())),
   'workflowJob, short': () =>
     workflow(workflowJob, { script: `return pipeline(['a', 'b'], (x) => agent(x))` }),
   'workflowJob, endless': () =>
@@ -31,9 +32,14 @@ const producers = {
   createFakeJob: () => ({ create: () => createFakeJob() }),
 }
 
-test.for(Object.entries(producers))('%s keeps the contract', { timeout: 120_000 }, async ([, options]) => {
-  await expect(checkProducer({ seed: 1, ...options() })).resolves.toBeUndefined()
-})
+// The kit plays its fixed schedules before the generated ones.
+test.for(Object.entries(producers))(
+  '%s keeps the contract',
+  { timeout: propertyTimeoutMs },
+  async ([, options]) => {
+    await expect(checkProducer({ ...propertySettings(5), ...options() })).resolves.toBeUndefined()
+  },
+)
 
 test('each folder of adapters/producers has a row whose title begins with its name', () => {
   const folders = readdirSync(new URL('../../../adapters/producers', import.meta.url))
@@ -56,7 +62,7 @@ function shell(command, expectedOutput, persist = false) {
 function persistent(command, expectedOutput) {
   const folder = scratchDirectory()
   const openStore = () => openSqliteStore(folder)
-  return { ...shell(command, expectedOutput, true), openStore, settleWithinMs: 8000, numRuns: 5 }
+  return { ...shell(command, expectedOutput, true), openStore, settleWithinMs: 8000 }
 }
 
 function subagent(createProvider, options) {
@@ -78,7 +84,6 @@ function workflow(declare, options) {
     create: () => declare({ provider, ...options }),
     isReleased: () => provider.live.size === 0,
     settleWithinMs: 3000,
-    numRuns: 15,
   }
 }
 

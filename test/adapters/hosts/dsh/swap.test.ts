@@ -40,7 +40,7 @@ test.for([
     const cwd = projectWithPackages()
     writeFileSync(join(cwd, 'cordis.yml'), otherRows + jobsRow)
     writeFileSync(join(cwd, 'main.mjs'), program)
-    const options = { cwd, env: { HOME: cwd }, extendEnv: false, timeout: 25_000 }
+    const options = { cwd, env: { HOME: cwd }, extendEnv: false }
     const { stdout, stderr } = await execa(
       process.execPath,
       ['--preserve-symlinks', 'main.mjs', patches],

@@ -6,7 +6,7 @@ import { createJobRegistry } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
 
-const { state, cwd, round, atEvent, fromRestore, lateMs } = JSON.parse(process.argv[2])
+const { state, cwd, round, only, atEvent, fromRestore, lateMs } = JSON.parse(process.argv[2])
 const say = (fact) => writeSync(1, `${JSON.stringify(fact)}\n`)
 const die = () => process.kill(process.pid, 'SIGKILL')
 
@@ -21,7 +21,7 @@ if (lateMs) {
 // How much there is to restore depends on the machine's speed, so most counts begin after that.
 let events = fromRestore ? 0 : -Infinity
 function event(name) {
-  if (++events !== atEvent) return
+  if ((only && name !== only) || ++events !== atEvent) return
   say({ moment: name })
   if (!lateMs) die()
   Atomics.store(trigger, 0, 1)

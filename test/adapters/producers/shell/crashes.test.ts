@@ -2,6 +2,7 @@ import { fileURLToPath } from 'node:url'
 import { execa } from 'execa'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { propertySettings, propertyTimeoutMs } from '../../../../model-tests/settings.js'
 import { hasProc } from '../../../support/processes.js'
 import { setUpState } from './persistent-support.js'
 
@@ -13,16 +14,18 @@ const moment = (fromRestore, max) =>
     lateMs: fc.constantFrom(0, 0, 0, 0.1, 0.5, 2),
   })
 const anyMoment = fc.oneof({ arbitrary: moment(false, 36), weight: 6 }, moment(true, 4))
-const moments = fc.sample(fc.noBias(anyMoment), { seed: 1, numRuns: 100 })
+// A small sample of counts may miss these kinds, which are rare or come in varying order.
+const aimed = ['commit', 'output', 'ending'].map((only) => ({ only, atEvent: 1 }))
+const moments = [...aimed, ...fc.sample(fc.noBias(anyMoment), propertySettings(22))]
 const repeated = (values) => values.filter((value, index) => values.indexOf(value) !== index)
 
 test.runIf(hasProc)(
-  'over 100 SIGKILLs of the host, every id is found, none is reused, nothing runs twice and nothing is left',
-  { timeout: 400_000 },
+  'over SIGKILLs of the host at every kind of moment, every id is found, none is reused, nothing runs twice and nothing is left',
+  { timeout: propertyTimeoutMs },
   async () => {
-    // Four folders with 25 hosts each. All four at once would leave the tests beside this one short of CPU.
+    // A folder for each 25 hosts.
     const struck = []
-    for (const first of [0, 25, 50, 75])
+    for (let first = 0; first < moments.length; first += 25)
       struck.push(...(await crashAndCheck(moments.slice(first, first + 25))))
     expect(new Set(struck)).toEqual(
       new Set(['add', 'commit', 'ending', 'output', 'reattach', 'run', 'update']),
