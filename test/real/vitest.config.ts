@@ -9,7 +9,7 @@ export default defineConfig({
     include: ['test/real/**/*.test.ts'],
     exclude: ['**/node_modules/**'],
     testTimeout: 120_000,
-    // Each file runs large programs, and a busy machine makes them miss their own start-up limits.
-    fileParallelism: false,
+    // A core for each file: they run large programs, which miss their own start-up limits on a crowded machine.
+    maxWorkers: '100%',
   },
 })

@@ -150,7 +150,8 @@ describe('in a project with TypeScript 5.9 and the oldest version allowed of eac
       ([name, range]) => `${name}@${/\d+\.\d+\.\d+\S*/.exec(range)[0]}`,
     )
     project = await projectWith(scratch, tarball, 'typescript@5.9', '@types/node@20', ...peers)
-    await cp(join(import.meta.dirname, 'consumer.ts'), join(project, 'consumer.ts'))
+    for (const file of ['consumer.ts', 'compile.js'])
+      await cp(join(import.meta.dirname, file), join(project, file))
   })
 
   test.for(entries)('$specifier loads', async ({ specifier }) => {
@@ -162,13 +163,13 @@ describe('in a project with TypeScript 5.9 and the oldest version allowed of eac
     '--module preserve --moduleResolution bundler --skipLibCheck',
   ])('a strict consumer of every entry compiles with %s', async (setting) => {
     const flags = `--strict --declaration --outDir out --target es2022 --lib es2022 ${setting}`
-    const compiler = run(project, binIn(project, 'tsc'), 'consumer.ts', '--listFiles', ...flags.split(' '))
-    const { stdout } = await compiler.catch((error) => error)
+    const { stdout } = await run(project, process.execPath, 'compile.js', ...flags.split(' '))
+    const { checked, errors } = JSON.parse(stdout)
 
-    for (const { file } of entries) expect(stdout).toContain(join(manifest.name, file.replace(/js$/, 'd.ts')))
-    // With skipLibCheck off, the declarations of other packages are checked too, and their errors are theirs.
-    const theirs = /^node_modules\/(?!xstate-jobs\/dist)/
-    expect(stdout.split('\n').filter((line) => /error TS/.test(line) && !theirs.test(line))).toEqual([])
+    expect(checked).toContain('consumer.ts')
+    for (const { file } of entries)
+      expect(checked.join()).toContain(join(manifest.name, file.replace(/js$/, 'd.ts')))
+    expect(errors).toBe('')
   })
 })
 
