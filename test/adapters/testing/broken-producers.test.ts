@@ -2,7 +2,9 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import fc from 'fast-check'
 import { describe, test } from 'vitest'
 import { checkProducer } from 'xstate-jobs/testing'
-import { fail, subject } from './support.js'
+import { fail, subject, useVirtualTime } from './support.js'
+
+useVirtualTime()
 
 const cancel = 'cancel it'
 const end = 'wait for it to end'

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest'
 import { asyncJob } from 'xstate-jobs'
 import { checkProducer } from 'xstate-jobs/testing'
 import { runHost } from '../../support/processes.js'
-import { fail, subject } from './support.js'
+import { fail, subject, useVirtualTime } from './support.js'
 
 const declaration = { kind: 'bash', label: 'x' }
 const plain = (run) => ({ create: () => ({ ...declaration, run }) })
@@ -11,6 +11,8 @@ const ending = (outcome) => plain(() => ({ cancel() {}, done: Promise.resolve(ou
 const huge = 'x'.repeat(5 * 1024 * 1024)
 
 describe.concurrent('a correct producer passes', () => {
+  useVirtualTime()
+
   test.for([
     ['with readOutput', subject()],
     ['with a log and a global counter', subject({ logs: true, resets: false })],

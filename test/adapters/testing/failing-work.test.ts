@@ -3,7 +3,9 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { asyncJob } from 'xstate-jobs'
 import { checkProducer } from 'xstate-jobs/testing'
-import { fail } from './support.js'
+import { fail, useVirtualTime } from './support.js'
+
+useVirtualTime()
 
 const failsIf = (broken) =>
   asyncJob({ kind: 'bash', label: 'subject' }, ({ write }) => {

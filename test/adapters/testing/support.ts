@@ -1,3 +1,6 @@
+import { syncBuiltinESMExports } from 'node:module'
+import timers from 'node:timers/promises'
+import { afterAll, beforeAll, vi } from 'vitest'
 import { createOutputLog } from 'xstate-jobs'
 
 /**
@@ -54,4 +57,34 @@ export function subject({ resets = true, durationMs = 40, logs = false, ...flaws
 
 export function fail(message) {
   throw new Error(message)
+}
+
+/**
+ * Puts the kit and its subject on one virtual clock, which jumps to each next timer. What happens first then depends
+ * on their delays alone, however slow the machine.
+ */
+export function useVirtualTime() {
+  beforeAll(() => {
+    vi.useFakeTimers({
+      toFake: ['setTimeout', 'clearTimeout', 'setImmediate', 'clearImmediate', 'performance'],
+    })
+    vi.setTimerTickMode('nextTimerAsync')
+    // Vitest leaves these real.
+    vi.spyOn(timers, 'setTimeout').mockImplementation(virtualSleep)
+    vi.spyOn(timers, 'setImmediate').mockImplementation(() => new Promise((resolve) => setImmediate(resolve)))
+    syncBuiltinESMExports()
+  })
+  afterAll(() => {
+    vi.useRealTimers()
+    vi.restoreAllMocks()
+    syncBuiltinESMExports()
+  })
+}
+
+function virtualSleep(delayMs, value, { signal } = {}) {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted()
+    const timer = setTimeout(resolve, delayMs, value)
+    signal?.addEventListener('abort', () => (clearTimeout(timer), reject(signal.reason)))
+  })
 }
