@@ -10,6 +10,7 @@ import type { DelegationOptions } from '../../tools/index.js'
 export interface DelegationFlags {
   cwd?: string
   passEnv?: string[]
+  env?: Record<string, string>
   /** Each is a product, or `product:mode`. */
   subagent?: string[]
   workflow?: boolean
@@ -21,9 +22,9 @@ export interface DelegationFlags {
 
 /** Workflows and Ralph run their children on the first subagent. */
 export function delegationFrom(flags: DelegationFlags): DelegationOptions {
-  const { cwd, passEnv = [], subagent = [], workflow, ralph, check, maxDepth, trustProject } = flags
+  const { cwd, env, passEnv = [], subagent = [], workflow, ralph, check, maxDepth, trustProject } = flags
   const choices = [...new Set(subagent.map(asMeant))]
-  const subagents = choices.map((choice) => providerFor(choice, choices, { cwd, passEnv, trustProject }))
+  const subagents = choices.map((choice) => providerFor(choice, choices, { cwd, env, passEnv, trustProject }))
   const [provider] = subagents
   if (flags.subagent?.length === 0) throw new Error('--subagent is empty; choose codex or claude-code')
   if (check !== undefined && !ralph) throw new Error('--check is the check of --ralph; add that too')
@@ -37,7 +38,7 @@ export function delegationFrom(flags: DelegationFlags): DelegationOptions {
     workflow: provider && workflow ? { provider } : undefined,
     ralph:
       provider && ralph
-        ? { provider, check: check === undefined ? check : { command: check, cwd, passEnv } }
+        ? { provider, check: check === undefined ? check : { command: check, cwd, env, passEnv } }
         : undefined,
   }
 }
@@ -50,7 +51,7 @@ function asMeant(choice: string): string {
 function providerFor(
   choice: string,
   all: string[],
-  { trustProject, ...shared }: Pick<ClaudeCodeOptions, 'cwd' | 'passEnv' | 'trustProject'>,
+  { trustProject, ...shared }: Pick<ClaudeCodeOptions, 'cwd' | 'env' | 'passEnv' | 'trustProject'>,
 ): SubagentProvider {
   const [product, mode] = choice.split(/:(.*)/s)
   const offeredTwice = all.some((other) => other !== choice && other.split(':')[0] === product)

@@ -52,16 +52,16 @@ test.for([
 
 test('a quick delegation answers in place, from --cwd, with its mode, its key and only what --pass-env names', async () => {
   const { text, read } = await serveWith(
-    `echo "$ANTHROPIC_API_KEY,$NPM_TOKEN,$DEPLOY_TOKEN" >key; ${claudeSays('42')}`,
+    `echo "$ANTHROPIC_API_KEY,$NPM_TOKEN,$DEPLOY_TOKEN,$STAGE" >key; ${claudeSays('42')}`,
     {
       product: 'claude',
-      flags: [...offering('claude-code:acceptEdits'), '--pass-env', 'NPM_*'],
+      flags: [...offering('claude-code:acceptEdits'), '--pass-env', 'NPM_*', '--pass-env', 'STAGE=test'],
       env: { ANTHROPIC_API_KEY: 'dummy', NPM_TOKEN: 'passed', DEPLOY_TOKEN: 'deploy' },
     },
   )
   expect(await text('subagent_claude_code_acceptEdits', task)).toBe('42')
   expect(read('args')).toContain('--permission-mode=acceptEdits\n')
-  expect([read('key'), await text('job_list')]).toEqual(['dummy,passed,\n', '(no background jobs)'])
+  expect([read('key'), await text('job_list')]).toEqual(['dummy,passed,,test\n', '(no background jobs)'])
 })
 
 test('a slow delegation moves to the background as the same run, and its ending is a notice', async () => {
@@ -90,6 +90,15 @@ test.for([
   end({ call, child: server.child })
   await eventually(server.left).toEqual([])
 })
+
+test.for([[[]], [['--trust-project']]])(
+  "Claude Code loads the project's settings only with the flag: %j",
+  async ([flags]) => {
+    const { text, read } = await serveWith(claudeSays('42'), { product: 'claude', flags })
+    await text('subagent_claude_code', task)
+    expect(read('args').includes('--strict-mcp-config')).toBe(flags.length === 0)
+  },
+)
 
 test('--max-depth is handed down less one', async () => {
   const script = `echo $XSTATE_JOBS_MAX_DEPTH >depth; ${codexSays('42')}`
