@@ -18,7 +18,7 @@ describe.for(['log', 'readOutput', 'final'])('a %s job', (sort) => {
     const raw = 'one\n\x1b[1mtwo\n'
     write(raw)
     await settle()
-    const line = { text: 'two', offset: 4 }
+    const line = { text: 'two', offset: 4, nextOffset: raw.length, ...(sort === 'log' && { writtenAt: 0 }) }
     const seen = await Promise.all(Object.values(looks).map((look) => look(jobs, id, owner)))
     expect(seen).toEqual(['one\ntwo\n', 'two\n', raw, [line], 'one\ntwo\n', line])
     expect(jobs.get(id, owner).reported).toBe(false)
