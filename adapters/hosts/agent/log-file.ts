@@ -112,6 +112,7 @@ export class LogFile {
     if (first === -1) return []
     const { format, version } = (parse(lines[first]!) ?? {}) as Partial<typeof header>
     if (format !== header.format) throw this.#refusal('is not a session log; give another path')
+    if (typeof version !== 'number') throw this.#refusal('is damaged: its format version is not a number')
     if (version !== header.version) {
       throw this.#refusal(`has format version ${version}, which needs a newer xstate-jobs`)
     }

@@ -117,6 +117,7 @@ test.each([
   ],
   ['of something else', 'my notes', /is not a session log/],
   ['of something else after a blank line', '\nmy notes', /is not a session log/],
+  ['whose version is text', header.replace('1', '"1"'), /version is not a number/],
   ['of other JSON', '{"name":"x"}\n', /is not a session log/],
   ['that is damaged in the middle', `${header}{"ty\n{"at":1,"type":"step"}\n`, /line 2: it is not JSON/],
   ['with an entry that lacks a field', `${header}{"at":1,"type":"input","from":"person"}\n`, /line 2.*text/s],
