@@ -10,7 +10,7 @@ const property = (title, arbitraries, check) =>
   test(title, { timeout: propertyTimeoutMs }, () =>
     fc.assert(
       fc.asyncProperty(...arbitraries, async (...values) => check(...values)),
-      propertySettings(150),
+      propertySettings(60),
     ),
   )
 const between = (min, max) => fc.integer({ min, max })

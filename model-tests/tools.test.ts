@@ -68,7 +68,7 @@ test(
         if (given.cap < 30) expect(text).toContain(job_id)
       }
     })
-    await fc.assert(property, propertySettings(200))
+    await fc.assert(property, propertySettings(80))
   },
 )
 

@@ -5,7 +5,7 @@ import base from '../vitest.config.js'
 // The tests whose result can differ between versions of Node.
 const files = [
   // Child processes, pipes, signals and sockets.
-  'adapters/producers/shell/!(crashes)',
+  'adapters/producers/shell/!(crashes|as-typed|exit-code|membership)',
   'adapters/producers/subagent/{acp,programs}',
   'adapters/hosts/cli/{run,stopping,terminal}',
   'adapters/hosts/mcp/{stopping,transport}',
@@ -14,10 +14,10 @@ const files = [
   // The sandbox of scripts, files, and a native module.
   'adapters/producers/workflow/{script,limits}',
   'adapters/output-files',
-  'adapters/stores/**/*',
+  'adapters/stores/sqlite/{damage,format-1,output}',
   // Uncaught errors, decoding, and the loading of every entry.
   'actors/embedding/endings',
-  'actors/output/*',
+  'actors/output/{log,reads}',
   'architecture/loaded-modules',
   'docs/examples',
 ]

@@ -85,22 +85,23 @@ test('the chat answers piped input, from the endpoint, key and model in the envi
   expect(chat.told()).toBe('Hello')
 })
 
-test.for([
-  ['y', true],
-  [' Yes ', true],
-  ['', false],
-  ['n', false],
-  ['you must not', false],
-])('a command waits for the person, and after "%s" whether it runs is %s', async ([answer, allowed]) => {
-  const chat = await startChat([runs('touch made'), says('Over.')])
-  chat.type('Make it')
-  await chat.shows('Allow bash {"command":"touch made"}? [y/N]')
-  expect(existsSync(join(chat.home, 'made'))).toBe(false)
+test('each command waits for the person, and runs only after a yes', async () => {
+  const answers = Object.entries({ y: true, ' Yes ': true, '': false, n: false, 'you must not': false })
+  const chat = await startChat(
+    answers.flatMap((_, turn) => [runs(`touch made-${turn}`), says(`Over ${turn}.`)]),
+  )
 
-  chat.type(answer)
-  await chat.shows('Over.')
-  expect(existsSync(join(chat.home, 'made'))).toBe(allowed)
-  expect(chat.told()).toContain(allowed ? 'exit code: 0' : 'denied')
+  for (const [turn, [answer, allowed]] of answers.entries()) {
+    const made = () => existsSync(join(chat.home, `made-${turn}`))
+    chat.type('Make it')
+    await chat.shows(`Allow bash {"command":"touch made-${turn}"}? [y/N]`)
+    expect(made()).toBe(false)
+
+    chat.type(answer)
+    await chat.shows(`Over ${turn}.`)
+    expect(made(), `after "${answer}"`).toBe(allowed)
+    expect(chat.told()).toContain(allowed ? 'exit code: 0' : 'denied')
+  }
   await chat.quit()
 })
 
