@@ -5,9 +5,10 @@ import { attempt } from './attempt.js'
 
 /**
  * Takes SQLite's lock on an empty database, which the system drops when its holder dies. Returns the function that
- * gives it back. If it is held, also by this process, throws `storage-locked` with the message `inUse`.
+ * gives it back. If it is held, also by this process, throws `storage-locked` with the message `inUse`. The
+ * file goes with the lock, unless it is to be kept.
  */
-export function lockFile(file: string, inUse: string): () => void {
+export function lockFile(file: string, inUse: string, { keep = false } = {}): () => void {
   // Closing a descriptor of a file drops the process's locks on it, so one that exists is not opened here.
   if (!existsSync(file)) writeFileSync(file, '', { mode: 0o600 })
   const inode = inodeOf(file)
@@ -21,15 +22,15 @@ export function lockFile(file: string, inUse: string): () => void {
       throw new JobError('storage-locked', inUse, { cause })
     }
     if (inodeOf(file) === inode) throw cause
-    return lockFile(file, inUse)
+    return lockFile(file, inUse, { keep })
   }
   // The last holder removed the file meanwhile, and a lock on that one keeps nobody out.
   if (inode === undefined || inodeOf(file) !== inode) {
     lock.close()
-    return lockFile(file, inUse)
+    return lockFile(file, inUse, { keep })
   }
   return () => {
-    if (inodeOf(file) === inode) attempt(() => rmSync(file))
+    if (!keep && inodeOf(file) === inode) attempt(() => rmSync(file))
     lock.close()
   }
 }

@@ -3,7 +3,8 @@ import type { MatchedLine, OutputLog, Pattern } from '../../machines/contract/ou
 import { describe, rules } from '../../machines/validation.js'
 import { checked, JobError } from '../job-error.js'
 import { keptFrom, lineFeed } from './text-between.js'
-import { render, renderEachLine } from './terminal.js'
+import { progressIn } from './progress.js'
+import { framesOf, renderEachLine } from './terminal.js'
 import { decode, startOfCharacter } from './utf8.js'
 
 interface Matcher {
@@ -93,13 +94,21 @@ export class LineScanner {
     for (let start = 0; start < bytes.length;) {
       const lineEnd = bytes.indexOf(lineFeed, start)
       const end = lineEnd === -1 ? bytes.length : lineEnd
-      const text = render(decode(bytes.subarray(start, end), isLast || lineEnd !== -1))
-      if (this.matcher.matches(text)) {
+      const line = bytes.subarray(start, end)
+      const frames = framesOf(decode(line, isLast || lineEnd !== -1))
+      const found = frames.filter((frame) => this.matcher.matches(frame))
+      if (found.length > 0) {
+        const text = found.length === 1 || isProgress(line, found) ? found.at(-1)! : found.join('␍\n')
         yield { text, offset: offset + start, nextOffset: offset + Math.min(end + 1, bytes.length) }
       }
       start = end + 1
     }
   }
+}
+
+/** Of progress only the latest match matters, whereas each row of a file with CR line ends does. */
+function isProgress(line: Uint8Array, frames: string[]): boolean {
+  return frames.every((frame) => frame.includes('%')) || progressIn(line, 0).length > 0
 }
 
 /** Lets the host's other work run between the steps of a long scan. */

@@ -30,6 +30,7 @@ export function readable(raw: string, ended: boolean): string {
 
 /** For patterns: every frame, unmarked. One that follows backspaces comes with the text that stayed to its left. */
 export function framesOf(raw: string): string[] {
+  if (!control.test(raw)) return raw.split('\n')
   let left = ''
   return lineByFrame(raw.replace(unfinishedSequence, ''), netBackspaces)
     .split('\n')
@@ -39,11 +40,6 @@ export function framesOf(raw: string): string[] {
       left = steps > 0 ? Array.from(frame).slice(-widestFrame, -steps).join('') : ''
       return frame
     })
-}
-
-/** The last frame of a line. */
-export function render(line: string): string {
-  return control.test(line) ? framesOf(line).at(-1)! : line
 }
 
 /** Every frame of every line, each on a line of its own. */

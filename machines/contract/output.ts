@@ -12,7 +12,7 @@ export interface Loss extends ByteRange {
   reason: string
 }
 
-/** Text as a terminal would show it: no escape sequences, no overwritten frames, well-formed Unicode. */
+/** Clean text: no escape sequences or control characters, a count for progress frames, well-formed Unicode. */
 export interface OutputText {
   text: string
   /** What did not fit, or is no longer kept. Where there is room, a line in `text` says so too, except in a tail. */

@@ -1,27 +1,15 @@
-import { chmodSync, existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs'
+import { chmodSync, mkdirSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import Database from 'libsql'
-import { JobError } from '../../../actors/index.js'
+import { lockFile } from '../../lock-file.js'
 
 const ownNames = /^(lock|jobs|jobs\.db|new\.db)(-wal|-shm|-journal)?$/
 
 /** Makes the folder private and takes its lock. Returns the function that gives the lock back. */
 export function claimFolder(folder: string): () => void {
   makePrivate(folder)
-  // SQLite's lock on an empty database. The system drops it when its holder dies.
-  const file = join(folder, 'lock')
-  // Closing a descriptor of a file drops the process's locks on it, so one that exists is not opened here.
-  if (!existsSync(file)) writeFileSync(file, '', { mode: 0o600 })
-  const lock = new Database(file)
-  try {
-    // Without a short wait, two hosts that start together could each make the other give up.
-    lock.exec('PRAGMA busy_timeout = 100; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE')
-  } catch (cause) {
-    lock.close()
-    if ((cause as { code?: string }).code !== 'SQLITE_BUSY') throw cause
-    throw new JobError('storage-locked', `the state folder ${folder} is in use by another host`, { cause })
-  }
-  return () => void lock.close()
+  return lockFile(join(folder, 'lock'), `the state folder ${folder} is in use by another host`, {
+    keep: true,
+  })
 }
 
 /** For a folder whose database is open. The function says if it has gone since, even if another has its name. */

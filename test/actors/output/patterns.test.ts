@@ -32,6 +32,13 @@ test('a line that a later line overwrote is still found', async () => {
   expect(await matching('READY\n\x1b[1A\x1b[2Kidle\n', 'READY')).toEqual(['READY'])
 })
 
+test('every frame of a line is matched, and of progress the latest match is given', async () => {
+  const bar = Array.from({ length: 500 }, (_, n) => `\rstep ${n}`).join('')
+  expect(await matching('READY\r\x1b[Kidle\n', '^READY$')).toEqual(['READY'])
+  expect(await matching(`${bar}\n`, '^step 4.$')).toEqual(['step 49'])
+  expect(await matching('ann,1\rbob,2\rann,3\r', '^ann')).toEqual(['ann,1␍\nann,3'])
+})
+
 test('a catastrophic pattern finishes', async () => {
   expect(await matching(`${'a'.repeat(50_000)}!\naa\n`, '(a+)+$')).toEqual(['aa'])
 })

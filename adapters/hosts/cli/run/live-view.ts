@@ -41,7 +41,7 @@ function statusRows(jobs: JobRegistry, waiting: number): string[] {
 /** An unfinished line, such as a progress bar, takes the place of the command. */
 function jobRow(jobs: JobRegistry, { id, status, label, startedAt }: JobSnapshot, owner: Owner): string {
   const { text } = jobs.peek(id, owner, { tailLines: 1, maxBytes: 1024 })
-  const unfinished = text.endsWith('\n') ? '' : oneLine(text)
+  const unfinished = text.endsWith('\n') ? '' : oneLine(text.replace(/^\[\d+ frames? overwritten\] /, ''))
   return `${id} ${status} ${Math.floor((Date.now() - startedAt) / 1000)}s  ${unfinished || oneLine(label)}`
 }
 

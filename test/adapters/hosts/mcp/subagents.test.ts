@@ -96,7 +96,7 @@ test.for([[[]], [['--trust-project']]])(
   async ([flags]) => {
     const { text, read } = await serveWith(claudeSays('42'), { product: 'claude', flags })
     await text('subagent_claude_code', task)
-    expect(read('args').includes('--strict-mcp-config')).toBe(flags.length === 0)
+    expect(read('args').includes('--setting-sources')).toBe(flags.length === 0)
   },
 )
 
