@@ -1,5 +1,7 @@
-import type { JobHooks, JobOutcome, JobStart } from '../machines/contract/producer.js'
+import type { JobOutcome } from '../machines/contract/producer.js'
+import type { JobRegistry, JobStart } from '../machines/contract/registry.js'
 import { describe, parseOutcome, rules } from '../machines/validation.js'
+import { createJobRegistry } from './create-job-registry.js'
 import { checked } from './job-error.js'
 import { createOutputLog } from './output/output-log.js'
 
@@ -7,6 +9,8 @@ export interface WorkContext {
   /** Aborts when the job is asked to stop. */
   signal: AbortSignal
   write(this: void, chunk: string | Uint8Array): void
+  /** For jobs of its own: the owners that this creates end with the job. */
+  readonly jobs: JobRegistry
 }
 
 /** A string is the output. An object may also give a `detail`, `data`, or a status other than `completed`. */
@@ -30,15 +34,24 @@ export function asyncJob(
   work: (context: WorkContext) => WorkResult | Promise<WorkResult>,
 ): JobStart {
   checked('work', work, rules.function)
-  const run = (): JobHooks => {
+  const run: JobStart['run'] = (_stored, self) => {
     const controller = new AbortController()
     const { signal } = controller
     const log = streams ? createOutputLog() : undefined
     const killed = (): JobOutcome => ({ status: 'killed', detail: describe(signal.reason) })
+    let spare: JobRegistry | undefined
+    const context: WorkContext = {
+      signal,
+      write: log?.write ?? (() => {}),
+      // `run` may be called with no registry behind it, as by a test or a wrapper.
+      get jobs() {
+        return self?.jobs ?? (spare ??= controlled(createJobRegistry()))
+      },
+    }
 
     const finish = async (): Promise<JobOutcome> => {
       try {
-        const result = await work({ signal, write: log?.write ?? (() => {}) })
+        const result = await work(context)
         if ((result === undefined || result === null) && signal.aborted) return killed()
         const { output, ...outcome } = outcomeOf(result)
         if (!log) return { ...outcome, output }
@@ -48,6 +61,7 @@ export function asyncJob(
         return signal.aborted ? killed() : { status: 'failed', detail: describe(error) }
       } finally {
         log?.end()
+        if (spare) await spare.dispose()
       }
     }
     const cancel = (reason?: string): void =>
@@ -57,7 +71,12 @@ export function asyncJob(
   return { ...declaration, run }
 }
 
-const outcomeKeys = ['status', 'detail', 'output', 'data']
+function controlled(jobs: JobRegistry): JobRegistry {
+  jobs.attachController('asyncJob')
+  return jobs
+}
+
+const outcomeKeys = ['status', 'detail', 'output', 'data', 'finishedAt']
 
 function outcomeOf(result: WorkResult): JobOutcome {
   if (typeof result === 'string') return { status: 'completed', output: result }

@@ -1,5 +1,6 @@
 import { createActor, type InspectionEvent } from 'xstate'
-import type { JobRegistry, RegistryOptions } from '../machines/contract/registry.js'
+import type { RegistryOptions } from '../machines/contract/options.js'
+import type { JobRegistry } from '../machines/contract/registry.js'
 import { contain } from './contain.js'
 import { fromRegistry, registryOf } from './embedding/from-registry.js'
 import { settingsFrom } from './registry/settings.js'

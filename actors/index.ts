@@ -17,6 +17,7 @@ export type { ByteStore } from './output/head-and-tail.js'
 export { createOutputLog, type OutputLogOptions } from './output/output-log.js'
 export { jobMachine } from '../machines/job-machine.js'
 export { noticesMachine } from '../machines/notices-machine.js'
+export { ownerMachine } from '../machines/owner-machine.js'
 export { registryMachine } from '../machines/registry-machine.js'
 
 export type {
@@ -28,7 +29,8 @@ export type {
   Json,
   TerminalStatus,
 } from '../machines/contract/job.js'
-export type { NoticeOptions, Notices } from '../machines/contract/notices.js'
+export type { Endings, NoticeOptions, Notices } from '../machines/contract/notices.js'
+export type { Clock, ForegroundOptions, OwnerOptions, RegistryOptions } from '../machines/contract/options.js'
 export type {
   ByteRange,
   FilterOptions,
@@ -47,12 +49,19 @@ export type {
   WatchOptions,
 } from '../machines/contract/output.js'
 export type {
+  JobChange,
   JobDoneListener,
   JobScope,
   JobsChangedListener,
   Owner,
   Undo,
 } from '../machines/contract/owner.js'
-export type { JobHooks, JobOutcome, JobStart, Persistence, StoredRun } from '../machines/contract/producer.js'
-export type { Clock, JobRegistry, RegistryOptions, StopResult } from '../machines/contract/registry.js'
+export type { JobHooks, JobOutcome, Persistence, StoredRun } from '../machines/contract/producer.js'
+export type {
+  ForegroundJob,
+  JobRegistry,
+  JobStart,
+  RunningJob,
+  StopResult,
+} from '../machines/contract/registry.js'
 export type { JobStore, KeptOutput, PersistentProducer, StoredJob } from '../machines/contract/store.js'

@@ -1,4 +1,4 @@
-import type { Clock } from '../machines/contract/registry.js'
+import type { Clock } from '../machines/contract/options.js'
 
 // A longer delay overflows in `setTimeout`, which then fires at once.
 const longestDelayMs = 2 ** 31 - 1

@@ -4,7 +4,7 @@ import type { AnyActorRef, AnyEventObject } from 'xstate'
 /** The event that actor logic receives when its actor is stopped. */
 export const stopEventType = 'xstate.stop'
 
-function isActive(actor: AnyActorRef): boolean {
+export function isActive(actor: AnyActorRef): boolean {
   return actor.getSnapshot().status === 'active'
 }
 
@@ -13,10 +13,9 @@ export function isOrphaned({ _parent: parent }: AnyActorRef): boolean {
   return parent !== undefined && (!isActive(parent) || isOrphaned(parent))
 }
 
-/** Sends to an actor that may have outlived an ancestor, which XState would tell of its end and then warn about. */
-export function sendToSurvivor(actor: AnyActorRef, event: AnyEventObject): void {
-  if (isOrphaned(actor)) delete actor._parent
-  if (isActive(actor)) actor.send(event)
+/** Its parent is then not told of its end, and it can be stopped as a root can. */
+export function cutLoose(actor: AnyActorRef): void {
+  delete actor._parent
 }
 
 export function sendToParent(actor: AnyActorRef, event: AnyEventObject): void {

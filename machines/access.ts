@@ -2,20 +2,15 @@
 export interface Standing {
   /** The holder of unowned jobs has no id. */
   readonly id: string | undefined
-  readonly phase: 'active' | 'disposing' | 'disposed'
-  /** A later handle has taken this id. */
-  readonly replaced: boolean
+  /** What the handles of one id share. The owner of a job's own jobs shares it with nobody. */
+  readonly lineage: { readonly latest: unknown }
 }
 
 /** Whether the caller reaches the jobs of `owner`. Handles are compared by identity, so a copy is nobody. */
 export function mayTouch(caller: Standing | undefined, owner: Standing): boolean {
-  if (owner.id === undefined) return true
-  if (caller === undefined || caller.phase === 'disposed') return false
-  return caller === owner || (!caller.replaced && caller.id === owner.id)
-}
-
-export function mayStart(owner: Standing | undefined): boolean {
-  return owner?.phase === 'active' && !owner.replaced
+  return (
+    owner.id === undefined || caller === owner || (caller !== undefined && caller === owner.lineage.latest)
+  )
 }
 
 /** The scopes whose controllers and listeners serve an owner under `scope`, from the outermost inwards. */

@@ -1,58 +1,93 @@
-import { setup } from 'xstate'
 import type { TerminalStatus } from './contract/job.js'
+import {
+  chart,
+  countOwner,
+  holdEnding,
+  noteInterruption,
+  notePromotion,
+  raiseEnding,
+  recordEnding,
+} from './job-setup.js'
 
-export interface JobContext {
-  /** Why someone other than the owner stopped the job. */
-  interruption?: string | undefined
-  detail?: string | undefined
-  finishedAt?: number
-}
+// `tellOwner` is late because a listener may open a model turn, which must find everything else in place.
+const settlement = ['commit', 'freeSlot', 'releaseWaits', 'announceEnd', 'tellOwner', 'retain'] as const
 
-export type JobEvent =
-  | { type: 'stop'; interruption?: string | undefined }
-  | { type: `work.${TerminalStatus}` | 'abandon'; detail?: string | undefined; at: number }
+const ending = (status: TerminalStatus, description: string) =>
+  [
+    { guard: 'hasOwnJobs', target: 'stopping', actions: holdEnding, description: 'Its own jobs end first.' },
+    { target: status, actions: [recordEnding, ...settlement], description },
+  ] as const
 
-const chart = setup({ types: { context: {} as JobContext, events: {} as JobEvent } })
-
-const noteInterruption = chart.assign(({ context, event }) =>
-  event.type === 'stop' ? { interruption: context.interruption ?? event.interruption } : {},
-)
-
-const recordEnding = chart.assign(({ context, event }) =>
-  event.type === 'stop' ? {} : { finishedAt: event.at, detail: explain(context.interruption, event.detail) },
-)
+const givingUp = (description: string) =>
+  ({
+    target: 'failed',
+    actions: [recordEnding, 'endOwnJobs', ...settlement, 'warnOfOrphan'],
+    description,
+  }) as const
 
 // Shared by the two live states rather than put on the root, where a finished job would still match them.
-const endings = {
-  'work.completed': { target: 'completed', actions: recordEnding, description: 'The work ran to its end.' },
-  'work.killed': { target: 'killed', actions: recordEnding, description: 'The work stopped as asked.' },
-  'work.failed': { target: 'failed', actions: recordEnding, description: 'The work broke down.' },
-  abandon: {
-    target: 'failed',
-    actions: recordEnding,
-    description: 'The work could not be stopped, and may be orphaned.',
-  },
+const whileLive = {
+  'work.completed': ending('completed', 'The work ran to its end.'),
+  'work.killed': ending('killed', 'The work stopped as asked.'),
+  'work.failed': ending('failed', 'The work broke down.'),
+  abandon: givingUp('The work could not be asked to stop.'),
+  'owner.closed': [
+    { guard: 'heldBackTheEnding', actions: [countOwner(-1), raiseEnding], description: 'Now it can end.' },
+    { actions: countOwner(-1), description: 'Some of its own jobs have gone.' },
+  ],
 } as const
 
 /** One job's lifecycle. Final states take no events, which is why the first outcome wins. */
 export const jobMachine = chart.createMachine({
   id: 'job',
-  description: 'One piece of background work. The first outcome wins.',
-  context: {},
+  description: 'One piece of work. The first outcome wins.',
+  context: ({ input }) => input ?? {},
   initial: 'running',
   states: {
     running: {
-      description: 'The work is under way and holds a slot.',
+      description: 'The work is under way.',
+      entry: ['startDeadline', 'announceStart'],
+      exit: 'clearTimer',
       on: {
         stop: { target: 'stopping', actions: noteInterruption, description: 'The work was asked to stop.' },
-        ...endings,
+        deadline: { actions: 'interruptForDeadline', description: 'Its time is up.' },
+        promote: {
+          guard: 'isAttached',
+          actions: [notePromotion, 'register', 'releaseWaits', 'announceStart'],
+          description: 'It outlasted its call, and goes on in the background.',
+        },
+        'owner.opened': { actions: countOwner(1), description: 'It may have jobs of its own.' },
+        'handed.over': {
+          actions: chart.assign({ outlivesHost: true }),
+          description: 'Its ticket is stored.',
+        },
+        shutdown: [
+          {
+            guard: 'outlivesHost',
+            actions: [
+              'clearTimer',
+              'detach',
+              'endOwnJobs',
+              'commit',
+              'freeSlot',
+              'releaseWaits',
+              'announceDetach',
+            ],
+            description: 'It goes on without this host, so it stays running.',
+          },
+          { actions: 'interruptForShutdown', description: 'The next host tells the owner.' },
+        ],
+        ...whileLive,
       },
     },
     stopping: {
-      description: 'The work is winding down. It still holds its slot, and may yet complete.',
+      description: 'The work, or a job of its own, is winding down. It may yet complete.',
+      entry: ['startStopTimer', 'save', 'announceStop', 'endOwnJobs'],
+      exit: 'clearTimer',
       on: {
-        stop: { actions: noteInterruption, description: 'The work was asked again.' },
-        ...endings,
+        stop: { actions: [noteInterruption, 'announceStop'], description: 'The work was asked again.' },
+        overdue: givingUp('The work did not stop in time.'),
+        ...whileLive,
       },
     },
     completed: { type: 'final', description: 'The work ended by itself, whatever its exit code.' },
@@ -60,9 +95,3 @@ export const jobMachine = chart.createMachine({
     failed: { type: 'final', description: 'The work broke down, or was given up on.' },
   },
 })
-
-/** An interrupted job's detail says why, whether or not its producer thought to. */
-function explain(interruption: string | undefined, detail: string | undefined): string | undefined {
-  if (!interruption || detail?.includes(interruption)) return detail
-  return detail ? `${interruption}; ${detail}` : interruption
-}

@@ -1,4 +1,5 @@
 import { and, not, setup, stateIn } from 'xstate'
+import { effect } from './effect.js'
 
 export interface NoticesContext {
   /** The most wakes between two messages from a person. With 0 the owner is never woken. */
@@ -21,8 +22,17 @@ export function wakeDelayMs({ failures }: NoticesContext): number {
   return failures === 0 ? 25 : 250 * 4 ** (failures - 1)
 }
 
+export const noticesEffects = {
+  /** Sends `due` after `wakeDelayMs`. */
+  startTimer: effect,
+  clearTimer: effect,
+  /** Hands the host a batch, and sends `wake.delivered` or `wake.failed`. */
+  wake: effect,
+}
+
 const chart = setup({
   types: { context: {} as NoticesContext, events: {} as NoticesEvent, input: {} as { maxWakes: number } },
+  actions: noticesEffects,
   guards: {
     nothingOwed: ({ event }) => 'owed' in event && event.owed === 0,
     withinBudget: ({ context }) => context.wakes < context.maxWakes && context.failures < mostFailures,
@@ -107,6 +117,8 @@ export const noticesMachine = chart.createMachine({
             },
             gathering: {
               description: 'A wake is due shortly. Endings until then join its batch.',
+              entry: 'startTimer',
+              exit: 'clearTimer',
               always: { guard: 'mayNotWake', target: 'waiting', description: 'No longer allowed.' },
               on: {
                 taken: withdrawn,
@@ -115,6 +127,7 @@ export const noticesMachine = chart.createMachine({
             },
             waking: {
               description: 'The host is delivering a batch.',
+              entry: 'wake',
               on: {
                 'wake.delivered': [
                   { ...withdrawn, actions: clearFailures },

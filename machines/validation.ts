@@ -1,5 +1,6 @@
 import { isTerminal, type TerminalStatus } from './contract/job.js'
-import type { JobHooks, JobOutcome, JobStart, Persistence } from './contract/producer.js'
+import type { JobHooks, JobOutcome, Persistence } from './contract/producer.js'
+import type { JobStart } from './contract/registry.js'
 
 /** A test of one value, and the words for what passes it. */
 export interface Rule {

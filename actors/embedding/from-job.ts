@@ -1,10 +1,8 @@
 import { createActor, type ActorLogic, type AnyActorScope, type EventObject, type Snapshot } from 'xstate'
 import type { JobSnapshot } from '../../machines/contract/job.js'
-import type { JobStart } from '../../machines/contract/producer.js'
-import type { JobRegistry } from '../../machines/contract/registry.js'
+import type { JobRegistry, JobStart } from '../../machines/contract/registry.js'
 import { contain, ignore } from '../contain.js'
 import { JobError } from '../job-error.js'
-import { sendToSurvivor } from '../xstate-internals.js'
 import { fromRegistry, registryOf } from './from-registry.js'
 import { resolveRegistry, type RegistrySource } from './registry-source.js'
 import { lostInRestore, ownerIdFor, trackJobs, type JobResult } from './track-jobs.js'
@@ -13,13 +11,15 @@ import { withCleanup } from './with-cleanup.js'
 /** `context.job` is the job as it was when it started. */
 type JobActorSnapshot = Snapshot<JobResult> & { context: { job?: JobSnapshot } }
 
-type Progress = { type: 'job.started'; job: JobSnapshot } | { type: 'job.done'; result: JobResult }
+type Progress =
+  { type: 'job.started' | 'job.detached'; job: JobSnapshot } | { type: 'job.done'; result: JobResult }
 
 export type JobLogic<Input> = ActorLogic<JobActorSnapshot, EventObject, Input>
 
 /**
  * One job, invoked as a promise would be. `onDone` gets its terminal snapshot and output, however it ended;
- * `onError` gets a refusal. Leaving the state kills it. Without a `registry` it runs in one of its own.
+ * `onError` gets a refusal, or word that a shutdown has let go of the job.
+ * Leaving the state kills it. Without a `registry` it runs in one of its own.
  */
 export function fromJob<Input = unknown>(
   declare: (args: { input: Input; system: AnyActorScope['system'] }) => JobStart,
@@ -47,7 +47,7 @@ export function fromJob<Input = unknown>(
       }
 
       const registry = createActor(fromRegistry(), { id: 'jobs', parent: self }).start()
-      const close = () => sendToSurvivor(registry, { type: 'close' })
+      const close = () => void registryOf(registry).dispose()
       try {
         const cleanup = run(registryOf(registry), job, scope)
         return () => {
@@ -63,7 +63,9 @@ export function fromJob<Input = unknown>(
       if (event.type === 'job.started') return { ...state, context: { job: event.job } }
       if (event.type === 'job.done')
         return { ...state, status: 'done', output: event.result, error: undefined }
-      return state
+      if (event.type !== 'job.detached') return state
+      const message = `job ${event.job.id} goes on without this host, whose registry was disposed of`
+      return { ...state, status: 'error', output: undefined, error: new JobError('closed', message) }
     },
   })
   return logic as unknown as JobLogic<Input>
@@ -72,7 +74,10 @@ export function fromJob<Input = unknown>(
 /** Starts the job, under an owner of its own unless it has one, and returns the clean-up. */
 function run(jobs: JobRegistry, job: JobStart, { self, logger }: AnyActorScope): () => void {
   const owner = job.owner ?? jobs.createOwner(ownerIdFor(self))
-  const tracker = trackJobs(jobs, owner, (result) => self.send({ type: 'job.done', result }))
+  const tracker = trackJobs(jobs, owner, {
+    ended: (result) => self.send({ type: 'job.done', result }),
+    detached: (snapshot) => self.send({ type: 'job.detached', job: snapshot }),
+  })
   const cleanup = (): void => {
     const pending = tracker.stop()
     if (owner !== job.owner) return void owner.dispose()

@@ -1,8 +1,7 @@
 import type { ActorLogic, ActorRefFromLogic, AnyActorRef, Snapshot } from 'xstate'
 import type { JobId, JobSnapshot } from '../../machines/contract/job.js'
 import type { JobScope, Owner } from '../../machines/contract/owner.js'
-import type { JobStart } from '../../machines/contract/producer.js'
-import type { JobRegistry } from '../../machines/contract/registry.js'
+import type { JobRegistry, JobStart } from '../../machines/contract/registry.js'
 import { describe } from '../../machines/validation.js'
 import { JobError } from '../job-error.js'
 import { sendToParent } from '../xstate-internals.js'
@@ -22,6 +21,7 @@ export type OwnerCommand =
 export type OwnerEvent =
   | { type: 'job.started'; id: JobId; tag: string | undefined }
   | { type: 'job.refused'; error: unknown; message: string; tag: string | undefined }
+  | { type: 'job.detached'; snapshot: JobSnapshot; tag: string | undefined }
   | ({ type: 'job.done'; tag: string | undefined } & JobResult)
 
 export interface OwnerInput {
@@ -34,7 +34,10 @@ type OwnerSnapshot = Snapshot<undefined> & {
   context: { id?: string | undefined; live: { job: JobSnapshot; tag: string | undefined }[] }
 }
 
-type Progress = { type: 'owner.created'; id: string } | { type: 'job.ended'; result: JobResult }
+type Progress =
+  | { type: 'owner.created'; id: string }
+  | { type: 'job.ended'; result: JobResult }
+  | { type: 'job.left'; snapshot: JobSnapshot }
 
 export type OwnerLogic = ActorLogic<OwnerSnapshot, OwnerCommand, OwnerInput | undefined>
 
@@ -53,7 +56,10 @@ export function fromOwner(
       const jobs = resolveRegistry(registry, input, scope)
       const owner = jobs.createOwner(input?.id ?? ownerIdFor(self), options)
       const ended = (result: JobResult) => self.send({ type: 'job.ended', result })
-      const tracker = trackJobs(jobs, owner, ended)
+      const tracker = trackJobs(jobs, owner, {
+        ended,
+        detached: (snapshot) => self.send({ type: 'job.left', snapshot }),
+      })
       owners.set(self, { jobs, owner, tracker })
       // Only a chosen id is kept: a generated one could be another actor's in the process that restores it.
       if (input?.id !== undefined) self.send({ type: 'owner.created', id: input.id })
@@ -74,6 +80,10 @@ export function fromOwner(
         const entry = live.find(({ job }) => job.id === event.result.snapshot.id)
         live = live.filter((other) => other !== entry)
         tell({ type: 'job.done', tag: entry?.tag, ...event.result })
+      } else if (event.type === 'job.left') {
+        // It stays live, so that a snapshot that is persisted now finds it again.
+        const { snapshot } = event
+        tell({ type: 'job.detached', snapshot, tag: live.find(({ job }) => job.id === snapshot.id)?.tag })
       } else {
         const { tag } = event
         try {

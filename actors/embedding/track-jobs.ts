@@ -1,8 +1,7 @@
 import type { Actor, AnyActorLogic, AnyActorRef } from 'xstate'
 import { isTerminal, type JobId, type JobSnapshot } from '../../machines/contract/job.js'
 import type { Owner } from '../../machines/contract/owner.js'
-import type { JobStart } from '../../machines/contract/producer.js'
-import type { JobRegistry } from '../../machines/contract/registry.js'
+import type { JobRegistry, JobStart } from '../../machines/contract/registry.js'
 import { now } from '../timer.js'
 
 /** A finished job and its output. Past 1 MiB, the output is the beginning and the end. */
@@ -19,31 +18,37 @@ export interface JobTracker {
   stop(): JobId[]
 }
 
+interface Recipient {
+  ended(result: JobResult): void
+  /** A shutdown has let go of the job, which goes on without this host. */
+  detached(snapshot: JobSnapshot): void
+}
+
 /** Starts jobs on behalf of an actor, and delivers each one's ending to it exactly once. */
-export function trackJobs(jobs: JobRegistry, owner: Owner, deliver: (result: JobResult) => void): JobTracker {
+export function trackJobs(jobs: JobRegistry, owner: Owner, recipient: Recipient): JobTracker {
   const pending = new Set<JobId>()
-  const deliverEndings = (): void => {
-    for (const id of pending) {
-      if (!isTerminal(jobs.get(id, owner).status)) continue
-      pending.delete(id)
-      jobs.acknowledge(id, owner)
-      const { text, snapshot } = jobs.peek(id, owner)
-      deliver({ snapshot, output: text })
-    }
+  const deliverIfEnded = ({ id, status }: JobSnapshot): void => {
+    if (!isTerminal(status) || !pending.delete(id)) return
+    jobs.acknowledge(id, owner)
+    const { text, snapshot } = jobs.peek(id, owner)
+    recipient.ended({ snapshot, output: text })
   }
   // Not `onJobDone`, which falls silent when the registry closes and would leave a state waiting for ever.
-  const unlisten = jobs.onJobsChanged(deliverEndings, owner)
+  const unlisten = jobs.onChange(({ type, snapshot }) => {
+    if (type === 'ended') deliverIfEnded(snapshot)
+    else if (type === 'detached' && pending.delete(snapshot.id)) recipient.detached(snapshot)
+  }, owner)
   const detach = jobs.attachController('xstate', owner)
 
   return {
     start(job, onStarted) {
       const declaration = { ...job, owner }
       // A copy loses a class's methods. Anything that is not a function is left for the registry to refuse.
-      if (typeof job?.run === 'function') declaration.run = (stored) => job.run(stored)
+      if (typeof job?.run === 'function') declaration.run = (...given) => job.run(...given)
       const id = jobs.start(declaration)
       pending.add(id)
       onStarted(jobs.get(id, owner))
-      deliverEndings()
+      deliverIfEnded(jobs.get(id, owner))
     },
     resume({ id, startedAt }) {
       // Without a store, a job that is found belongs to the actor that this one was copied from.
@@ -52,7 +57,7 @@ export function trackJobs(jobs: JobRegistry, owner: Owner, deliver: (result: Job
         job.id === id && job.startedAt === startedAt && 'ownerSession' in job
       if (!jobs.list(owner).some(isSame)) return false
       pending.add(id)
-      deliverEndings()
+      deliverIfEnded(jobs.get(id, owner))
       return true
     },
     stop() {

@@ -1,12 +1,14 @@
-import type { JobId } from '../../machines/contract/job.js'
+import type { Clock } from '../../machines/contract/options.js'
 import type { OutputLog, OutputText } from '../../machines/contract/output.js'
 import type { JobHooks } from '../../machines/contract/producer.js'
 import type { StoredJob } from '../../machines/contract/store.js'
 import { describe } from '../../machines/validation.js'
 import { contain, type Warn } from '../contain.js'
+import { now } from '../timer.js'
 import { createOutputLog } from './output-log.js'
 import { lineFeed } from './text-between.js'
 import { byteLength } from './utf8.js'
+import { WriteTimes } from './write-times.js'
 
 /** A job's output as the registry serves it: one log for every reader, and the one cursor that `read` moves. */
 export interface JobOutput {
@@ -16,31 +18,38 @@ export interface JobOutput {
   readonly isPolled: boolean
   readonly stored: Pick<StoredJob, 'cursor' | 'outputBytes' | 'output'>
   read(maxBytes: number): OutputText
+  writtenAt(offset: number): number | undefined
   end(): void
+  markReported(): void
   release(): void
 }
 
 export class StreamedOutput implements JobOutput {
   readonly #log: OutputLog
   #cursor: number
+  #times: WriteTimes | undefined
   #drain: (() => void) | undefined
 
-  constructor(
-    id: JobId,
-    given: OutputLog | undefined,
-    hooks: Pick<JobHooks, 'readOutput'>,
-    warn: Warn,
-    cursor = 0,
-  ) {
+  constructor(log = createOutputLog(), cursor = 0) {
+    this.#log = log
     this.#cursor = cursor
-    const log = (this.#log = given ?? createOutputLog())
-    const report = (warning?: string) => warning && warn(`job ${id}: ${warning}`)
-    log.watch(report)
-    // Work that began in the foreground has had nobody to tell. Later, so that the job is there by then.
-    if (log.warning) void Promise.resolve(log.warning).then(report)
-    if (!hooks.readOutput) return
+  }
+
+  /** For work that is still writing. */
+  follow(hooks: Pick<JobHooks, 'readOutput'>, clock: Clock, warn: Warn): this {
+    const log = this.#log
+    // When polled text was written is not known.
+    const times = (this.#times = hooks.readOutput ? undefined : new WriteTimes(log.size))
+    log.watch((warning) => {
+      times?.note(log.size, now(clock))
+      if (warning) warn(warning)
+    })
+    // Later, so that the job is there by then.
+    if (log.warning) void Promise.resolve(log.warning).then(warn)
+    if (!hooks.readOutput) return this
     const drain = draining(log, () => hooks.readOutput!())
-    this.#drain = () => contain(warn, `job ${id}: readOutput`, drain)
+    this.#drain = () => contain(warn, 'readOutput', drain)
+    return this
   }
 
   get log(): OutputLog {
@@ -61,6 +70,14 @@ export class StreamedOutput implements JobOutput {
     const text = log.text(this.#cursor, maxBytes)
     this.#cursor = log.size
     return text
+  }
+
+  writtenAt(offset: number): number | undefined {
+    return this.#times?.of(offset)
+  }
+
+  markReported(): void {
+    this.#log.markReported?.()
   }
 
   end(): void {
@@ -94,6 +111,10 @@ export class FinalOutput implements JobOutput {
   read(maxBytes: number): OutputText {
     return (this.#log ?? endedLog(this.text)).text(0, maxBytes)
   }
+
+  writtenAt(): undefined {}
+
+  markReported(): void {}
 
   end(): void {}
 

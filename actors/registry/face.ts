@@ -1,43 +1,84 @@
 import { isTerminal } from '../../machines/contract/job.js'
+import type { OwnerOptions } from '../../machines/contract/options.js'
 import type { JobScope, Owner } from '../../machines/contract/owner.js'
-import type { JobRegistry } from '../../machines/contract/registry.js'
+import type { JobRegistry, JobStart } from '../../machines/contract/registry.js'
 import { rules } from '../../machines/validation.js'
 import { contain } from '../contain.js'
 import { checked, JobError } from '../job-error.js'
 import { now } from '../timer.js'
-import { stop } from './lifecycle.js'
+import { listenersAt } from './changes.js'
+import { attend } from './foreground.js'
 import { openNotices } from './notices.js'
+import { openOwner } from './owner-actor.js'
 import { input, peek, peekBytes, read } from './reads.js'
+import type { Change, JobRecord } from './records.js'
 import { restore, storedJobsOf } from './restore.js'
 import type { Runtime } from './runtime.js'
 import { Scope } from './scope.js'
-import { start } from './start.js'
-import { disposeOwner, disposeRegistry } from './teardown.js'
+import { start, type ViewFor } from './start.js'
+import { stop } from './stopping.js'
 import { wait } from './waits.js'
 import { filter, follow, watch } from './watching.js'
 
 /** The synchronous API of a registry actor. */
 export function faceOf(runtime: Runtime): JobRegistry {
-  const { owners, rootScope } = runtime
-  const scopes = new WeakMap<JobScope, Scope>()
+  const { rootScope, settings } = runtime
+  const scopes = new WeakMap<JobScope, Scope<Change>>()
   const job = runtime.lookUp.bind(runtime)
-  const dispose = () => disposeRegistry(runtime)
+  const dispose = () => (runtime.chart.send({ type: 'close' }), runtime.finished)
+  const recordOf = (owner: Owner) => ours('owner', runtime.handles.get(owner))
   const scopeOf = (handle?: JobScope) =>
     handle === undefined ? rootScope : ours('scope', scopes.get(handle))
   // This runs in the middle of announcements, where a throw has nobody to go to.
   const parentFrom = (find: () => JobScope | undefined) => {
     let parent = rootScope
-    contain(runtime.settings.warn, "a scope's parent function", () => void (parent = scopeOf(find())))
+    contain(settings.warn, "a scope's parent function", () => void (parent = scopeOf(find())))
     return parent
   }
   const serving = (only?: Owner) =>
-    only === undefined ? rootScope : ours('owner', owners.recordOf(only)).scope
+    listenersAt(runtime, only === undefined ? rootScope : recordOf(only).scope)
 
-  return {
-    maxConcurrentJobsPerOwner: runtime.settings.slotLimit,
+  const createOwner = (id: string, options?: OwnerOptions, parent?: JobRecord): Owner => {
+    if (!runtime.isOpen) {
+      throw new JobError('closed', 'the job registry has been disposed of; create a new one for new owners')
+    }
+    if (parent && !parent.live?.chart.state.can({ type: 'owner.opened' })) {
+      throw new JobError('closed', `job ${parent.id} is ending, and can have no more jobs of its own`)
+    }
+    checked('owner id', id, rules.name)
+    const limit = checked('maxConcurrentJobs', options?.maxConcurrentJobs ?? settings.slotLimit, rules.limit)
+    const scope = (!options?.scope && parent?.owner.scope.parent) || scopeOf(options?.scope)
+    const stored = parent || runtime.lineages.has(id) ? [] : storedJobsOf(runtime, id)
+    const owner = openOwner(runtime, { id, scope, limit, parent })
+    restore(runtime, owner, stored)
+    return owner.handle!
+  }
+
+  const viewFor: ViewFor = (parent) => {
+    const owned = (declaration: JobStart): JobStart => {
+      if (declaration?.owner) return declaration
+      throw new JobError('invalid-job', "invalid owner: a job's own job needs one from this createOwner()")
+    }
+    const disposeOwn = async () => {
+      await Promise.all(Array.from(parent().live?.ownOwners ?? [], ({ handle }) => handle!.dispose()))
+    }
+    return {
+      ...face,
+      start: (declaration) => face.start(owned(declaration)),
+      runInForeground: async (declaration, options) => face.runInForeground(owned(declaration), options),
+      createOwner: (id, options) => createOwner(id, options, parent()),
+      dispose: disposeOwn,
+      [Symbol.asyncDispose]: disposeOwn,
+    }
+  }
+
+  const face: JobRegistry = {
+    maxConcurrentJobsPerOwner: settings.slotLimit,
     now: () => now(runtime.clock),
-    start: (declaration) => start(runtime, declaration),
-    list: (caller) => owners.jobsOf(caller).map((record) => record.snapshot()),
+    start: (declaration) => start(runtime, declaration, viewFor).id,
+    runInForeground: (declaration, options) =>
+      attend(runtime, () => start(runtime, declaration, viewFor, true), options),
+    list: (caller) => runtime.jobsOf(caller).map((record) => record.snapshot()),
     get: (id, caller) => job(id, caller).snapshot(),
     read: (id, caller, options) => read(job(id, caller), options),
     wait: async (id, timeoutMs, caller, signal) =>
@@ -56,7 +97,7 @@ export function faceOf(runtime: Runtime): JobRegistry {
     reserveIds(ids) {
       for (const id of ids) {
         const [, kind, number] = /^(.+)-(\d{1,15})$/s.exec(id) ?? []
-        if (kind) runtime.lastIds.set(kind, Math.max(runtime.lastNumber(kind), Number(number)))
+        if (kind) runtime.takeId(kind, Number(number))
       }
     },
 
@@ -66,41 +107,27 @@ export function faceOf(runtime: Runtime): JobRegistry {
     follow: (id, caller, options) => follow(runtime, job(id, caller), options),
     watch: async (id, timeoutMs, caller, options) => watch(runtime, job(id, caller), timeoutMs, options),
 
-    onJobDone: (listener, only) => serving(only).register('job-done', listener),
-    onJobsChanged: (listener, only) => serving(only).register('jobs-changed', listener),
-    attachController: (name, only) => serving(only).register('controller', name),
+    onChange: (listener, only) => serving(only).onChange(listener),
+    onJobDone: (listener, only) => serving(only).onJobDone(listener),
+    onJobsChanged: (listener, only) => serving(only).onJobsChanged(listener),
+    attachController: (name, only) => serving(only).attachController(name),
+    openNotices: (owner, options = {}) => openNotices(runtime, recordOf(owner), options),
 
-    openNotices: (owner, options = {}) =>
-      openNotices(runtime, ours('owner', owners.recordOf(owner)), options),
-
-    createOwner(id, options) {
-      if (runtime.disposal) {
-        throw new JobError('closed', 'the job registry has been disposed of; create a new one for new owners')
-      }
-      checked('owner id', id, rules.name)
-      const stored = owners.has(id) ? [] : storedJobsOf(runtime, id)
-      const handle = owners.add(id, scopeOf(options?.scope), (owner) => disposeOwner(runtime, owner))
-      restore(runtime, owners.recordOf(handle)!, stored)
-      return handle
-    },
-    owners: () => [...owners.all].flatMap((owner) => owner.handle ?? []),
+    createOwner: (id, options) => createOwner(id, options),
+    owners: () => [...runtime.owners].flatMap((owner) => owner.handle ?? []),
     createScope(parent) {
       const scope =
         typeof parent === 'function'
           ? new Scope(() => parentFrom(parent), rootScope)
           : new Scope(scopeOf(parent))
-      const handle: JobScope = {
-        onJobDone: (listener) => scope.register('job-done', listener),
-        onJobsChanged: (listener) => scope.register('jobs-changed', listener),
-        attachController: (name) => scope.register('controller', name),
-        dispose: () => scope.dispose(),
-      }
+      const handle: JobScope = { ...listenersAt(runtime, scope), dispose: () => scope.dispose() }
       scopes.set(handle, scope)
       return handle
     },
     dispose,
     [Symbol.asyncDispose]: dispose,
   }
+  return face
 }
 
 function ours<Found>(what: 'owner' | 'scope', found: Found | undefined): Found {

@@ -1,10 +1,10 @@
 import type { JobId } from '../../machines/contract/job.js'
+import type { OutputLog } from '../../machines/contract/output.js'
 import type { StoredRun } from '../../machines/contract/producer.js'
 import type { JobStore, StoredJob } from '../../machines/contract/store.js'
 import { describe, rules } from '../../machines/validation.js'
 import type { Warn } from '../contain.js'
 import { checked, JobError } from '../job-error.js'
-import type { JobRecord } from './job-record.js'
 
 const taken = new WeakSet<JobStore>()
 
@@ -18,7 +18,7 @@ export function checkedStore(store: JobStore): JobStore {
 export class Journal {
   #closed = false
   /** Records whose last write failed. They get one more try as the store closes. */
-  readonly #unsaved = new Map<JobId, JobRecord>()
+  readonly #unsaved = new Map<JobId, StoredJob>()
 
   constructor(
     readonly store: JobStore,
@@ -27,13 +27,16 @@ export class Journal {
     taken.add(checkedStore(store))
   }
 
-  /** Gives the job its id, and writes it down before it runs. */
-  begin(job: Omit<StoredJob, 'id' | 'status' | 'reported'>, idFloor: number): StoredRun & { id: JobId } {
+  /** Gives the job its number, and writes it down before it runs. */
+  begin(
+    job: Omit<StoredJob, 'id' | 'status' | 'reported'>,
+    lastNumber: number,
+  ): StoredRun & { number: number } {
     try {
-      const number = Math.max(idFloor, this.store.lastNumber(job.kind)) + 1
+      const number = Math.max(lastNumber, this.store.lastNumber(job.kind)) + 1
       const id = `${job.kind}-${number}`
       this.store.add({ ...job, id, status: 'running', reported: false }, number)
-      return { id, folder: this.store.folderOf(id) }
+      return { number, folder: this.store.folderOf(id) }
     } catch (cause) {
       const message = `the job was not started, because its record could not be stored: ${describe(cause)}`
       throw new JobError('storage-failed', message, { cause })
@@ -41,19 +44,17 @@ export class Journal {
   }
 
   /** Says whether the record was written. */
-  save(job: JobRecord): boolean {
-    const saved = this.#attempt(`job ${job.id}: its record could not be stored`, () =>
-      this.store.update({ ...job.snapshot(), ...job.output?.stored, ...job.handover }),
-    )
+  save(job: StoredJob): boolean {
+    const saved = this.#attempt(`job ${job.id}: its record could not be stored`, () => this.store.update(job))
     if (saved) this.#unsaved.delete(job.id)
     else this.#unsaved.set(job.id, job)
     return saved
   }
 
-  keepOutput({ id, output }: JobRecord): void {
+  keepOutput(id: JobId, log: OutputLog): void {
     const fault = `job ${id}: its output could not be stored`
     const onFault = (error: unknown) => this.warn(`${fault}: ${describe(error)}`, error)
-    if (output) this.#attempt(fault, () => this.store.keepOutput(id, output.log, onFault))
+    this.#attempt(fault, () => this.store.keepOutput(id, log, onFault))
   }
 
   remove(id: JobId): void {

@@ -5,7 +5,7 @@ import { checked, JobError } from '../job-error.js'
 import { defaultMaxBytes, page, tail } from '../output/excerpts.js'
 import { logOf, StreamedOutput } from '../output/job-output.js'
 import { keptFrom } from '../output/text-between.js'
-import type { JobRecord } from './job-record.js'
+import type { JobRecord } from './records.js'
 
 export function read(job: JobRecord, options: ReadOptions = {}): JobRead {
   const maxBytes = maxBytesOf(options)

@@ -1,5 +1,5 @@
 // Brings back what an earlier host stored. Nothing here runs any work again.
-import { isTerminal, type TerminalStatus } from '../../machines/contract/job.js'
+import { isTerminal } from '../../machines/contract/job.js'
 import type { OutputLog } from '../../machines/contract/output.js'
 import type { JobHooks } from '../../machines/contract/producer.js'
 import type { JobStore, StoredJob } from '../../machines/contract/store.js'
@@ -9,12 +9,11 @@ import { JobError } from '../job-error.js'
 import { FinalOutput, StreamedOutput } from '../output/job-output.js'
 import { createOutputLog } from '../output/output-log.js'
 import { catchUp, logOver } from '../output/stored-log.js'
-import { announce, retain } from './announce.js'
-import { JobRecord } from './job-record.js'
-import { settle, stopOrAbandon } from './lifecycle.js'
-import type { OwnerRecord } from './owners.js'
+import { enrol, giveActor, settle } from './job-actor.js'
+import { JobRecord, type OwnerRecord } from './records.js'
+import { retain } from './retention.js'
 import type { Runtime } from './runtime.js'
-import { enrol } from './start.js'
+import { stopOrAbandon } from './stopping.js'
 
 /** Ask only for an id that has no handle. Where there is one, it holds these jobs already. */
 export function storedJobsOf({ journal }: Runtime, ownerId: string | undefined): StoredJob[] {
@@ -25,50 +24,69 @@ export function storedJobsOf({ journal }: Runtime, ownerId: string | undefined):
   }
 }
 
-export function restore(runtime: Runtime, owner: OwnerRecord, stored: StoredJob[]): void {
-  const finished: [JobRecord, number][] = []
+export function restore(runtime: Runtime, owner: OwnerRecord, storedJobs: StoredJob[]): void {
+  const finished: JobRecord[] = []
   // Listeners run only once every record is back.
-  const announcements: (() => void)[] = []
-  for (const job of stored) {
-    const { status, finishedAt = 0 } = job
-    if (isTerminal(status)) finished.push([restoreFinished(runtime, owner, job, status), finishedAt])
-    else announcements.push(restoreLive(runtime, owner, job))
+  const beginnings: (() => void)[] = []
+  for (const stored of storedJobs) {
+    const journal = runtime.journal!
+    if (stored.transient) {
+      journal.remove(stored.id)
+      continue
+    }
+    const job = new JobRecord(stored, owner)
+    job.startOrder = runtime.sequence++
+    job.reported = stored.reported
+    job.stored = { journal }
+    if (isTerminal(stored.status)) finished.push(restoreFinished(runtime, job, stored))
+    else beginnings.push(restoreLive(runtime, job, stored))
   }
-  for (const [job] of finished.sort((a, b) => a[1] - b[1])) {
+  for (const job of finished.sort((a, b) => a.standing.finishedAt! - b.standing.finishedAt!)) {
     job.finishOrder = runtime.sequence++
+    if (!job.reported) owner.untold.add(job)
     retain(runtime, job)
   }
-  for (const tell of announcements) tell()
+  for (const begin of beginnings) begin()
 }
 
-function restoreFinished(runtime: Runtime, owner: OwnerRecord, stored: StoredJob, value: TerminalStatus) {
-  const { id, detail, finishedAt = 0, cursor, output } = stored
-  const job = new JobRecord(stored, owner, runtime.sequence++, { value, context: { detail, finishedAt } })
-  job.reported = stored.reported
+function restoreFinished(runtime: Runtime, job: JobRecord, stored: StoredJob): JobRecord {
+  const { status, detail, finishedAt = 0, cursor, output } = stored
+  job.state = { status, detail, finishedAt }
   job.json = JSON.stringify(stored.data)
   if (output !== undefined) job.output = new FinalOutput(output)
-  if (cursor !== undefined)
-    job.output = new StreamedOutput(id, storedLog(runtime, stored), {}, ignore, cursor)
-  runtime.jobs.set(id, job)
-  owner.jobs.add(job)
+  if (cursor !== undefined) job.output = new StreamedOutput(storedLog(runtime, stored), cursor)
+  runtime.jobs.set(job.id, job)
+  job.owner.jobs.add(job)
   return job
 }
 
-function restoreLive(runtime: Runtime, owner: OwnerRecord, stored: StoredJob): () => void {
-  const found = reattach(runtime.journal!.store, stored)
+function restoreLive(runtime: Runtime, job: JobRecord, stored: StoredJob): () => void {
+  const { journal } = job.stored!
+  const { stopTimeoutMs = runtime.settings.stopTimeoutMs } = stored
+  const found = reattach(journal.store, stored)
   const lost = typeof found === 'string'
-  const hooks: JobHooks = lost ? { cancel: ignore, done: new Promise<never>(ignore) } : found
-  const log = lost ? storedLog(runtime, stored) : resumedLog(runtime, stored, hooks)
-  owner.slotsUsed++
-  const job = enrol(runtime, owner, stored, runtime.sequence++, hooks, log)
-  job.reported = stored.reported
-  job.prepareHandover(job.live!)
-  job.live!.actor.start()
-  if (lost) return () => settle(runtime, job, { status: 'failed', detail: found })
-  // The request to stop may have died with the host that made it.
-  if (stored.status === 'stopping')
-    return () => job.live && stopOrAbandon(runtime, job, 'interrupt', undefined)
-  return () => announce(runtime, job)
+  const hooks = lost ? { cancel: ignore, done: new Promise<never>(ignore) } : found
+  const { chart } = giveActor(runtime, job, { stopTimeoutMs })
+  job.owner.chart.send({ type: 'job.restored' })
+  enrol(
+    runtime,
+    job,
+    hooks,
+    lost ? storedLog(runtime, stored) : resumedLog(runtime, stored, hooks),
+    stored.cursor,
+  )
+  if (job.output) journal.keepOutput(job.id, job.output.log)
+  if (hooks.persistence) {
+    job.stored = { journal, ticket: hooks.persistence.ticket, stopTimeoutMs }
+    chart.send({ type: 'handed.over' })
+  }
+  const entering = chart.take()
+  return () => {
+    if (lost) return settle(runtime, job, { status: 'failed', detail: found })
+    // The request to stop may have died with the host that made it.
+    if (stored.status === 'stopping') return stopOrAbandon(runtime, job, 'interrupt')
+    if (job.status === 'running') chart.run(entering)
+  }
 }
 
 /** The hooks of the work, or why there are none. */

@@ -1,45 +1,39 @@
 import { scopesServing } from '../../machines/access.js'
-import type { JobDoneListener, JobsChangedListener, Undo } from '../../machines/contract/owner.js'
-import { rules } from '../../machines/validation.js'
-import { checked } from '../job-error.js'
+import type { Undo } from '../../machines/contract/owner.js'
 
-interface Registered {
-  controller: string
-  'job-done': JobDoneListener
-  'jobs-changed': JobsChangedListener
-}
+/** The readers of an owner's stream, in the order in which a job's ending reaches them. */
+export type Stage = 'waits' | 'listeners' | 'tellers'
 
-export type Role = keyof Registered
+type Registered<Change> = Record<Stage, (change: Change) => unknown> & { controllers: string }
+type Role = Stage | 'controllers'
 
 /** Boxed, so that the same listener or name can be registered twice and undone once. */
-export interface Registration<Value> {
+interface Registration<Value> {
   /** Undefined once the registration is undone, even halfway through an announcement. */
   value: Value | undefined
 }
 
-/** Controllers and listeners for a group of owners. The registry is the root scope, and each owner a leaf. */
-export class Scope {
-  #tables: { [R in Role]?: Set<Registration<Registered[R]>> } | undefined = {}
+/** Controllers and readers for a group of owners. The registry is the root scope, and each owner a leaf. */
+export class Scope<Change> {
+  #tables: { [R in Role]?: Set<Registration<Registered<Change>[R]>> } | undefined = {}
 
-  readonly #parent: Scope | (() => Scope) | undefined
-  readonly #root: Scope
+  readonly #parent: Scope<Change> | (() => Scope<Change>) | undefined
+  readonly #root: Scope<Change>
 
-  constructor(parent: Scope | undefined)
-  constructor(findParent: () => Scope, root: Scope)
-  constructor(parent: Scope | (() => Scope) | undefined, root?: Scope) {
+  constructor(parent: Scope<Change> | undefined)
+  constructor(findParent: () => Scope<Change>, root: Scope<Change>)
+  constructor(parent: Scope<Change> | (() => Scope<Change>) | undefined, root?: Scope<Change>) {
     this.#parent = parent
     this.#root = root ?? (parent instanceof Scope ? parent.#root : this)
   }
 
-  get parent(): Scope | undefined {
+  get parent(): Scope<Change> | undefined {
     return typeof this.#parent === 'function' ? this.#parent() : this.#parent
   }
 
-  register<R extends Role>(role: R, value: Registered[R]): Undo {
-    if (role === 'controller') checked('controller name', value, rules.string)
-    else checked('listener', value, rules.function)
-    const registration: Registration<Registered[R]> = { value }
-    const tables: { [K in R]?: Set<typeof registration> } = this.#tables ?? {}
+  register<R extends Role>(role: R, value: Registered<Change>[R]): Undo {
+    const registration: Registration<Registered<Change>[R]> = { value }
+    const tables = (this.#tables ?? {}) as { [K in R]?: Set<typeof registration> }
     const table = (tables[role] ??= new Set()).add(registration)
     return () => {
       registration.value = undefined
@@ -48,12 +42,16 @@ export class Scope {
   }
 
   hasController(): boolean {
-    return this.#chain().some((scope) => scope.#tables?.controller?.size)
+    return this.#chain().some((scope) => scope.#tables?.controllers?.size)
+  }
+
+  own<R extends Role>(role: R): Registration<Registered<Change>[R]>[] {
+    return [...(this.#tables?.[role] ?? [])]
   }
 
   /** What serves an owner under this scope right now: outer scopes first, each in the order of registration. */
-  serving<R extends Role>(role: R): Registration<Registered[R]>[] {
-    const found: Registration<Registered[R]>[] = []
+  serving<R extends Role>(role: R): Registration<Registered<Change>[R]>[] {
+    const found: Registration<Registered<Change>[R]>[] = []
     for (const scope of this.#chain()) {
       for (const registration of scope.#tables?.[role] ?? []) found.push(registration)
     }
@@ -67,8 +65,8 @@ export class Scope {
     this.#tables = undefined
   }
 
-  #chain(): Scope[] {
-    const chain = scopesServing<Scope>(this)
+  #chain(): Scope<Change>[] {
+    const chain = scopesServing<Scope<Change>>(this)
     // Parents that form a cycle never lead to the root, which serves everyone all the same.
     return chain[0] === this.#root ? chain : [this.#root, ...chain]
   }

@@ -1,4 +1,4 @@
-import type { RegistryOptions } from '../../machines/contract/registry.js'
+import type { RegistryOptions } from '../../machines/contract/options.js'
 import type { JobStore } from '../../machines/contract/store.js'
 import { rules } from '../../machines/validation.js'
 import { contain, ignore, type Warn } from '../contain.js'

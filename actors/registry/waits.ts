@@ -2,7 +2,8 @@ import { isTerminal, type JobSnapshot } from '../../machines/contract/job.js'
 import { rules } from '../../machines/validation.js'
 import { checked, JobError } from '../job-error.js'
 import { startDeadline } from '../timer.js'
-import type { JobRecord, Waiter } from './job-record.js'
+import { onRelease } from './changes.js'
+import type { JobRecord } from './records.js'
 import type { Runtime } from './runtime.js'
 
 export interface WaitOptions {
@@ -15,10 +16,11 @@ export interface WaitOptions {
 export function wait(runtime: Runtime, job: JobRecord, options: WaitOptions): Promise<JobSnapshot> {
   const { timeoutMs, signal, reports } = options
   checked('wait timeout', timeoutMs, rules.duration)
-  if (isTerminal(job.status)) {
-    if (reports) job.markReported()
-    return Promise.resolve(job.snapshot())
+  const result = (): JobSnapshot => {
+    if (reports && isTerminal(job.status)) job.markReported()
+    return job.snapshot()
   }
+  if (!job.live) return Promise.resolve(result())
   if (signal?.aborted) throw waitAborted(signal)
 
   // The waiter leaves in the same tick as its timeout or abort, or an ending just after would count as told.
@@ -30,22 +32,16 @@ export function wait(runtime: Runtime, job: JobRecord, options: WaitOptions): Pr
     }
     const release = (): void => {
       leave()
-      resolve(job.snapshot())
+      resolve(result())
     }
     const abort = (): void => {
       leave()
       reject(waitAborted(signal))
     }
     signal?.addEventListener('abort', abort)
-    const removeWaiter = addWaiter(job, { reports, release })
+    const removeWaiter = onRelease(job, () => job.live ?? release())
     const clearTimer = startDeadline(runtime.clock, timeoutMs, release)
   })
-}
-
-/** Has the waiter released when the job settles. Returns its undo function. */
-export function addWaiter({ live }: JobRecord, waiter: Waiter): () => void {
-  const waiters = live && (live.waiters ??= new Set()).add(waiter)
-  return () => waiters?.delete(waiter)
 }
 
 export function waitAborted(signal: AbortSignal | undefined): JobError {

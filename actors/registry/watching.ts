@@ -8,10 +8,11 @@ import { logOf } from '../output/job-output.js'
 import { breathe, compilePattern, LineScanner } from '../output/line-scanner.js'
 import { byteLength, clipEnd } from '../output/utf8.js'
 import { startDeadline, startTimer } from '../timer.js'
-import type { JobRecord } from './job-record.js'
+import { onRelease } from './changes.js'
 import { maxBytesOf, offsetOf } from './reads.js'
+import type { JobRecord } from './records.js'
 import type { Runtime } from './runtime.js'
-import { addWaiter, wait, waitAborted } from './waits.js'
+import { wait, waitAborted } from './waits.js'
 
 const followPageBytes = 64 * 1024
 
@@ -102,7 +103,7 @@ export async function watch(
 }
 
 function dated(job: JobRecord, line: Output.MatchedLine): Output.MatchedLine {
-  const writtenAt = job.writeTimes?.of(line.nextOffset - 1)
+  const writtenAt = job.output?.writtenAt(line.nextOffset - 1)
   return writtenAt === undefined ? line : { ...line, writtenAt }
 }
 
@@ -115,7 +116,7 @@ function nextChange(runtime: Runtime, job: JobRecord, signal: AbortSignal | unde
       signal?.removeEventListener('abort', release)
       resolve()
     }
-    const removeWaiter = addWaiter(job, { reports: false, release })
+    const removeWaiter = onRelease(job, release)
     const stopWatching = job.output?.isPolled
       ? startTimer(runtime.clock, pollMs, release)
       : logOf(job.output).watch(release)

@@ -1,5 +1,5 @@
 import { statSync } from 'node:fs'
-import { attempt } from '../attempt.js'
+import { attempt } from '../flow/attempt.js'
 import { pipeDescriptor } from './keeper.js'
 import { Membership } from './membership.js'
 import { ProcessTable } from './process-table.js'

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import { endianness } from 'node:os'
-import { attempt } from '../attempt.js'
+import { attempt } from '../flow/attempt.js'
 import { ProcessTable } from './process-table.js'
 
 export interface Listener {

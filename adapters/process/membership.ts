@@ -1,4 +1,4 @@
-import type { ProcessEntry, Scan } from './process-table.js'
+import type { ProcessEntry, Scan } from './process-entry.js'
 
 export type Member = Pick<ProcessEntry, 'pid' | 'name' | 'parent' | 'group' | 'identity'>
 

@@ -1,6 +1,6 @@
 import { closeSync, constants, openSync, readSync } from 'node:fs'
 import { Socket, type OnReadOpts, type SocketConstructorOpts } from 'node:net'
-import { attempt } from '../attempt.js'
+import { attempt } from '../flow/attempt.js'
 import { openFifo, type Fifo } from './fifo.js'
 import type { ProcessTable } from './process-table.js'
 import type { Scratch } from './scratch.js'

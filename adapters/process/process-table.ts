@@ -1,21 +1,7 @@
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs'
-import { attempt } from '../attempt.js'
+import { attempt } from '../flow/attempt.js'
+import type { ProcessEntry, Scan } from './process-entry.js'
 import { askPs } from './ps.js'
-
-export interface ProcessEntry {
-  pid: number
-  name: string
-  parent: number
-  group: number
-  session: number
-  /** Tells this process from a later one with the same pid. */
-  identity: string
-  /** The tag of the job that it belongs to, if it carries one. */
-  tag: number | undefined
-}
-
-/** The live processes, or undefined if they cannot be listed. */
-export type Scan = readonly ProcessEntry[] | undefined
 
 const shortestPollMs = 10
 const statBuffer = Buffer.allocUnsafe(2048)

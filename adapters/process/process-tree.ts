@@ -1,6 +1,6 @@
 import type { Writable } from 'node:stream'
 import type { ResultPromise } from 'execa'
-import { within } from '../within.js'
+import { within } from '../flow/within.js'
 import type { Holder } from './holder.js'
 import { groupExists, Membership } from './membership.js'
 import type { OutputPipe } from './output-pipe.js'

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process'
 import { basename } from 'node:path'
 import { checkFreeDescriptors, helperEnv } from './launch.js'
-import type { ProcessEntry } from './process-table.js'
+import type { ProcessEntry } from './process-entry.js'
 
 /** What both macOS and Linux take. `lstart` is five words. */
 export const psArguments = '-A -ww -o pid= -o ppid= -o pgid= -o stat= -o lstart= -o args='

@@ -1,7 +1,7 @@
 import { lstatSync, mkdtempSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { resolve } from 'node:path'
-import { attempt } from '../attempt.js'
+import { attempt } from '../flow/attempt.js'
 import { createFifo, type Fifo } from './fifo.js'
 import type { Watchdog } from './watchdog.js'
 

@@ -1,4 +1,4 @@
-import { attempt } from '../attempt.js'
+import { attempt } from '../flow/attempt.js'
 import { holderName } from './holder.js'
 import type { Member, Membership } from './membership.js'
 import type { ProcessTable } from './process-table.js'

@@ -1,6 +1,7 @@
 import type { Socket } from 'node:net'
+import { resolve } from 'node:path'
 import type { ResultPromise } from 'execa'
-import { findExecutable } from './find-executable.js'
+import which from 'which'
 import { helperEnv, launch } from './launch.js'
 
 export interface BashOptions {
@@ -35,8 +36,7 @@ export function spawnBash(
   stderrFd: number,
 ): Bash {
   const { script, args = [], cwd, env, stdin } = options
-  bash ??= findExecutable('bash', process.env.PATH) ?? findExecutable('bash', helperEnv.PATH)
-  if (!bash) throw new Error('bash was not found on PATH')
+  bash ??= findBash()
   const long = Buffer.byteLength(script) > longestArgumentBytes
   const setTag = tag === undefined ? '' : `ulimit -S -m ${tag} 2>/dev/null; `
   const prelude = `${setTag}TMOUT= read -r _ <&3 && exec "$@" 3<&-`
@@ -48,6 +48,15 @@ export function spawnBash(
   const child = launch(bash, [...first, ...second], { stdio, cwd, env })
   const [input, , , gate, scriptInput] = child.stdio as unknown as (Socket | null)[]
   return { child, gate: gate!, inputs: [input, scriptInput].filter((socket) => !!socket) }
+}
+
+function findBash(): string {
+  const found = which.sync('bash', {
+    path: [process.env.PATH || [], helperEnv.PATH].flat().join(':'),
+    nothrow: true,
+  })
+  if (!found) throw new Error('bash was not found on PATH')
+  return resolve(found)
 }
 
 /** The shell that runs the prelude replaces these two variables with its own options, `privileged` among them. */

@@ -1,4 +1,4 @@
-import { within } from '../within.js'
+import { within } from '../flow/within.js'
 import { groupExists, type Member, type Membership } from './membership.js'
 import type { ProcessTable } from './process-table.js'
 import { signalAsOne, withoutHelpers } from './signal.js'

@@ -1,7 +1,7 @@
 import { randomInt } from 'node:crypto'
 import type { Socket } from 'node:net'
 import { join } from 'node:path'
-import { attempt } from '../attempt.js'
+import { attempt } from '../flow/attempt.js'
 import { helperEnv, launch } from './launch.js'
 import type { ProcessTable } from './process-table.js'
 import { longestGraceMs, tagsPerHost, watchdogName, watchdogScript } from './watchdog-script.js'

@@ -1,4 +1,4 @@
-import { loadPeer } from '../peers.js'
+import { loadPeer } from '../package/peers.js'
 import { checkOptions, type ProducerCheck } from './options.js'
 import { rules, type Violation } from './rules.js'
 import { fixedSchedules, inWords, schedules, simplifications, type Schedule } from './schedule.js'

@@ -5,9 +5,8 @@ import {
   type JobRegistry,
   type JobStart,
   type Owner,
-  type StoredRun,
 } from '../../actors/index.js'
-import { within } from '../within.js'
+import { within } from '../flow/within.js'
 import type { ProducerCheck } from './options.js'
 import { show, type Rule, type Violation } from './rules.js'
 import { fixedSchedules, type Schedule, type Step } from './schedule.js'
@@ -99,10 +98,10 @@ export class Trial<Input> implements Judge {
 
   #start(job: JobStart, disposeDuringRun: boolean): { threw: unknown } | undefined {
     let ran = false
-    const run = (stored?: StoredRun): JobHooks => {
+    const run: JobStart['run'] = (...given) => {
       ran = true
       this.#startedAt = performance.now()
-      const hooks = job.run(stored)
+      const hooks = job.run(...given)
       // Malformed hooks go to the registry as they are, which says what is wrong with them.
       if (!areWellFormed(hooks)) return hooks
       this.#work = new WatchedWork(hooks, this)

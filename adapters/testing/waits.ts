@@ -1,4 +1,4 @@
-import { within } from '../within.js'
+import { within } from '../flow/within.js'
 
 const sliceMs = 25
 

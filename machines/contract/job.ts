@@ -25,6 +25,8 @@ export interface JobSnapshot {
   status: JobStatus
   /** The owner's id. An unowned job has none. */
   ownerSession?: string
+  /** The job whose own job this is. */
+  parentId?: JobId
   outputLimitBytes?: number
   detail?: string
   data?: Json

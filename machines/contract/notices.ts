@@ -1,6 +1,9 @@
 import type { JobSnapshot } from './job.js'
 import type { Undo } from './owner.js'
 
+/** `dropped` counts further endings, whose records went before they could be told. */
+export type Endings = JobSnapshot[] & { dropped?: number }
+
 export interface NoticeOptions<Batch> {
   /**
    * Opens a turn for an idle owner. The batch counts as told once this returns, or its promise resolves. If it
@@ -14,7 +17,7 @@ export interface NoticeOptions<Batch> {
 }
 
 /** Tells one owner of each of its unreported endings, once. The owner starts out idle. */
-export interface Notices<Batch = JobSnapshot[]> {
+export interface Notices<Batch = Endings> {
   /** For a step's input: up to 20 endings that are still unreported now, and which this reports. */
   take(this: void): Batch | undefined
   /** A turn has begun, so its steps will take what comes. */

@@ -18,6 +18,13 @@ export type JobDoneListener = (snapshot: JobSnapshot, owner: Owner | undefined) 
 /** Told when one of the owner's jobs is registered, asked to stop, settled or removed. */
 export type JobsChangedListener = (owner: Owner | undefined) => unknown
 
+/** One step in a job's life. `detached` is a shutdown letting go of work that goes on without this host. */
+export interface JobChange {
+  type: 'started' | 'stopping' | 'ended' | 'detached' | 'removed'
+  snapshot: JobSnapshot
+  owner: Owner | undefined
+}
+
 /** Takes a registration back. It can be repeated, and stops no job. */
 export type Undo = () => void
 
@@ -26,6 +33,7 @@ export type Undo = () => void
  * A listener that throws or rejects costs a warning and nothing else.
  */
 export interface JobScope {
+  onChange(this: void, listener: (change: JobChange) => unknown): Undo
   onJobDone(this: void, listener: JobDoneListener): Undo
   onJobsChanged(this: void, listener: JobsChangedListener): Undo
   /** Declares that something can collect and stop jobs. An owner that no controller serves cannot start any. */

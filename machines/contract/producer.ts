@@ -2,8 +2,8 @@ import type { JobKind, Json, TerminalStatus } from './job.js'
 import type { OutputLog } from './output.js'
 import type { Owner } from './owner.js'
 
-/** A declaration of work. The producer owns its resources; the registry owns identity, access and lifecycle. */
-export interface JobStart {
+/** A `JobStart` without its `run`. */
+export interface JobDeclaration {
   kind: JobKind
   /** What a person or a model sees in a list. */
   label: string
@@ -19,8 +19,6 @@ export interface JobStart {
   stopTimeoutMs?: number | undefined
   /** The work must outlive this host, so a registry that has no store refuses it. */
   persist?: boolean | undefined
-  /** Begins the work. Called once, synchronously, after admission. If it throws, it must leave nothing behind. */
-  run(stored?: StoredRun): JobHooks
 }
 
 /** What `run` is given by a registry that has a store. */

@@ -1,33 +1,34 @@
-import type { InspectionEvent, Observer } from 'xstate'
 import type { JobId, JobSnapshot } from './job.js'
-import type { NoticeOptions, Notices } from './notices.js'
+import type { Endings, NoticeOptions, Notices } from './notices.js'
+import type { ForegroundOptions, OwnerOptions } from './options.js'
 import type * as Output from './output.js'
-import type { JobDoneListener, JobScope, JobsChangedListener, Owner, Undo } from './owner.js'
-import type { JobStart } from './producer.js'
-import type { JobStore } from './store.js'
+import type { JobChange, JobDoneListener, JobScope, JobsChangedListener, Owner, Undo } from './owner.js'
+import type { JobDeclaration, JobHooks, StoredRun } from './producer.js'
 
-/** XState's clock, with the time as well. `SimulatedClock` is one. */
-export interface Clock {
-  /** Default: `Date.now`. */
-  now?(): number
-  setTimeout(callback: () => void, delayMs: number): unknown
-  clearTimeout(handle: unknown): void
+/** A declaration of work. The producer owns its resources; the registry owns identity, access and lifecycle. */
+export interface JobStart extends JobDeclaration {
+  /** Begins the work. Called once, synchronously, after admission. If it throws, it must leave nothing behind. */
+  run(stored?: StoredRun, self?: RunningJob): JobHooks
 }
 
-export interface RegistryOptions {
-  /** Running and stopping jobs hold a slot each. Unowned jobs share one set of slots. Default: 10. */
-  maxConcurrentJobsPerOwner?: number | undefined
-  /** Past this many the oldest reported record goes, else the oldest, with a warning. Default: 1,000. */
-  maxFinishedJobsPerOwner?: number | undefined
-  /** A job that is still stopping after this long settles `failed`. Default: 30 s. */
-  stopTimeoutMs?: number | undefined
-  /** Told of faults that the registry contained. Default: `console.warn`. */
-  onWarning?: ((message: string, cause?: unknown) => unknown) | undefined
-  /** Keeps the records across restarts, and is closed with the registry. Default: they die with the process. */
-  store?: JobStore | undefined
-  clock?: Clock | undefined
-  /** XState's inspection observer. It sees ids, kinds, counts, statuses, times and details, and nothing else. */
-  inspect?: Observer<InspectionEvent> | ((event: InspectionEvent) => void) | undefined
+export interface RunningJob {
+  /**
+   * The registry as this job sees it: the owners that it creates are the job's own. They are disposed of when the
+   * job is asked to stop or its work ends, and the job settles after them.
+   */
+  readonly jobs: JobRegistry
+}
+
+/** A job that was promoted, and is live, or one that ended in the foreground and must be kept or released. */
+export interface ForegroundJob {
+  /** Its `id` serves for reading. */
+  readonly snapshot: JobSnapshot
+  /** Set if a fault cost output. */
+  readonly warning: string | undefined
+  /** Keeps a finished job's output under an id `output-N`, until eight later ones have been kept. */
+  keep(this: void): JobId
+  /** Drops a finished job, unless it was kept. */
+  release(this: void): void
 }
 
 export type StopResult = 'requested' | 'already-finished'
@@ -45,6 +46,8 @@ export interface JobRegistry extends AsyncDisposable {
   now(this: void): number
   /** Admits the job and runs it, or throws a `JobError`. A refusal runs nothing and uses no id. Nothing queues. */
   start(this: void, job: JobStart): JobId
+  /** Runs a job that has no slot, lasting id, list row or notice, and resolves when it ends or is promoted. */
+  runInForeground(this: void, job: JobStart, options?: ForegroundOptions): Promise<ForegroundJob>
   /** The caller's jobs and the unowned ones, in start order. */
   list(this: void, caller?: Owner): JobSnapshot[]
   get(this: void, id: JobId, caller?: Owner): JobSnapshot
@@ -104,16 +107,17 @@ export interface JobRegistry extends AsyncDisposable {
     options?: Output.WatchOptions,
   ): Promise<Output.JobWatch>
 
-  /** Like the two below, it serves every owner, or only the exact handle that is given. */
+  /** Like the three below, it serves every owner, or only the exact handle that is given. */
   onJobDone(this: void, listener: JobDoneListener, only?: Owner): Undo
+  onChange(this: void, listener: (change: JobChange) => unknown, only?: Owner): Undo
   onJobsChanged(this: void, listener: JobsChangedListener, only?: Owner): Undo
   attachController(this: void, name: string, only?: Owner): Undo
 
   /** Starts the owner's notices actor, and closes the one that it had. */
-  openNotices(this: void, owner: Owner, options?: NoticeOptions<JobSnapshot[]>): Notices
+  openNotices(this: void, owner: Owner, options?: NoticeOptions<Endings>): Notices
 
   /** With an id in use, the new handle becomes the current one: the only one that may start jobs. */
-  createOwner(this: void, id: string, options?: { scope?: JobScope | undefined }): Owner
+  createOwner(this: void, id: string, options?: OwnerOptions): Owner
   /** Every handle whose disposal has not ended. This is for the host, never for a model. */
   owners(this: void): Owner[]
   /** A function is asked for the parent at each use, so the scope can move. Undefined is the registry. */

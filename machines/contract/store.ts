@@ -13,6 +13,8 @@ export interface StoredJob extends JobSnapshot {
   /** Only a live job that outlives its host has these two. */
   ticket?: Json | undefined
   stopTimeoutMs?: number | undefined
+  /** The record cannot outlast its host, as that of a job's own job cannot. A later host removes it. */
+  transient?: true | undefined
 }
 
 /** The part of an output log that can be kept somewhere else. */

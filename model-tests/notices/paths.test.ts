@@ -74,7 +74,7 @@ test('the paths take every transition of the notices chart', () => {
 test('real notices follow every path, and keep their guarantees on the way', async () => {
   for (const { steps } of paths) {
     let actor
-    const inspect = ({ actorRef }) => actorRef.logic === noticesMachine && (actor ??= actorRef)
+    const inspect = ({ actorRef }) => actorRef.logic.config === noticesMachine.config && (actor ??= actorRef)
     const world = new World({ ...input, wake: 'pends', inspect })
     for (const { event, state } of steps) {
       for (const move of movesFor(event, world.owed.length)) await world.play(move)

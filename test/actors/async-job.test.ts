@@ -62,3 +62,9 @@ test('it is stopping until the work has returned', async () => {
 test('work that is no function is refused', () => {
   expect(() => asyncJob({ kind: 'bash', label: 'x' }, 'work')).toThrow('invalid work')
 })
+
+test('a finishedAt that the work returns counts', async () => {
+  const { jobs } = setUp()
+  const id = jobs.start(asyncJob({ kind: 'bash', label: 'late news' }, () => ({ finishedAt: 42 })))
+  expect(await jobs.wait(id, 10)).toMatchObject({ status: 'completed', finishedAt: 42 })
+})

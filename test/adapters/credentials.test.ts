@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, test, vi } from 'vitest'
-import { checkPassEnv } from '../../adapters/check-pass-env.js'
-import { redact, withoutCredentials } from '../../adapters/credentials.js'
+import { checkPassEnv } from '../../adapters/credentials/check-pass-env.js'
+import { redact, withoutCredentials } from '../../adapters/credentials/withhold.js'
 
 afterEach(() => void vi.unstubAllEnvs())
 

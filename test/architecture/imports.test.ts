@@ -4,7 +4,10 @@ import { posix } from 'node:path'
 import { expect, test } from 'vitest'
 import manifest from '../../package.json' with { type: 'json' }
 
-/** The adapters that each adapter may import, beside the single files at the top of adapters/, which all may. */
+/** What any adapter may import. */
+const groundwork = ['credentials', 'disk', 'flow', 'options', 'package', 'text']
+
+/** The other adapters that each may import. */
 const allowedEdges = {
   'hosts/agent': ['hosts/tools', 'producers/shell', 'producers/subagent'],
   'hosts/cli': [
@@ -101,7 +104,7 @@ test('adapters import each other only along the listed edges', () => {
       source &&
       target &&
       source !== target &&
-      !target.endsWith('.ts') &&
+      !groundwork.includes(target) &&
       !allowedEdges[source]?.includes(target)
     )
   })
@@ -112,10 +115,13 @@ test('only adapters/process imports execa', () => {
   expect(importsWhere(({ from, to }) => to === 'execa' && adapterOf(from) !== 'process')).toEqual([])
 })
 
-test('no file loads itself through others, and no adapter may depend on itself through others', () => {
-  const loaded = imports.filter(({ local, typeOnly }) => local && !typeOnly)
+test('no file lies loose in adapters/', () => {
+  expect(files.map(({ path }) => path).filter((path) => /^adapters\/[^/]+$/.test(path))).toEqual([])
+})
+
+test('no file imports itself through others, even for types, and no adapter may depend on itself', () => {
   const fileEdges = {}
-  for (const { from, to } of loaded) (fileEdges[from] ??= []).push(to)
+  for (const { from, to } of imports.filter(({ local }) => local)) (fileEdges[from] ??= []).push(to)
   expect(findCycle(fileEdges)).toBeUndefined()
   expect(findCycle(allowedEdges)).toBeUndefined()
   expect(findCycle({ a: ['b'], b: ['c'], c: ['b'] })).toEqual(['b', 'c', 'b'])
@@ -131,13 +137,12 @@ function withoutComments(code) {
 
 // The formatter fixes the quotes and the spacing, so a pattern is enough.
 function importsOf({ path, code }) {
-  const statement =
-    /^(?:import|export) (type )?[\w\s{},*$]*? from '([^']+)'|(?:^import |\bimport\()\s*'([^']+)'/gm
-  return [...code.matchAll(statement)].map(([, type, named, bare]) => {
+  const statement = /^(?:import|export) [\w\s{},*$]*? from '([^']+)'|(?:^import |\bimport\()\s*'([^']+)'/gm
+  return [...code.matchAll(statement)].map(([, named, bare]) => {
     const specifier = named ?? bare
     const local = specifier.startsWith('.')
     const to = local ? posix.join(posix.dirname(path), specifier).replace(/\.js$/, '.ts') : specifier
-    return { from: path, to, local, typeOnly: Boolean(type) }
+    return { from: path, to, local }
   })
 }
 

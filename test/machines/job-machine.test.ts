@@ -15,7 +15,11 @@ test.each(endings)('%s ends a live job as %s, and no later event changes that', 
   const later = [{ type: 'stop' }, ...endings.map(([other]) => ({ type: other, at: 2, detail: 'late' }))]
   for (const earlier of [[], [{ type: 'stop' }]]) {
     const state = after(...earlier, { type, at: 1, detail: 'first' }, ...later)
-    expect(state).toMatchObject({ status: 'done', value, context: { finishedAt: 1, detail: 'first' } })
+    expect(state).toMatchObject({
+      status: 'done',
+      value,
+      context: { finishedAt: 1, detail: expect.stringMatching(/^first/) },
+    })
   }
 })
 

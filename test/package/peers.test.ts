@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { peerRanges } from '../../adapters/peers.js'
+import { peerRanges } from '../../adapters/package/peers.js'
 import manifest from '../../package.json' with { type: 'json' }
 
 const optional = Object.keys(manifest.peerDependenciesMeta)

@@ -175,7 +175,7 @@ test('with 1,000 jobs, a change touches one row, and jobs that the host drops go
 
 test('each chart downloads as JSON that makes a machine', async () => {
   const { page } = await open((await inspected()).url)
-  for (const name of ['job', 'registry', 'notices']) {
+  for (const name of ['job', 'owner', 'registry', 'notices']) {
     const [download] = await Promise.all([
       page.waitForEvent('download'),
       page.getByRole('link', { name }).click(),

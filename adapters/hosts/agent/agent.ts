@@ -1,23 +1,15 @@
 // Gives the agent's chart its effects.
 import { createHash } from 'node:crypto'
 import { createActor, fromCallback, fromPromise, toPromise } from 'xstate'
-import type {
-  Actor,
-  ActorLogic,
-  ActorOptions,
-  AnyActorLogic,
-  AnyActorRef,
-  AnyActorScope,
-  NonReducibleUnknown,
-  SnapshotFrom,
-} from 'xstate'
+import type { Actor, ActorOptions, AnyActorLogic, AnyActorRef, AnyActorScope } from 'xstate'
 import { fromOwner, ownerOf, registryOf, type JobRegistry } from '../../../actors/index.js'
 import { agentMachine } from '../../../machines/agent/agent-machine.js'
-import type { AgentCommand, AgentNews, Served } from '../../../machines/agent/agent-setup.js'
-import { invalid } from '../../checks.js'
-import { redact } from '../../credentials.js'
+import type { Served } from '../../../machines/agent/agent-setup.js'
+import { invalid } from '../../options/checks.js'
+import { redact } from '../../credentials/withhold.js'
 import type { SubagentProvider } from '../../producers/subagent/provider.js'
-import { clip, messageOf } from '../../text.js'
+import { clip, messageOf } from '../../text/wording.js'
+import { createUnder, type AgentLogic } from './actors.js'
 import { runCalls } from './calls.js'
 import { checkOptions } from './check-options.js'
 import { compact } from './compaction.js'
@@ -28,14 +20,6 @@ import { request } from './request.js'
 import { WritableLog } from './session-log.js'
 import { Session } from './session.js'
 import { delegationFor, inProcessProvider, type Child, type ChildOptions } from './subagents.js'
-
-export type AgentLogic = ActorLogic<
-  SnapshotFrom<typeof agentMachine>,
-  AgentCommand,
-  NonReducibleUnknown,
-  AnyActorScope['system'],
-  AgentNews
->
 
 const sessions = new WeakMap<AnyActorRef, Session>()
 const claimedLogs = new WeakMap<AnyActorRef, WritableLog>()
@@ -61,8 +45,8 @@ export function spawnProvider(options: ChildOptions): SubagentProvider {
   return inProcessProvider('spawn', options, startChild)
 }
 
-function startChild(options: AgentOptions): Child {
-  const actor = createAgent(options)
+function startChild(options: AgentOptions, parent: AnyActorRef | undefined): Child {
+  const actor = createUnder(parent, 'subagent', logicFor(options))
   // Before the start, at which it may fail.
   const closed = toPromise(actor)
   return { actor, closed, session: sessionOf(actor.start()) }
@@ -179,9 +163,10 @@ function withEffects(options: AgentOptions) {
         sessionOf(self).record({ type: 'goal', ...context.goal!, ...change })
         sessionOf(self).tell({ type: 'goal.changed', ...context.goal!, ...change })
       },
-      // `sendParent` would crash an agent that stands alone.
+      // `sendParent` would crash an agent that stands alone. A subagent's parent hears through its job.
       tellParent({ self }, news) {
-        if (news.type === 'turn.ended' || news.type === 'goal.changed') self._parent?.send(news)
+        const isForMachine = news.type === 'turn.ended' || news.type === 'goal.changed'
+        if (isForMachine && self._parent && !sessions.has(self._parent)) self._parent.send(news)
       },
     },
   })

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { StepResult, ToolCallRepairFunction, ToolSet } from 'ai'
-import { withEither } from '../../with-either.js'
+import { withEither } from '../../flow/with-either.js'
 import { asError } from './as-error.js'
 import { offeredName } from './messages.js'
 import { asTheHost, patiently } from './patience.js'

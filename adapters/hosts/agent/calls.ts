@@ -1,8 +1,9 @@
 import { setMaxListeners } from 'node:events'
+import pLimit from 'p-limit'
 import type { JSONValue } from 'ai'
-import { createActor, fromPromise, toPromise } from 'xstate'
+import { fromPromise, toPromise } from 'xstate'
 import { callMachine, type CallEnding } from '../../../machines/agent/call-machine.js'
-import { createPool } from '../../pool.js'
+import { createUnder } from './actors.js'
 import { asError } from './as-error.js'
 import { toolsOnOffer } from './goal.js'
 import { limitsOf, type AgentTool, type ToolCall } from './options.js'
@@ -17,7 +18,7 @@ const abandonAfterMs = 10_000
 export async function runCalls(session: Session, signal: AbortSignal): Promise<void> {
   setMaxListeners(0, signal)
   const tools = toolsOnOffer(session)
-  const pool = createPool(limitsOf(session.options).maxParallelCalls)
+  const pool = pLimit(limitsOf(session.options).maxParallelCalls)
   const together = ({ name }: PendingCall) => ['reads', 'delegates'].includes(tools[name]?.effect ?? '')
   const calls = [...session.calls]
   while (calls.length > 0) {
@@ -54,7 +55,9 @@ async function runCall(
 async function permitAndRun(session: Session, call: ToolCall, tool: AgentTool): Promise<CallEnding> {
   const { signal } = call
   if (signal.aborted) return { status: 'cancelled' }
-  const actor = createActor(
+  const actor = createUnder(
+    session.agent,
+    'call',
     callMachine.provide({
       actors: {
         policy: fromPromise(async () => verdictOn(session, call, tool)),

@@ -1,5 +1,5 @@
 import { createJobRegistry, JobError } from '../../../actors/index.js'
-import { checkChoice, checkLimits, invalid } from '../../checks.js'
+import { checkChoice, checkLimits, invalid } from '../../options/checks.js'
 import { prepareCheck } from '../../producers/shell/check.js'
 import { createJobTools } from '../tools/index.js'
 import { offeredName } from './messages.js'

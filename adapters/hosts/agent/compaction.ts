@@ -1,4 +1,4 @@
-import { bytesOf } from '../../text.js'
+import { bytesOf } from '../../text/wording.js'
 import { ask } from './ask.js'
 import { latestGoal } from './entries.js'
 import { limitsOf } from './options.js'

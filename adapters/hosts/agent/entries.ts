@@ -63,9 +63,13 @@ export function lastIndexOf(entries: readonly SessionEntry[], type: SessionEntry
   return entries.findLastIndex((entry) => entry.type === type)
 }
 
-/** The jobs that the model started, and those that the host started and that it heard of in a notice. */
+/** The jobs that the model started or heard of in a notice, and the long outputs that were kept for it. */
 export function jobIdsIn(entry: SessionEntry): string[] {
-  if (entry.type === 'result') return entry.jobId ? [entry.jobId] : []
+  if (entry.type === 'result') {
+    const { jobId, output } = entry
+    const kept = output.type === 'text' && /^\(more: job_output (output-\d{1,9}) /m.exec(output.value)?.[1]
+    return [jobId, kept].filter((id) => typeof id === 'string')
+  }
   if (entry.type !== 'input' || entry.from === 'person') return []
   return entry.text.match(/(?<=^background job )\S+-\d{1,9}(?= \()/gm) ?? []
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import type { AgentContext } from '../../../machines/agent/agent-setup.js'
-import { prepareCheck } from '../../producers/shell/check.js'
+import { prepareCheck, type RunToEnd } from '../../producers/shell/check.js'
 import { defineTool } from '../tools/tool.js'
 import { inWorkspace, type AgentTool } from './options.js'
 import type { Session } from './session.js'
@@ -29,13 +29,23 @@ function reportTool(session: Session, objective: string) {
       summary: z.string().describe('The evidence that it is met, or what a person must do.'),
     },
     async call({ status, summary }, signal) {
-      const failure = status === 'complete' && check && (await prepareCheck(check)(signal))
+      const failure =
+        status === 'complete' && check && (await prepareCheck(check)(inForeground(session, signal)))
       if (failure) return { text: `The goal is not complete. ${failure}` }
       if (activeObjective(session) !== objective) return { text: 'That goal is no longer the active one.' }
       session.send({ type: status === 'complete' ? 'goal.completed' : 'goal.blocked', summary })
       return { text: `The goal is ${status}. Tell the user.` }
     },
   })
+}
+
+function inForeground({ jobs, owner }: Session, signal: AbortSignal): RunToEnd {
+  return async (job, maxBytes) => {
+    const { snapshot, release } = await jobs.runInForeground({ ...job, owner }, { signal })
+    const ended = jobs.read(snapshot.id, owner, { maxBytes })
+    release()
+    return ended
+  }
 }
 
 /** Until its first round the model has not heard of a goal, and a report can only be about the one before. */

@@ -1,6 +1,7 @@
 export type { AgentCommand, AgentNews } from '../../../machines/agent/agent-setup.js'
 export type { Verdict } from '../../../machines/agent/call-machine.js'
-export { createAgent, fromAgent, spawnProvider, type AgentLogic } from './agent.js'
+export type { AgentLogic } from './actors.js'
+export { createAgent, fromAgent, spawnProvider } from './agent.js'
 export type { SessionEntry } from './entries.js'
 export type { AgentOptions, AgentTool, ToolCall } from './options.js'
 export { openSessionLog, type SessionLog } from './session-log.js'

@@ -3,9 +3,9 @@ import { mkdirSync, openSync, readFileSync, realpathSync, statSync, writeSync } 
 import { dirname } from 'node:path'
 import * as z from 'zod'
 import { JobError } from '../../../actors/index.js'
-import { attempt } from '../../attempt.js'
-import { lockFile } from '../../lock-file.js'
-import { messageOf } from '../../text.js'
+import { attempt } from '../../flow/attempt.js'
+import { lockFile } from '../../disk/lock-file.js'
+import { messageOf } from '../../text/wording.js'
 import { entrySchema, type SessionEntry } from './entries.js'
 
 const header = { format: 'xstate-jobs/session', version: 1 }

@@ -1,7 +1,7 @@
 import type { CallSettings, generateText, LanguageModel, ToolSet } from 'ai'
 import type { RegistrySource } from '../../../actors/index.js'
 import type { Verdict } from '../../../machines/agent/call-machine.js'
-import { checkChoice } from '../../checks.js'
+import { checkChoice } from '../../options/checks.js'
 import { optionsOf, type Check } from '../../producers/shell/check.js'
 import type { SubagentProvider } from '../../producers/subagent/provider.js'
 import type { JobTool, JobToolsOptions } from '../tools/index.js'

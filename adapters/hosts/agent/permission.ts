@@ -1,6 +1,6 @@
 import type { Verdict } from '../../../machines/agent/call-machine.js'
-import { attempt } from '../../attempt.js'
-import { checkChoice } from '../../checks.js'
+import { attempt } from '../../flow/attempt.js'
+import { checkChoice } from '../../options/checks.js'
 import { bareId } from '../tools/context.js'
 import { messagesOf } from './messages.js'
 import type { AgentTool, ToolCall } from './options.js'

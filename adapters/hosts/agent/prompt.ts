@@ -1,5 +1,5 @@
 import type { ModelMessage, ToolSet } from 'ai'
-import { bytesOf } from '../../text.js'
+import { bytesOf } from '../../text/wording.js'
 import { toolsOnOffer } from './goal.js'
 import { messagesOf, offeredName } from './messages.js'
 import { sdk } from './sdk.js'

@@ -1,6 +1,6 @@
 import type { Reply } from '../../../machines/agent/agent-setup.js'
-import { redact } from '../../credentials.js'
-import { clip, messageOf } from '../../text.js'
+import { redact } from '../../credentials/withhold.js'
+import { clip, messageOf } from '../../text/wording.js'
 import { ask, type Answer, type Listener } from './ask.js'
 import { compactBelow } from './compaction.js'
 import { offeredName } from './messages.js'

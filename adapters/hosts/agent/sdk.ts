@@ -1,3 +1,3 @@
-import { loadPeer } from '../../peers.js'
+import { loadPeer } from '../../package/peers.js'
 
 export const sdk: typeof import('ai') = await loadPeer('xstate-jobs/agent', 'ai', () => import('ai'))

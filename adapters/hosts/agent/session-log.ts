@@ -1,8 +1,8 @@
 import { resolve } from 'node:path'
 import { JobError } from '../../../actors/index.js'
-import { attempt } from '../../attempt.js'
-import { checkText } from '../../checks.js'
-import { expandHome } from '../../expand-home.js'
+import { attempt } from '../../flow/attempt.js'
+import { checkText } from '../../options/checks.js'
+import { expandHome } from '../../options/expand-home.js'
 import { lastIndexOf, latestGoal, type NewEntry, type SessionEntry } from './entries.js'
 import { inUse, LogFile } from './log-file.js'
 

@@ -1,8 +1,8 @@
+import pLimit from 'p-limit'
 import type { AnyActorRef } from 'xstate'
 import type { JobRegistry, Owner } from '../../../actors/index.js'
 import type { AgentEvent, AgentNews } from '../../../machines/agent/agent-setup.js'
-import { attempt } from '../../attempt.js'
-import { createPool } from '../../pool.js'
+import { attempt } from '../../flow/attempt.js'
 import { createJobTools, type JobTools, type JobToolsOptions } from '../tools/index.js'
 import { jobLine } from '../tools/wording.js'
 import { jobIdsIn, lastIndexOf, type NewEntry } from './entries.js'
@@ -31,7 +31,7 @@ export class Session {
   readonly jobTools: JobTools
   readonly tools: Record<string, AgentTool>
   /** A person is asked one question at a time. */
-  readonly questions = createPool(1)
+  readonly questions = pLimit(1)
   /** The calls of the latest reply. Only this memory leads to a call being run; the log never does. */
   calls: PendingCall[] = []
   callsEnded: Promise<unknown> = Promise.resolve()

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
-import type { Actor } from 'xstate'
+import type { Actor, AnyActorRef } from 'xstate'
 import { JobError, type JobRegistry, type JobSnapshot, type JobStart } from '../../../actors/index.js'
 import type { TurnEnding } from '../../../machines/agent/agent-setup.js'
 import { shellJob, type ShellJobOptions } from '../../producers/shell/index.js'
 import type { SubagentAnswer, SubagentProvider } from '../../producers/subagent/provider.js'
-import { messageOf } from '../../text.js'
-import type { AgentLogic } from './agent.js'
+import { messageOf } from '../../text/wording.js'
+import type { AgentLogic } from './actors.js'
 import { delegationOf, type AgentOptions, type InProcess } from './options.js'
 import { askPerson } from './permission.js'
 import { WritableLog } from './session-log.js'
@@ -17,7 +17,7 @@ export interface Child {
   session: Session
 }
 
-type StartChild = (options: AgentOptions) => Child
+type StartChild = (options: AgentOptions, parent: AnyActorRef | undefined) => Child
 export type ChildOptions = AgentOptions & { jobs: JobRegistry }
 
 const descriptions = {
@@ -41,7 +41,7 @@ export function delegationFor(parent: Session, startChild: StartChild) {
     log: parent.log,
     approve: approve && ((call) => askPerson(parent, call)),
   }
-  return delegationOf(options, (name) => inProcessProvider(name, options, startChild))
+  return delegationOf(options, (name) => inProcessProvider(name, options, startChild, parent.agent))
 }
 
 /** Each run is a new agent. `options.id` and `options.log` are the parent's: a child gets its own. */
@@ -49,6 +49,7 @@ export function inProcessProvider(
   name: InProcess,
   options: ChildOptions,
   startChild: StartChild,
+  parent?: AnyActorRef,
 ): SubagentProvider {
   const parentLog = WritableLog.from(options.log)
   // No later host would create a child's owner again, so nobody could ever stop what outlived this one.
@@ -59,12 +60,14 @@ export function inProcessProvider(
   return {
     name,
     description: descriptions[name],
-    start({ prompt, maxDepth }) {
+    start({ prompt, maxDepth, jobs: own }) {
+      // Its commands are its job's own, unless it was told to use a registry other than that job's.
+      const jobs = own?.owners === options.jobs.owners ? own : options.jobs
       const suffix = `${name}-${randomUUID().slice(0, 8)}`
       const id = options.id ? `${options.id}/${suffix}` : suffix
       const file = parentLog.file?.replace(/(\.jsonl)?$/, `.${suffix}.jsonl`)
       const log = name === 'fork' ? parentLog.fork(file) : new WritableLog(file)
-      const child = startChild({ ...options, id, log, maxDepth, delivery: 'quiet', shell })
+      const child = startChild({ ...options, jobs, id, log, maxDepth, delivery: 'quiet', shell }, parent)
       const { actor, closed } = child
       const result = answerOf(child)
       const isActive = () => actor.getSnapshot().status === 'active'

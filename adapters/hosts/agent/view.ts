@@ -1,6 +1,6 @@
 // What the model sees, derived from the log.
 import type { AssistantContent, ToolCallPart } from 'ai'
-import { bytesOf } from '../../text.js'
+import { bytesOf } from '../../text/wording.js'
 import type { SessionEntry } from './entries.js'
 import { isMedia, mediaIn, mention, plainText, trimmed, type Media, type Output } from './tool-output.js'
 

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { InvalidArgumentError } from 'commander'
-import { parseDuration } from '../../duration.js'
-import { expandHome } from '../../expand-home.js'
+import { parseDuration } from '../../options/duration.js'
+import { expandHome } from '../../options/expand-home.js'
 
 export function positiveInteger(text: string): number {
   const value = Number(text)

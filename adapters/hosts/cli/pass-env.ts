@@ -1,6 +1,6 @@
 import { InvalidArgumentError, Option } from 'commander'
-import { isPassed, redact } from '../../credentials.js'
-import { messageOf } from '../../text.js'
+import { isPassed, redact } from '../../credentials/withhold.js'
+import { messageOf } from '../../text/wording.js'
 import { names } from './arguments.js'
 
 export function passEnvOption(): Option {
@@ -27,7 +27,7 @@ export async function environmentFrom(flag: string[] = [], refuse: (message: str
     else if (/^[A-Za-z_]\w*$/.test(name)) env[name] = value
     else refuse(`--pass-env NAME=value needs the name of one variable, got "${name}"`)
   }
-  const { checkPassEnv } = await import('../../check-pass-env.js')
+  const { checkPassEnv } = await import('../../credentials/check-pass-env.js')
   try {
     checkPassEnv(passEnv, '--pass-env')
   } catch (error) {

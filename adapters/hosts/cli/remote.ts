@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import type { Remote, ServerOptions } from '../../producers/remote/index.js'
-import { messageOf } from '../../text.js'
+import { messageOf } from '../../text/wording.js'
 import { duration } from './arguments.js'
 
 export interface RemoteFlags {

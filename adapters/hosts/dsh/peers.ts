@@ -1,4 +1,4 @@
-import { loadPeer } from '../../peers.js'
+import { loadPeer } from '../../package/peers.js'
 
 const feature = 'xstate-jobs/dsh'
 const packages = '@deepseek-ai/cordis @deepseek-ai/dsh-jobs @deepseek-ai/dsh-scope'

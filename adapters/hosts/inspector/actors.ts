@@ -1,7 +1,12 @@
 import type { Actor, AnyActorLogic, AnyActorRef, AnyStateMachine } from 'xstate'
-import { jobMachine, noticesMachine, registryMachine } from '../../../actors/index.js'
+import { jobMachine, noticesMachine, ownerMachine, registryMachine } from '../../../actors/index.js'
 
-export const charts = { job: jobMachine, registry: registryMachine, notices: noticesMachine }
+export const charts = {
+  job: jobMachine,
+  owner: ownerMachine,
+  registry: registryMachine,
+  notices: noticesMachine,
+}
 
 const namesByConfig = new Map<unknown, keyof typeof charts>(
   Object.entries(charts).map(([name, { config }]) => [config, name as keyof typeof charts]),
@@ -20,4 +25,10 @@ export function chartOf(actor: AnyActorRef): keyof typeof charts | undefined {
 /** XState's inspection events do not name an actor's parent, so Stately's own package reads this field too. */
 export function parentOf(actor: AnyActorRef): AnyActorRef | undefined {
   return actor._parent
+}
+
+/** The nearest registry above the actor. */
+export function registryAbove(actor: AnyActorRef): AnyActorRef | undefined {
+  const parent = parentOf(actor)
+  return !parent || chartOf(parent) === 'registry' ? parent : registryAbove(parent)
 }

@@ -1,8 +1,14 @@
 import type { AnyActorRef, InspectionEvent } from 'xstate'
-import { registryOf, type JobRegistry, type JobStatus, type Owner } from '../../../actors/index.js'
-import { attempt } from '../../attempt.js'
-import { redact } from '../../credentials.js'
-import { chartOf, parentOf } from './actors.js'
+import {
+  registryOf,
+  type JobChange,
+  type JobRegistry,
+  type JobStatus,
+  type Owner,
+} from '../../../actors/index.js'
+import { attempt } from '../../flow/attempt.js'
+import { redact } from '../../credentials/withhold.js'
+import { chartOf, registryAbove } from './actors.js'
 import type { JobsUpdate, JobView, OutputUpdate, OwnerView, Step } from './wire.js'
 
 /** The way to one owner's records. It lasts as long as the owner, or as the registry for unowned jobs. */
@@ -23,9 +29,18 @@ interface Entry {
 
 interface Watched {
   unowned?: Source
-  /** Steps by job id, from the job's transition until the registry announces it. */
-  unannounced: Map<string, { key: number; steps: Step[] }>
+  /** By job id, from the job's transition until the registry announces it. */
+  unannounced: Map<string, Followed>
 }
+
+/** A job's actor, and the steps that its view does not have yet. */
+interface Followed {
+  watched: Watched
+  key: number
+  steps: Step[]
+}
+
+type JobActorContext = { attached?: boolean; id?: string }
 
 const mostFinished = 2000
 const mostSteps = 100
@@ -34,7 +49,7 @@ const longestText = 2000
 /** The jobs of every registry whose actor has been seen. It only looks, and keeps a bounded history. */
 export class Board {
   readonly #registries = new WeakMap<AnyActorRef, Watched>()
-  readonly #jobActors = new WeakMap<AnyActorRef, { watched: Watched; key: number }>()
+  readonly #jobActors = new WeakMap<AnyActorRef, Followed>()
   readonly #owners = new WeakMap<Owner, Source>()
   readonly #entries = new Map<number, Entry>()
   readonly #finished: number[] = []
@@ -49,18 +64,15 @@ export class Board {
       if (!this.#registries.has(actor)) this.#watch(actor)
     } else if (chart === 'job' && inspection.type === '@xstate.actor') {
       // Noted now, because a job is cut loose from a registry whose own parent has ended.
-      const watched = this.#registries.get(parentOf(actor)!)
-      if (watched) this.#jobActors.set(actor, { watched, key: ++this.#lastKey })
+      const watched = this.#registries.get(registryAbove(actor)!)
+      if (watched) this.#jobActors.set(actor, { watched, key: ++this.#lastKey, steps: [] })
     } else if (chart === 'job' && inspection.type === '@xstate.snapshot') {
       const known = this.#jobActors.get(actor)
       if (!known) return
-      const { unannounced } = known.watched
-      const state = actor.getSnapshot().value as JobStatus
-      const step = { event: inspection.event.type, state, at: Date.now() }
-      unannounced.set(actor.id, {
-        key: known.key,
-        steps: [...(unannounced.get(actor.id)?.steps ?? []), step],
-      })
+      const { value, context } = actor.getSnapshot() as { value: JobStatus; context: JobActorContext }
+      known.steps.push({ event: inspection.event.type, state: value, at: Date.now() })
+      // A foreground job is announced only if it is promoted, and then under another id than its actor's.
+      if (!context.attached) known.watched.unannounced.set(context.id ?? actor.id, known)
     }
   }
 
@@ -93,39 +105,38 @@ export class Board {
     this.#registries.set(actor, watched)
     // The bare chart, run without `fromRegistry`, has no jobs.
     const jobs = attempt(() => registryOf(actor))
-    jobs?.onJobsChanged((owner) => this.#onChanged(jobs, watched, owner))
+    jobs?.onChange((change) => this.#onChange(jobs, watched, change))
   }
 
-  #onChanged(jobs: JobRegistry, watched: Watched, owner: Owner | undefined): void {
-    for (const [id, { key, steps }] of watched.unannounced) {
-      // A record can go at any time, and belongs to one owner only.
-      const job = attempt(() => jobs.get(id, owner))
-      if (!job || job.ownerSession !== owner?.id) continue
-      watched.unannounced.delete(id)
+  #onChange(jobs: JobRegistry, watched: Watched, { snapshot: job, owner }: JobChange): void {
+    const { id } = job
+    const followed = watched.unannounced.get(id)
+    if (!followed) return
+    watched.unannounced.delete(id)
 
-      const earlier = this.#entries.get(key)?.view
-      const source = this.#sourceOf(jobs, watched, owner)
-      const view: JobView = {
-        key,
-        id,
-        label: earlier?.label ?? startOf(job.label),
-        status: job.status,
-        ...(job.detail !== undefined && { detail: startOf(job.detail) }),
-        startedAt: job.startedAt,
-        ...(job.finishedAt !== undefined && { finishedAt: job.finishedAt }),
-        owner: source.view,
-        // Only repeated stops can make it this long, and the first and last steps matter most.
-        steps: [...(earlier?.steps.slice(0, mostSteps) ?? []), ...steps],
-      }
-      const live = job.finishedAt === undefined
-      const entry = {
-        view,
-        version: ++this.#version,
-        source: live ? { deref: () => source } : new WeakRef(source),
-      }
-      this.#entries.set(key, entry)
-      if (!live) this.#retire(entry)
+    const { key, steps } = followed
+    const earlier = this.#entries.get(key)?.view
+    const source = this.#sourceOf(jobs, watched, owner)
+    const view: JobView = {
+      key,
+      id,
+      label: earlier?.label ?? startOf(job.label),
+      status: job.status,
+      ...(job.detail !== undefined && { detail: startOf(job.detail) }),
+      startedAt: job.startedAt,
+      ...(job.finishedAt !== undefined && { finishedAt: job.finishedAt }),
+      owner: source.view,
+      // Only repeated stops can make it this long, and the first and last steps matter most.
+      steps: [...(earlier?.steps.slice(0, mostSteps) ?? []), ...steps.splice(0)],
     }
+    const live = job.finishedAt === undefined
+    const entry = {
+      view,
+      version: ++this.#version,
+      source: live ? { deref: () => source } : new WeakRef(source),
+    }
+    this.#entries.set(key, entry)
+    if (!live) this.#retire(entry)
   }
 
   #retire(entry: Entry): void {

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
-import { builtFile } from '../../built-file.js'
+import { builtFile } from '../../package/built-file.js'
 import type { Board } from './board.js'
 import type { Reply, Route } from './server.js'
 import type { StatelyFeed } from './stately-feed.js'

@@ -1,5 +1,5 @@
 import type { InspectionEvent } from 'xstate'
-import { invalid } from '../../checks.js'
+import { invalid } from '../../options/checks.js'
 import { Board } from './board.js'
 import { routesFor } from './routes.js'
 import { serveLocally } from './server.js'

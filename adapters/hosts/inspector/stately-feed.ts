@@ -108,7 +108,6 @@ function allowedSnapshot(actor: AnyActorRef, snapshot: Snapshot<unknown>) {
 
 function allowedFields(actor: AnyActorRef, fields: object): object {
   if (!chartOf(actor)) return {}
-  const allowed = ([key, value]: [string, unknown]) =>
-    key === 'verdict' || /number|boolean/.test(typeof value)
+  const allowed = ([, value]: [string, unknown]) => /number|boolean/.test(typeof value)
   return Object.fromEntries(Object.entries(fields).filter(allowed))
 }

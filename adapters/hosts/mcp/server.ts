@@ -1,6 +1,6 @@
 import { McpServer, type CallToolResult, type StandardSchemaWithJSON } from '@modelcontextprotocol/server'
-import { manifest } from '../../manifest.js'
-import { messageOf } from '../../text.js'
+import { manifest } from '../../package/manifest.js'
+import { messageOf } from '../../text/wording.js'
 import type { JobTool, JobTools } from '../tools/index.js'
 import type { DroppedResults } from './dropped-results.js'
 

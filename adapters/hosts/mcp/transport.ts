@@ -9,7 +9,7 @@ import {
   type RequestId,
   type Transport,
 } from '@modelcontextprotocol/server'
-import { attempt } from '../../attempt.js'
+import { attempt } from '../../flow/attempt.js'
 import { Batches } from './batches.js'
 import { boundedLines, idIn, type Edges } from './lines.js'
 

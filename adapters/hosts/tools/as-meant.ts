@@ -1,5 +1,5 @@
 import type * as z from 'zod'
-import { parseDuration } from '../../duration.js'
+import { parseDuration } from '../../options/duration.js'
 
 /** What other agents' tools, and this one's siblings, call an argument. Case and underscores do not count. */
 const otherNames: Record<string, string[]> = {

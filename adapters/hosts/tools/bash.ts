@@ -1,12 +1,12 @@
 import { isAbsolute, join } from 'node:path'
 import * as z from 'zod'
 import type { JobStart } from '../../../actors/index.js'
-import { checkPassEnv } from '../../check-pass-env.js'
-import { withoutCredentials } from '../../credentials.js'
-import { expandHome } from '../../expand-home.js'
+import { checkPassEnv } from '../../credentials/check-pass-env.js'
+import { withoutCredentials } from '../../credentials/withhold.js'
+import { expandHome } from '../../options/expand-home.js'
 import { shellJob, type ShellJobOptions } from '../../producers/shell/index.js'
 import { rawArgument, type ToolContext } from './context.js'
-import { runOrPromote, startInBackground, type RunAnswer } from './run-job.js'
+import { runInForeground, startInBackground, type RunAnswer } from './run-job.js'
 import { defineTool } from './tool.js'
 import { withheldNotes } from './withheld.js'
 
@@ -77,7 +77,7 @@ export function bashTool(context: ToolContext, options: BashOptions) {
       )
       return run_in_background || stdin || persist
         ? startInBackground(context, job, notes)
-        : runOrPromote(context, job, signal, { foregroundMs: context.foregroundMs, raw, notes })
+        : runInForeground(context, job, signal, { promoteAfterMs: context.foregroundMs, raw, notes })
     },
   })
 }

@@ -1,9 +1,8 @@
 import * as z from 'zod'
 import { JobError, type JobRegistry, type JobSnapshot, type Owner } from '../../../actors/index.js'
-import { oneLine } from '../../text.js'
+import { oneLine } from '../../text/wording.js'
 import type { JobMemory } from './job-memory.js'
 import type { Source } from './shown.js'
-import { keptOutputs, type Overflow } from './overflow.js'
 
 /** What the tools of one owner share. */
 export interface ToolContext {
@@ -11,14 +10,13 @@ export interface ToolContext {
   readonly owner: Owner
   /** Aborts when the tools or their owner are disposed of. */
   readonly closed: AbortSignal
-  readonly overflow: Overflow
   readonly memory: JobMemory
   readonly outputLimitBytes: number
   readonly foregroundMs: number
   readonly defaultWaitMs: number
   readonly maxWaitMs: number
-  /** Has disposal await a foreground call. */
-  track(this: void, work: Promise<unknown>): void
+  /** Has the tools' disposal await a foreground call. */
+  awaitOnDispose(this: void, call: Promise<unknown>): void
 }
 
 export const jobId = z.string().describe('The id of a job, such as bash-1.')
@@ -58,7 +56,7 @@ export function findJob({ jobs, owner }: ToolContext, id: string): JobSnapshot {
     if (!(error instanceof JobError)) throw error
     const shown = oneLine(bareId(id), 80)
     if (/^output-\d+$/.test(shown)) {
-      const why = `only job_output reads the output of a foreground call, and only the latest ${keptOutputs} are kept`
+      const why = 'of the outputs of foreground calls, only the latest 8 are kept, and none across a restart'
       throw new JobError(error.code, `unknown job ${shown}; ${why}`)
     }
     const what =

@@ -6,7 +6,7 @@ import {
   type Notices,
   type Owner,
 } from '../../../actors/index.js'
-import { checkLimits } from '../../checks.js'
+import { checkLimits } from '../../options/checks.js'
 import { bashTool, type BashOptions } from './bash.js'
 import type { ToolContext } from './context.js'
 import { delegationTools, type DelegationOptions, type Runner } from './delegation.js'
@@ -16,8 +16,7 @@ import { JobMemory } from './job-memory.js'
 import { jobOutputTool } from './job-output.js'
 import { jobWaitTool } from './job-wait.js'
 import { batchOf, type NoticeBatch } from './notice-text.js'
-import { Overflow } from './overflow.js'
-import { runOrPromote, startInBackground } from './run-job.js'
+import { runInForeground, startInBackground } from './run-job.js'
 
 export interface JobToolsOptions extends BashOptions, DelegationOptions, NoticeOptions<NoticeBatch> {
   jobs: JobRegistry
@@ -56,19 +55,15 @@ export function createJobTools(options: JobToolsOptions): JobTools {
   const { jobs, owner, wake, delivery, maxWakes } = options
   const closing = new AbortController()
   setMaxListeners(0, closing.signal)
-  const calls = new Set<Promise<unknown>>()
+  let callsEnded: Promise<unknown> | undefined
   const context: ToolContext = {
     jobs,
     owner,
     closed: closing.signal,
-    overflow: new Overflow(),
     memory: new JobMemory(jobs, owner),
     ...limitsOf(options),
-    track(work) {
-      const forget = () => calls.delete(ended)
-      const ended: Promise<unknown> = work.then(forget, forget)
-      calls.add(ended)
-      owner.awaitOnDispose(ended)
+    awaitOnDispose: (call) => {
+      callsEnded = Promise.allSettled([callsEnded, call]).then(() => {})
     },
   }
   const tools = toolsFor(context, options)
@@ -84,8 +79,7 @@ export function createJobTools(options: JobToolsOptions): JobTools {
     detach()
     closeNotices()
     closing.abort(new JobError('closed', 'the job tools have been disposed of'))
-    await Promise.all(calls)
-    await context.overflow.dispose()
+    await callsEnded
   }
   const onOwnerDisposal = (): void => void dispose()
   if (owner.signal.aborted) onOwnerDisposal()
@@ -100,12 +94,12 @@ export function createJobTools(options: JobToolsOptions): JobTools {
 
 function toolsFor(context: ToolContext, options: JobToolsOptions) {
   const { closed, owner, outputLimitBytes } = context
-  const foregroundMs = options.promoteDelegations ? context.foregroundMs : Infinity
+  const promoteAfterMs = options.promoteDelegations ? context.foregroundMs : undefined
   const run: Runner = (declaration, inBackground, signal) => {
     const job = { ...declaration, owner, outputLimitBytes }
     return inBackground
       ? startInBackground(context, job)
-      : runOrPromote(context, job, signal, { foregroundMs })
+      : runInForeground(context, job, signal, { promoteAfterMs })
   }
   const jobTools = {
     bash: bashTool(context, options),

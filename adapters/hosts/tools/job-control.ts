@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { JobError } from '../../../actors/index.js'
-import { oneLine } from '../../text.js'
+import { oneLine } from '../../text/wording.js'
 import { findJob, grantWait, jobId, limitOf, waitArgument, type ToolContext } from './context.js'
 import { firstThatFits, lines, statusLine } from './wording.js'
 import { defineTool } from './tool.js'

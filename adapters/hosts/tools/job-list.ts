@@ -1,5 +1,5 @@
 import type { JobSnapshot } from '../../../actors/index.js'
-import { bytesOf, oneLine } from '../../text.js'
+import { bytesOf, oneLine } from '../../text/wording.js'
 import type { ToolContext } from './context.js'
 import { duration, firstThatFits, jobLine } from './wording.js'
 import { defineTool } from './tool.js'

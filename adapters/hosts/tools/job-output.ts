@@ -1,7 +1,6 @@
 import * as z from 'zod'
 import { JobError } from '../../../actors/index.js'
 import {
-  bareId,
   findJob,
   grantWait,
   jobId,
@@ -14,7 +13,6 @@ import { answerWithOutput } from './output-answer.js'
 import { readPattern } from './pattern.js'
 import { lastMatches } from './search.js'
 import type { Selection } from './selection.js'
-import { Shown, type Source } from './shown.js'
 import { defineTool } from './tool.js'
 
 export function jobOutputTool(context: ToolContext) {
@@ -42,7 +40,7 @@ export function jobOutputTool(context: ToolContext) {
       }
       if (tail && offset)
         throw new JobError('invalid-argument', 'tail and offset cannot be combined; give one')
-      const source = findSource(context, job_id)
+      const source = sourceOf(context, findJob(context, job_id).id)
       const { jobs, id, owner } = source
       const { ms, notes } = grantWait(context, wait ? timeout_ms : undefined)
       if (wait) await jobs.watch(id, ms, owner, { signal })
@@ -64,11 +62,4 @@ export function jobOutputTool(context: ToolContext) {
       return answerWithOutput(source, selection, { after: notes })
     },
   })
-}
-
-function findSource(context: ToolContext, typed: string): Source {
-  const id = bareId(typed)
-  const jobs = context.overflow.holderOf(id)
-  if (!jobs) return sourceOf(context, findJob(context, id).id)
-  return { jobs, owner: undefined, id, limitBytes: context.outputLimitBytes, shown: new Shown() }
 }

@@ -1,5 +1,5 @@
-import type { JobSnapshot } from '../../../actors/index.js'
-import { bytesOf, oneLine } from '../../text.js'
+import type { Endings, JobSnapshot } from '../../../actors/index.js'
+import { bytesOf, oneLine } from '../../text/wording.js'
 import { limitOf, sourceOf, type ToolContext } from './context.js'
 import { lastWords, quoted, tailSizes } from './last-words.js'
 import { extentOf, showTail } from './shown.js'
@@ -12,8 +12,13 @@ export interface NoticeBatch {
   text: string
 }
 
-export function batchOf(context: ToolContext, jobs: JobSnapshot[]): NoticeBatch {
-  return { type: 'jobs.finished', jobs, text: jobs.map((job) => noticeOf(context, job)).join('\n\n') }
+export function batchOf(context: ToolContext, jobs: Endings): NoticeBatch {
+  const notices = jobs.map((job) => noticeOf(context, job))
+  if (jobs.dropped) {
+    const lost = 'with their status and output, before you were told; too many had finished unread'
+    notices.unshift(`background jobs that finished and were dropped, ${lost}: ${jobs.dropped}`)
+  }
+  return { type: 'jobs.finished', jobs, text: notices.join('\n\n') }
 }
 
 function noticeOf(context: ToolContext, job: JobSnapshot): string {

@@ -1,5 +1,5 @@
 import type { JobSnapshot } from '../../../actors/index.js'
-import { bytesOf } from '../../text.js'
+import { bytesOf } from '../../text/wording.js'
 import { select, type Selection } from './selection.js'
 import type { Source } from './shown.js'
 import type { Answer } from './tool.js'

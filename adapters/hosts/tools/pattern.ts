@@ -1,6 +1,6 @@
 // Models write patterns as JavaScript does, as grep does, or as the plain text that they expect to see.
-import { attempt } from '../../attempt.js'
-import { oneLine } from '../../text.js'
+import { attempt } from '../../flow/attempt.js'
+import { oneLine } from '../../text/wording.js'
 
 export interface Reading {
   /** In RE2 syntax. */

@@ -1,7 +1,7 @@
 import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { listenersOn, listeningSockets, type Listener } from '../../process/listeners.js'
-import { oneLine } from '../../text.js'
+import { oneLine } from '../../text/wording.js'
 import type { ToolContext } from './context.js'
 import type { Source } from './shown.js'
 

@@ -1,6 +1,6 @@
 // Searches of a job's output that begin at its end, where the news is.
 import type { JobSearch, JobWatch, MatchedLine } from '../../../actors/index.js'
-import { withEither } from '../../with-either.js'
+import { withEither } from '../../flow/with-either.js'
 import { extentOf, startOfLastLines, type Source } from './shown.js'
 
 interface Search {

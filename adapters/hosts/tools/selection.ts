@@ -1,5 +1,5 @@
 import type { JobSearch, MatchedLine } from '../../../actors/index.js'
-import { bytesOf, clip } from '../../text.js'
+import { bytesOf, clip } from '../../text/wording.js'
 import { escapeBytes } from './raw.js'
 import { extentOf, showTail, startOfLastLines, type Source } from './shown.js'
 

@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { JobError } from '../../../actors/index.js'
-import { bytesOf, clip } from '../../text.js'
-import { withEither } from '../../with-either.js'
+import { bytesOf, clip } from '../../text/wording.js'
+import { withEither } from '../../flow/with-either.js'
 import { asMeant } from './as-meant.js'
 
 const longestErrorBytes = 1000

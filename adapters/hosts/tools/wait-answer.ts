@@ -1,5 +1,5 @@
 import type { JobSnapshot, MatchedLine } from '../../../actors/index.js'
-import { bytesOf, oneLine } from '../../text.js'
+import { bytesOf, oneLine } from '../../text/wording.js'
 import { lastWords, quoted, tailSizes } from './last-words.js'
 import type { PortWatch } from './port.js'
 import type { LineWatch } from './search.js'

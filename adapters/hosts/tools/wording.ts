@@ -1,6 +1,6 @@
 // Fitting what a model is told into a number of UTF-8 bytes.
 import type { JobOutcome, JobSnapshot } from '../../../actors/index.js'
-import { bytesOf, oneLine } from '../../text.js'
+import { bytesOf, oneLine } from '../../text/wording.js'
 
 type Standing = Pick<JobSnapshot | JobOutcome, 'status' | 'detail'>
 

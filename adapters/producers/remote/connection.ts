@@ -1,5 +1,5 @@
 import type { Redis } from 'ioredis'
-import { messageOf } from '../../text.js'
+import { messageOf } from '../../text/wording.js'
 import { ioredis } from './peers.js'
 import type { Settings } from './settings.js'
 

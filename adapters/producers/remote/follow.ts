@@ -1,7 +1,7 @@
 // The host's side of one remote job.
 import type { JobHooks, JobOutcome, OutputLog } from '../../../actors/index.js'
-import { writeAt } from '../../output-files.js'
-import { messageOf } from '../../text.js'
+import { writeAt } from '../../disk/output-files.js'
+import { messageOf } from '../../text/wording.js'
 import { Contact } from './contact.js'
 import { piecesPerLook, unpackPiece, type Hold } from './script.js'
 import { ignore, type Server } from './server.js'

@@ -1,4 +1,4 @@
-import { loadPeer } from '../../peers.js'
+import { loadPeer } from '../../package/peers.js'
 
 const load = <Module>(peer: () => Promise<Module>) => loadPeer('xstate-jobs/remote', 'bullmq ioredis', peer)
 

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import { JobError, type JobHooks, type JobStart, type PersistentProducer } from '../../../actors/index.js'
-import { within } from '../../within.js'
+import { within } from '../../flow/within.js'
 import type { ShellJobOptions } from '../shell/index.js'
 import { declarationOf } from '../shell/shell-job.js'
 import { createSpillingLog } from '../shell/spill.js'

@@ -1,6 +1,6 @@
 // The options that both sides share. This file loads no peer, so the command line can check its flags with it.
 import { isIP } from 'node:net'
-import { invalid } from '../../checks.js'
+import { invalid } from '../../options/checks.js'
 
 export interface ServerOptions {
   /** `redis://[user:password@]host[:port][/db][?query]`, or `rediss://` for TLS. */

@@ -1,7 +1,7 @@
-import { checkPassEnv } from '../../check-pass-env.js'
-import { checkLimits } from '../../checks.js'
-import { withoutCredentials } from '../../credentials.js'
-import { runToEnd } from '../../foreground.js'
+import type { JobRead, JobStart } from '../../../actors/index.js'
+import { checkPassEnv } from '../../credentials/check-pass-env.js'
+import { checkLimits } from '../../options/checks.js'
+import { withoutCredentials } from '../../credentials/withhold.js'
 import { exitCodeOf } from './exit-code.js'
 import type { ShellJobOptions } from './options.js'
 import { shellJob } from './shell-job.js'
@@ -14,6 +14,9 @@ interface CheckOptions extends Pick<ShellJobOptions, 'command' | 'cwd' | 'env' |
   passEnv?: readonly string[] | undefined
 }
 
+/** Runs a job to its end, and gives that much of its output. */
+export type RunToEnd = (job: JobStart, maxBytes: number) => Promise<JobRead>
+
 const shownBytes = 2000
 
 export function optionsOf(check: Check): CheckOptions {
@@ -21,20 +24,17 @@ export function optionsOf(check: Check): CheckOptions {
 }
 
 /** Refuses a bad check at once. The function runs it, and gives what to tell the model if it did not pass. */
-export function prepareCheck(check: Check): (signal: AbortSignal) => Promise<string | undefined> {
+export function prepareCheck(check: Check): (run: RunToEnd) => Promise<string | undefined> {
   const { command, cwd, env, passEnv = [], timeoutMs = 600_000 } = optionsOf(check)
   checkLimits({ 'check.timeoutMs': timeoutMs })
   checkPassEnv(passEnv, 'check.passEnv')
   // It runs code that the model may have changed, and the model reads what it prints.
   const declare = () => shellJob({ command, cwd, timeoutMs, env: { ...withoutCredentials(passEnv), ...env } })
   declare()
-  return async (signal) => {
-    const { outcome, hooks } = await runToEnd(declare(), signal)
-    const { text } = hooks.log!.text(0, shownBytes)
-    hooks.log!.release()
-    signal.throwIfAborted()
-    return exitCodeOf(outcome) === 0
+  return async (run) => {
+    const { snapshot, text } = await run(declare(), shownBytes)
+    return exitCodeOf(snapshot) === 0
       ? undefined
-      : `The check \`${command}\` did not pass (${outcome.detail}).\n${text}`.trimEnd()
+      : `The check \`${command}\` did not pass (${snapshot.detail}).\n${text}`.trimEnd()
   }
 }

@@ -1,4 +1,4 @@
-import { redact } from '../../credentials.js'
+import { redact } from '../../credentials/withhold.js'
 import type { ShellJobOptions } from './options.js'
 
 const longestLabel = 1000

@@ -1,6 +1,6 @@
 import type { JobOutcome } from '../../../actors/index.js'
 import { describeExit, type TreeEnding } from '../../process/process-host.js'
-import { messageOf } from '../../text.js'
+import { messageOf } from '../../text/wording.js'
 
 /** `killed` needs both a request and a command that was still running to receive it. */
 export function outcomeOf(ending: TreeEnding, stopReason: string | undefined): JobOutcome {

@@ -1,8 +1,8 @@
 // How a command's ending gets from its keeper to a host, even on a full disk: its room is taken before the start.
 import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs'
 import type { JobOutcome, OutputLog } from '../../../actors/index.js'
-import { unlessGone, writeAt } from '../../output-files.js'
-import type { Mirror } from '../../output-mirror.js'
+import { unlessGone, writeAt } from '../../disk/output-files.js'
+import type { Mirror } from '../../disk/output-mirror.js'
 import { filesOf } from './keeper-files.js'
 
 interface Ending extends JobOutcome {

@@ -1,7 +1,7 @@
 // What a keeper and its hosts share. A later version must still attach to a keeper that follows this.
 import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { makeRoomOnDisk } from '../../old-logs.js'
+import { makeRoomOnDisk } from '../../disk/old-logs.js'
 
 export function filesOf(folder: string): Record<'pipe' | 'output' | 'outcome' | 'draft' | 'full', string> {
   return {

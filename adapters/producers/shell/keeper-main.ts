@@ -1,8 +1,8 @@
 // The program that runs a persistent command. It is a host for that one job, so the command's tree dies with it.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { attempt } from '../../attempt.js'
-import { isDiskFull } from '../../old-logs.js'
-import { flush, Mirror } from '../../output-mirror.js'
+import { attempt } from '../../flow/attempt.js'
+import { isDiskFull } from '../../disk/old-logs.js'
+import { flush, Mirror } from '../../disk/output-mirror.js'
 import { isReachable, keptProcesses, onMessage, takeOrders } from '../../process/keeper.js'
 import { writeEnding } from './keeper-ending.js'
 import { callForRoom, filesOf } from './keeper-files.js'

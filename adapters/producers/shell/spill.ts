@@ -3,8 +3,8 @@ import { closeSync, fstatSync, openSync, readSync, rmSync, writeSync } from 'nod
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { createOutputLog, type ByteStore, type OutputLog } from '../../../actors/index.js'
-import { makeRoom, oldLogs, reasonAtBound, withRoom, type OldLog } from '../../old-logs.js'
-import { unlessGone } from '../../output-files.js'
+import { makeRoom, oldLogs, reasonAtBound, withRoom, type OldLog } from '../../disk/old-logs.js'
+import { unlessGone } from '../../disk/output-files.js'
 import { processes, type ProcessHost } from '../../process/process-host.js'
 import type { ShellJobOptions } from './options.js'
 

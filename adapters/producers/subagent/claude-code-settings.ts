@@ -1,6 +1,6 @@
 import { homedir } from 'node:os'
 import { join } from 'node:path'
-import { attempt } from '../../attempt.js'
+import { attempt } from '../../flow/attempt.js'
 import { awsVariables, googleVariables, readSettings, type Environment } from './environment.js'
 
 interface Settings {

@@ -1,4 +1,4 @@
-import { checkChoice, checkList, invalid } from '../../checks.js'
+import { checkChoice, checkList, invalid } from '../../options/checks.js'
 import { claudeCodeVariables, distrusting, hidingFromCommands } from './claude-code-settings.js'
 import { readAnswer } from './json-lines.js'
 import { programProvider, type Launch, type Program, type ProgramOptions } from './program.js'

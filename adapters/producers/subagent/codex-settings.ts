@@ -1,7 +1,7 @@
 import { homedir } from 'node:os'
 import { dirname, join, resolve } from 'node:path'
 import { parseArgs } from 'node:util'
-import { attempt } from '../../attempt.js'
+import { attempt } from '../../flow/attempt.js'
 import { awsVariables, readSettings, type Environment } from './environment.js'
 import type { Program } from './program.js'
 

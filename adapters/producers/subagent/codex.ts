@@ -1,5 +1,5 @@
-import { attempt } from '../../attempt.js'
-import { checkChoice, checkList } from '../../checks.js'
+import { attempt } from '../../flow/attempt.js'
+import { checkChoice, checkList } from '../../options/checks.js'
 import { codexVariables, confining, hidingFromCommands } from './codex-settings.js'
 import { readAnswer } from './json-lines.js'
 import { programProvider, type Launch, type Program, type ProgramOptions } from './program.js'

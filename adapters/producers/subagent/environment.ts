@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs'
-import { attempt } from '../../attempt.js'
-import { credentialsIn, isPassed, withoutCredentials } from '../../credentials.js'
+import { attempt } from '../../flow/attempt.js'
+import { credentialsIn, isPassed, withoutCredentials } from '../../credentials/withhold.js'
 
 export type Environment = Readonly<Record<string, string | undefined>>
 

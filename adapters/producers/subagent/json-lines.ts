@@ -1,5 +1,5 @@
-import { attempt } from '../../attempt.js'
-import { splitLines } from '../../split-lines.js'
+import { attempt } from '../../flow/attempt.js'
+import { splitLines } from '../../text/split-lines.js'
 import type { Launch } from './program.js'
 import type { SubagentAnswer } from './provider.js'
 

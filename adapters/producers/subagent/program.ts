@@ -1,15 +1,15 @@
 import { resolve } from 'node:path'
 import { PassThrough, type Writable } from 'node:stream'
+import which from 'which'
 import { createOutputLog } from '../../../actors/index.js'
-import { checkPassEnv } from '../../check-pass-env.js'
-import { checkLimits, checkList, checkText } from '../../checks.js'
-import { hidden } from '../../credential-shapes.js'
-import { redact } from '../../credentials.js'
-import { findExecutable } from '../../process/find-executable.js'
+import { checkPassEnv } from '../../credentials/check-pass-env.js'
+import { checkLimits, checkList, checkText } from '../../options/checks.js'
+import { hidden } from '../../credentials/shapes.js'
+import { redact } from '../../credentials/withhold.js'
 import type { OnOutput } from '../../process/output-pipe.js'
 import { defaultGraceMs, describeExit, processes } from '../../process/process-host.js'
-import { messageOf } from '../../text.js'
-import { within } from '../../within.js'
+import { messageOf } from '../../text/wording.js'
+import { within } from '../../flow/within.js'
 import { checkDirectory } from '../shell/options.js'
 import { depthEnvironment } from './depth.js'
 import { environmentFor, type Environment } from './environment.js'
@@ -93,7 +93,8 @@ function start(product: Product, options: ProgramOptions, request: SubagentReque
   const own = product.variables({ ...process.env, ...changes }, args)
   const { env, keys, withheld } = environmentFor(own, passEnv, changes)
   checkDirectory(cwd)
-  const executable = findExecutable(command, env.PATH)
+  // Looking first tells "not installed" from an exit code of 127.
+  const executable = which.sync(command, { path: env.PATH || '/dev/null', nothrow: true })
   if (!executable) throw new Error(`${command} was not found, or is not executable; ${install}`)
 
   let tree: ReturnType<typeof processes.spawn> | undefined
@@ -102,7 +103,7 @@ function start(product: Product, options: ProgramOptions, request: SubagentReque
     const errors = createOutputLog({ memoryBytes: 64 * 1024 })
     tree = processes.spawn({
       script: 'exec "$@"',
-      args: [executable, ...all],
+      args: [resolve(executable), ...all],
       cwd: folder,
       env: { ...env, ...depthEnvironment(request.maxDepth, env.PATH) },
       stdin: true,

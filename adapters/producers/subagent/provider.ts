@@ -1,3 +1,5 @@
+import type { JobRegistry } from '../../../actors/index.js'
+
 /** A way to run another agent. Creating one starts nothing. */
 export interface SubagentProvider {
   /** Unique among the providers that one model is offered. Its tool is `subagent_<name>`. */
@@ -17,6 +19,8 @@ export interface SubagentRequest {
   signal: AbortSignal
   /** How many further levels of delegation the child may open. */
   maxDepth: number
+  /** The registry as this run's job sees it: the owners that it creates end with the run. */
+  jobs?: JobRegistry | undefined
 }
 
 export interface SubagentRun {

@@ -1,7 +1,7 @@
 import { asyncJob, type JobOutcome, type JobStart, type Owner } from '../../../actors/index.js'
-import { checkLimits, checkText, invalid } from '../../checks.js'
-import { redact } from '../../credentials.js'
-import { oneLine } from '../../text.js'
+import { checkLimits, checkText, invalid } from '../../options/checks.js'
+import { redact } from '../../credentials/withhold.js'
+import { oneLine } from '../../text/wording.js'
 import { depthForChild } from './depth.js'
 import type { SubagentAnswer, SubagentProvider, SubagentRequest, SubagentRun } from './provider.js'
 
@@ -33,11 +33,11 @@ export function subagentJob(options: SubagentJobOptions): JobStart {
   const declaration = { kind: 'subagent', label, owner, timeoutMs, outputLimitBytes } as const
   return {
     ...declaration,
-    run() {
+    run(...given) {
       const maxDepth = depthForChild(options.maxDepth)
-      return asyncJob({ ...declaration, streams: false }, ({ signal }) =>
-        delegate(provider, { prompt, description, signal, maxDepth }),
-      ).run()
+      return asyncJob({ ...declaration, streams: false }, ({ signal, jobs }) =>
+        delegate(provider, { prompt, description, signal, maxDepth, jobs }),
+      ).run(...given)
     },
   }
 }

@@ -1,4 +1,4 @@
-import { bytesOf, clip } from '../../text.js'
+import { bytesOf, clip } from '../../text/wording.js'
 
 const mostBytes = 16 * 1024 * 1024
 const leastBytesEach = 1000

@@ -1,6 +1,6 @@
 // The result of a script that may never say `return`.
 import type { Context } from 'node:vm'
-import { attempt } from '../../attempt.js'
+import { attempt } from '../../flow/attempt.js'
 import { plainJson } from './plain-json.js'
 import { compile, endsAtTopLevel, parses, programOf } from './source.js'
 

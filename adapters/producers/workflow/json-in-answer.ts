@@ -1,4 +1,4 @@
-import { attempt } from '../../attempt.js'
+import { attempt } from '../../flow/attempt.js'
 
 interface Span {
   text: string

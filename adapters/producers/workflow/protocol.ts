@@ -1,5 +1,5 @@
 // What passes between a workflow's job and its worker thread.
-import { splitLines } from '../../split-lines.js'
+import { splitLines } from '../../text/split-lines.js'
 
 export interface ThreadSettings {
   body: string

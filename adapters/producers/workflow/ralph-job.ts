@@ -1,6 +1,6 @@
 import type { JobStart } from '../../../actors/index.js'
-import { checkLimits, checkText } from '../../checks.js'
-import { clip, messageOf, oneLine } from '../../text.js'
+import { checkLimits, checkText } from '../../options/checks.js'
+import { clip, messageOf, oneLine } from '../../text/wording.js'
 import { prepareCheck, type Check } from '../shell/check.js'
 import { jsonIn } from './json-in-answer.js'
 import { runJob, type RunOptions } from './run.js'
@@ -49,7 +49,7 @@ export function ralphJob(options: RalphJobOptions): JobStart {
       run.emit({ type: 'log', message: `${report.status}: ${report.summary}` })
       if (report.status === 'blocked') return end('blocked', `blocked in round ${round}`)
       try {
-        warning = report.status === 'complete' ? await check?.(run.signal) : undefined
+        warning = report.status === 'complete' ? await check?.(run.runToEnd) : undefined
       } catch (error) {
         run.signal.throwIfAborted()
         return fail(`the check could not run: ${messageOf(error)}`)

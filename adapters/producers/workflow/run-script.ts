@@ -1,5 +1,5 @@
 import type { Json } from '../../../actors/index.js'
-import { oneLine } from '../../text.js'
+import { oneLine } from '../../text/wording.js'
 import { Answers } from './answers.js'
 import type { FromWorker, ThreadSettings } from './protocol.js'
 import type { Run, RunResult } from './run.js'

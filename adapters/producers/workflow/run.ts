@@ -1,8 +1,9 @@
 import { setMaxListeners } from 'node:events'
-import { asyncJob, type JobOutcome, type JobStart, type Json, type Owner } from '../../../actors/index.js'
-import { checkLimits } from '../../checks.js'
-import { runToEnd } from '../../foreground.js'
-import { messageOf, oneLine } from '../../text.js'
+import { asyncJob } from '../../../actors/index.js'
+import type { JobOutcome, JobStart, Json, Owner, WorkContext } from '../../../actors/index.js'
+import { checkLimits } from '../../options/checks.js'
+import { messageOf, oneLine } from '../../text/wording.js'
+import type { RunToEnd } from '../shell/check.js'
 import { depthForChild } from '../subagent/depth.js'
 import type { SubagentProvider } from '../subagent/provider.js'
 import { checkProvider, subagentJob } from '../subagent/subagent-job.js'
@@ -21,7 +22,7 @@ export interface RunOptions {
   onEvent?: ((event: WorkflowEvent) => unknown) | undefined
 }
 
-/** What a script and Ralph have in common: a stream of events, and children that are gone when the run ends. */
+/** What a script and Ralph have in common: a stream of events, and jobs of its own. */
 export interface Run {
   /** Aborts when the job is cancelled, or its work has returned. */
   readonly signal: AbortSignal
@@ -30,6 +31,8 @@ export interface Run {
   write(text: string): void
   /** Runs one child to its end. `objection` may find fault with an answer, which fails the child. */
   delegate(prompt: string, label: string, objection?: Objection): Promise<JobOutcome>
+  /** Runs any other job of its own. It rejects if the run is cancelled. */
+  runToEnd: RunToEnd
 }
 
 type Objection = (answer: string) => string | undefined | Promise<string | undefined>
@@ -50,7 +53,7 @@ export function runJob(
   checkProvider(provider)
   checkLimits({ maxDepth }, 0)
   const job = asyncJob({ kind: 'workflow', label, owner, timeoutMs, outputLimitBytes }, async (context) => {
-    const { run, close } = openRun(options, context.signal, context.write)
+    const { run, close } = openRun(options, context)
     const [result] = await Promise.allSettled([work(run)])
     const { unfinished, orphans } = await close()
     if (orphans) return { status: 'failed', detail: orphans }
@@ -61,24 +64,24 @@ export function runJob(
   })
   return {
     ...job,
-    run() {
+    run(...given) {
       preflight?.()
       depthForChild(maxDepth)
-      return job.run()
+      return job.run(...given)
     },
   }
 }
 
-function openRun(
-  { provider, maxDepth, onEvent }: RunOptions,
-  cancel: AbortSignal,
-  write: (line: string) => void,
-) {
+function openRun({ provider, maxDepth, onEvent }: RunOptions, { signal: cancel, write, jobs }: WorkContext) {
   const stopping = new AbortController()
   const { signal } = stopping
   setMaxListeners(0, signal)
   cancel.addEventListener('abort', () => stopping.abort(cancel.reason))
-  const children = new Set<Promise<unknown>>()
+  // The script keeps to its own limit on agents.
+  const owner = jobs.createOwner('workflow', { maxConcurrentJobs: Number.MAX_SAFE_INTEGER })
+  signal.addEventListener('abort', () => void owner.dispose())
+  let allTold: Promise<unknown> | undefined
+  let unfinished = 0
   let started = 0
   let orphans: string | undefined
 
@@ -91,6 +94,15 @@ function openRun(
         .catch(() => {})
   }
 
+  const ending = async (job: JobStart) =>
+    jobs.wait(jobs.start({ ...job, owner }), Number.MAX_SAFE_INTEGER, owner)
+
+  /** Exactly as it was given, for it may be JSON. */
+  const answerOf = (id: string): string => {
+    signal.throwIfAborted()
+    return Buffer.from(jobs.peekBytes(id, owner, { maxBytes: Number.MAX_SAFE_INTEGER }).bytes).toString()
+  }
+
   const runChild = async (prompt: string, label: string, objection?: Objection): Promise<JobOutcome> => {
     const agent = ++started
     emit({ type: 'agent.started', agent, label })
@@ -99,7 +111,10 @@ function openRun(
     try {
       const watched = watchDisposal(provider, () => (leaked = true))
       const job = subagentJob({ provider: watched, description: label, prompt, maxDepth })
-      outcome = (await runToEnd(job, signal)).outcome
+      const { id, status, detail } = await ending(job)
+      leaked ||= status === 'failed' && Boolean(detail?.endsWith('work may be orphaned'))
+      const output = status === 'completed' ? answerOf(id) : undefined
+      outcome = { status: status as JobOutcome['status'], detail, output }
       const fault = outcome.status === 'completed' && (await objection?.(outcome.output!))
       if (fault) outcome = { status: 'failed', detail: oneLine(fault, 400) }
     } catch (error) {
@@ -116,16 +131,22 @@ function openRun(
     emit,
     write,
     delegate(...request) {
-      const child = runChild(...request).finally(() => children.delete(child))
-      children.add(child)
+      unfinished++
+      const child = runChild(...request).finally(() => unfinished--)
+      allTold = Promise.all([allTold, child]).then(() => {})
       return child
+    },
+    async runToEnd(job, maxBytes) {
+      const { id } = await ending(job)
+      signal.throwIfAborted()
+      return jobs.read(id, owner, { maxBytes })
     },
   }
   const close = async () => {
-    const unfinished = children.size
+    const left = unfinished
     stopping.abort(new Error('the workflow ended'))
-    await Promise.all(children)
-    return { unfinished, orphans }
+    await allTold
+    return { unfinished: left, orphans }
   }
   return { run, close }
 }

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module'
 import type * as Validators from '@modelcontextprotocol/server/validators/ajv'
-import { messageOf } from '../../text.js'
+import { messageOf } from '../../text/wording.js'
 
 /** An object with none of these, such as `{ name: 'string' }`, is a sketch that would let any answer pass. */
 const keywords = [

@@ -1,6 +1,6 @@
 import { format } from 'node:util'
-import { createPool } from '../../pool.js'
-import { clip, oneLine } from '../../text.js'
+import pLimit from 'p-limit'
+import { clip, oneLine } from '../../text/wording.js'
 import { jsonIn } from './json-in-answer.js'
 import type { FromWorker, ToWorker } from './protocol.js'
 import { parserFor } from './schema.js'
@@ -30,7 +30,7 @@ const longestPrompt = 1024 * 1024
 export function createScriptApi({ post, keepAlive, realm, maxAgents, maxConcurrentAgents }: Surroundings) {
   const calls = new Map<number, Call>()
   // Calls wait their turn here, where their prompts count towards the script's memory.
-  const inPool = createPool(maxConcurrentAgents)
+  const inPool = pLimit(maxConcurrentAgents)
   let agents = 0
   let ending: Error | undefined
 

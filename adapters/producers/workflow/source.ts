@@ -1,7 +1,7 @@
 import { format } from 'node:util'
 import { Script } from 'node:vm'
 import { JobError } from '../../../actors/index.js'
-import { attempt } from '../../attempt.js'
+import { attempt } from '../../flow/attempt.js'
 
 const filename = 'workflow'
 

@@ -1,6 +1,6 @@
-import { builtFile } from '../../built-file.js'
+import { builtFile } from '../../package/built-file.js'
 import { describeExit, processes } from '../../process/process-host.js'
-import { messageOf, oneLine } from '../../text.js'
+import { messageOf, oneLine } from '../../text/wording.js'
 import { decode, encode, type FromWorker, type ThreadSettings, type ToWorker } from './protocol.js'
 
 /**

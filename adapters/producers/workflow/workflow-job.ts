@@ -1,6 +1,6 @@
 import { JobError, type JobStart } from '../../../actors/index.js'
-import { checkLimits, checkText } from '../../checks.js'
-import { messageOf } from '../../text.js'
+import { checkLimits, checkText } from '../../options/checks.js'
+import { messageOf } from '../../text/wording.js'
 import { bodyOf } from './as-written.js'
 import { plainJson } from './plain-json.js'
 import { runScript } from './run-script.js'

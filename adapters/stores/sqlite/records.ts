@@ -1,6 +1,6 @@
 import type Database from 'libsql'
 import type { StoredJob } from '../../../actors/index.js'
-import { redact } from '../../credentials.js'
+import { redact } from '../../credentials/withhold.js'
 import { closeDatabase } from './schema.js'
 
 export type Records = ReturnType<typeof recordsIn>

@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { lockFile } from '../../lock-file.js'
+import { lockFile } from '../../disk/lock-file.js'
 
 const ownNames = /^(lock|jobs|jobs\.db|new\.db)(-wal|-shm|-journal)?$/
 

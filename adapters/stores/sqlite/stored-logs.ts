@@ -1,8 +1,8 @@
 // The output in a state folder, under one bound whichever host wrote it.
 import type { KeptOutput, OutputLog, StoredJob } from '../../../actors/index.js'
-import { deviceOf, firstToGo, makeRoom, oldLogs, reasonAtBound, type OldLog } from '../../old-logs.js'
-import { bytesIn, filesIn, outputIn } from '../../output-files.js'
-import { cutOut, flush, Mirror } from '../../output-mirror.js'
+import { deviceOf, firstToGo, makeRoom, oldLogs, reasonAtBound, type OldLog } from '../../disk/old-logs.js'
+import { bytesIn, filesIn, outputIn } from '../../disk/output-files.js'
+import { cutOut, flush, Mirror } from '../../disk/output-mirror.js'
 
 /** What is left of a log that has given way: as much as a shell job keeps in memory. */
 const headBytes = 32 * 1024

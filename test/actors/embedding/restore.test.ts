@@ -89,3 +89,20 @@ test('a restored owner keeps its id, tells of each lost job once, and starts not
     { id: 'bash-2' },
   ])
 })
+
+test.each([
+  ['open', 'active', 'bash-8'],
+  ['draining', 'done', undefined],
+])('a registry that release 300d3f5 persisted as %s is restored', async (value, status, nextId) => {
+  const context = { admitted: 7, refused: 1, verdict: value === 'open' ? 'admitted' : 'closed' }
+  const actor = run(fromRegistry(), {
+    snapshot: { status: 'active', value, historyValue: {}, context, children: {} },
+  })
+  await flush()
+  expect(actor.getSnapshot().status).toBe(status)
+  if (!nextId) return
+  registryOf(actor).attachController('test')
+  const { id, settle } = begin(registryOf(actor))
+  await settle()
+  expect(id).toBe(nextId)
+})

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest'
-import { registryMachine } from 'xstate-jobs'
+import { StateNode } from 'xstate'
 import { setUp } from '../../support/core.js'
 import { begin } from './support.js'
 
@@ -50,14 +50,17 @@ async function stepsBeside(crowd) {
 }
 
 test("no operation walks over other owners' jobs or over finished records", async () => {
+  // The first time, each of an owner's transitions is worked out.
+  await stepsBeside(2)
   const few = await stepsBeside(2)
   expect(few).toBeGreaterThan(0)
   expect(await stepsBeside(400)).toBe(few)
 })
 
-test('the registry chart, which caches every event type it sees, sees none that names a job', async () => {
-  using lookUp = vi.spyOn(registryMachine.root.states.open, 'next')
-  const { jobs } = setUp()
+test('no chart, which caches every event type it sees, sees one that names a job', async () => {
+  using lookUp = vi.spyOn(StateNode.prototype, 'next')
+  const { jobs } = setUp({ maxConcurrentJobsPerOwner: 77 })
   for (let n = 0; n < 3; n++) await begin(jobs).settle()
-  expect(new Set(lookUp.mock.calls.map(([, event]) => event.type))).toEqual(new Set(['request']))
+  const types = new Set(lookUp.mock.calls.map(([, event]) => event.type))
+  expect(types).toEqual(new Set(['request.background', 'work.completed', 'job.ended']))
 })

@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest'
-import { jobMachine } from 'xstate-jobs'
-import { setUp } from '../../support/core.js'
+import { jobMachine, ownerMachine, registryMachine } from 'xstate-jobs'
+import { handJob, setUp } from '../../support/core.js'
 import { begin, refusal, throwing } from './support.js'
 
 const moments = ['@xstate.event', '@xstate.microstep', '@xstate.snapshot']
@@ -17,22 +17,39 @@ function reentering(moment, options) {
   return { ...setUp({ ...options, inspect }), arm: (call) => (armed = call) }
 }
 
-test('each live job is an actor of jobMachine under the registry actor, and bears its id', async () => {
+test("each live job is an actor under its owner's, under the registry's, and bears its id", async () => {
   const actors = []
-  const { jobs } = setUp({
+  const { jobs, owner } = setUp({
     inspect: { next: (event) => event.type === '@xstate.actor' && actors.push(event.actorRef) },
   })
-  const { id, settle } = begin(jobs)
-  const [registry, job] = actors
-  expect(actors.map((actor) => actor.id)).toEqual(['jobs', id])
-  expect(job._parent).toBe(registry)
-  expect(job.logic).toBe(jobMachine)
+  const { id, settle } = begin(jobs, owner)
+  expect(actors.map((actor) => [actor.id, actor.logic.config, actor._parent])).toEqual([
+    ['jobs', registryMachine.config, undefined],
+    ['owner', ownerMachine.config, actors[0]],
+    [id, jobMachine.config, actors[1]],
+  ])
   const states = () => actors.map((actor) => actor.getSnapshot().value)
-  expect(states()).toEqual(['open', 'running'])
+  expect(states()).toEqual(['open', 'current', 'running'])
+  expect(actors[1].getSnapshot().context).toMatchObject({ slots: 1, limit: 10 })
+  jobs.createOwner('alice')
+  expect(actors.pop().getSnapshot().value).toBe('current')
+  expect(states()).toEqual(['open', 'replaced', 'running'])
   void jobs.dispose()
-  expect(states()).toEqual(['draining', 'stopping'])
+  expect(states()).toEqual(['draining', 'draining', 'stopping'])
   await settle({ status: 'killed' })
-  expect(states()).toEqual(['closed', 'killed'])
+  expect(states()).toEqual(['closed', 'closed', 'killed'])
+})
+
+test("an inspector sees each chart's effects by name, every time", async () => {
+  const named = []
+  const { jobs, owner } = setUp({
+    inspect: ({ type, action }) => type === '@xstate.action' && named.push(action.type),
+  })
+  await begin(jobs, owner).settle()
+  const first = named.splice(0)
+  await begin(jobs, owner).settle()
+  expect(named).toEqual(first)
+  expect(named).toEqual(expect.arrayContaining(['admit', 'announceStart', 'commit', 'tellOwner']))
 })
 
 test('no label, owner id, data or output reaches the inspector', async () => {
@@ -60,26 +77,38 @@ test('an inspector that always throws costs only warnings', async () => {
   expect(new Set(warnings)).toEqual(new Set(['the inspector threw: boom']))
 })
 
-test.each(moments)('an inspector that starts a job at %s cannot pass the limit', (moment) => {
-  const { jobs, arm } = reentering(moment, { maxConcurrentJobsPerOwner: 1 })
-  arm(() => begin(jobs, undefined, { label: 'inner' }))
-  expect(() => begin(jobs)).toThrow(refusal('limit-reached'))
-  expect(jobs.list().map(({ label }) => label)).toEqual(['inner'])
+// An owner's transitions are remembered, and so have no microsteps.
+const duringAdmission = ['@xstate.event', '@xstate.action', '@xstate.snapshot']
+
+test.each(duringAdmission)(
+  'an inspector that starts a job at %s is refused, and cannot pass the limit',
+  (moment) => {
+    const { jobs, owner, arm, warnings } = reentering(moment, { maxConcurrentJobsPerOwner: 1 })
+    arm(() => begin(jobs, owner, { label: 'inner' }))
+    begin(jobs, owner, { label: 'outer' })
+    expect(jobs.list(owner).map(({ label }) => label)).toEqual(['outer'])
+    expect(warnings).toEqual([expect.stringContaining("in the middle of its owner's transition")])
+  },
+)
+
+test("an inspector may start a job during another job's transition", async () => {
+  const { jobs, owner, arm } = reentering('@xstate.snapshot')
+  const { settle } = begin(jobs, owner)
+  arm(() => begin(jobs, owner))
+  await settle()
+  expect(jobs.list(owner).map(({ status }) => status)).toEqual(['completed', 'running'])
 })
 
-test.each(moments)("an inspector's start at %s does not lend its verdict to another", (moment) => {
-  const { jobs, arm } = reentering(moment)
-  arm(() => begin(jobs))
-  expect(() => begin(jobs, undefined, { label: '' })).toThrow(refusal('invalid-job'))
-  expect(jobs.list()).toHaveLength(1)
-})
-
-test.each(moments)(
-  'an inspector that disposes of the registry at %s has the start refused',
+test.each(duringAdmission)(
+  'an inspector that disposes of the registry at %s leaves no job running',
   async (moment) => {
-    const { jobs, arm } = reentering(moment)
+    const { jobs, owner, arm } = reentering(moment)
+    const { job, cancels, settle } = handJob({ owner })
     arm(() => jobs.dispose())
-    expect(() => begin(jobs)).toThrow(refusal('closed'))
+    if (moment === '@xstate.event') expect(() => jobs.start(job)).toThrow(refusal('closed'))
+    else
+      expect([jobs.get(jobs.start(job), owner).status, cancels]).toEqual(['stopping', ['registry disposed']])
+    await settle()
     await jobs.dispose()
   },
 )

@@ -72,16 +72,16 @@ test('a bad option is refused by name, and leaves the open notices alone', async
   expect(idsOf(take())).toEqual(ids)
 })
 
-test("an inspector sees the notices actor under the registry's, and never the owner's id", async () => {
+test("an inspector sees the notices actor under its owner's, and never the owner's id", async () => {
   const events = []
   const { owner, open, end, later } = stage({ inspect: (event) => events.push(event) })
   open()
-  const [registry, actor] = events
+  const [, parent, actor] = events
     .filter(({ type }) => type === '@xstate.actor')
     .map(({ actorRef }) => actorRef)
   await end()
   expect([actor.id, actor.getSnapshot().value.open.outbox]).toEqual(['notices', 'gathering'])
-  expect(actor._parent).toBe(registry)
+  expect(actor._parent).toBe(parent)
   later()
   await owner.dispose()
   expect(actor.getSnapshot().status).toBe('done')

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { setUp } from '../../support/core.js'
+import { flush, setUp } from '../../support/core.js'
 import { begin } from './support.js'
 
 const idsIn = (jobs, owner) => jobs.list(owner).map(({ id }) => id)
@@ -36,4 +36,23 @@ test('no record goes before its announcements have ended, and its removal is ann
   jobs.onJobDone(({ id }) => seen.push(jobs.read(id).text))
   await settle({ status: 'completed', output: 'kept' })
   expect(seen).toEqual([['bash-1'], 'kept', []])
+})
+
+test.each([0, 1])('the owner is told how many endings were dropped untold, once (cap: %i)', async (cap) => {
+  const { jobs, owner } = setUp({ maxFinishedJobsPerOwner: cap })
+  const { take } = jobs.openNotices(owner)
+  for (let n = 0; n < 3; n++) await begin(jobs, owner).settle()
+  const batch = take()
+  expect([batch.length, batch.dropped, take()]).toEqual([cap, 3 - cap, undefined])
+})
+
+test('dropped endings wake the owner, and are owed again if the wake fails', async () => {
+  const { jobs, owner, clock } = setUp({ maxFinishedJobsPerOwner: 0 })
+  const told = []
+  jobs.openNotices(owner, {
+    wake: ({ dropped }) => (told.push(dropped) === 1 ? Promise.reject() : undefined),
+  })
+  await begin(jobs, owner).settle()
+  for (let n = 0; n < 3; n++) await flush(clock.increment(1000))
+  expect(told).toEqual([1, 1])
 })

@@ -136,3 +136,18 @@ test.each([
   call(late.id)
   expect(jobs.list().map((job) => job.reported)).toEqual([whileLive, afterwards])
 })
+
+test('onChange tells each step of each job, and a throw costs only a warning', async () => {
+  const { jobs, owner, warnings } = setUp()
+  const seen = []
+  jobs.onChange(throwing(new Error('boom')))
+  jobs.onChange((change) => seen.push([change.type, change.snapshot.status, change.owner]), owner)
+  const { id, settle } = begin(jobs, owner)
+  begin(jobs)
+  jobs.kill(id, owner)
+  await settle({ status: 'killed' })
+  await owner.dispose()
+  const steps = { started: 'running', stopping: 'stopping', ended: 'killed', removed: 'killed' }
+  expect(seen).toEqual(Object.entries(steps).map((step) => [...step, owner]))
+  expect(warnings).toEqual(Array(5).fill('an onChange listener threw: boom'))
+})

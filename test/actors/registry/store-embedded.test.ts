@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, test, vi } from 'vitest'
 import { createActor, createMachine } from 'xstate'
 import { fromJob, fromOwner, fromRegistry, ownerOf, registryOf } from 'xstate-jobs'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
@@ -6,7 +6,7 @@ import { flush } from '../../support/core.js'
 import { runHost } from '../../support/processes.js'
 import { persist, run } from '../embedding/support.js'
 import { host, outliving, stateFolder } from './store-support.js'
-import { begin, throwing } from './support.js'
+import { begin, refusal, throwing } from './support.js'
 
 const registry = ({ system }) => system.get('jobs')
 
@@ -20,6 +20,7 @@ function embedded(folder, work, options = {}) {
     initial: 'serving',
     on: {
       crash: { actions: throwing(new Error('crashed')) },
+      'job.detached': { actions: ({ event }) => heard.push(event) },
       'job.done': { actions: ({ event }) => heard.push(event) },
     },
     states: {
@@ -27,7 +28,10 @@ function embedded(folder, work, options = {}) {
         invoke: { src: 'alice', systemId: 'alice', input: { id: 'alice' } },
         on: { leave: 'left', finish: 'finished' },
         initial: 'idle',
-        states: { idle: { on: { work: 'working' } }, working: { invoke: { src: 'job' } } },
+        states: {
+          idle: { on: { work: 'working' } },
+          working: { invoke: { src: 'job', onError: { actions: ({ event }) => heard.push(event.error) } } },
+        },
       },
       left: {},
       finished: { type: 'final' },
@@ -45,10 +49,11 @@ test.each(['stop', 'finish', 'crash'])(
   'persistent work survives when the parent comes to a %s',
   async (type) => {
     const [folder, work] = [stateFolder(), outliving()]
-    const { start, end } = embedded(folder, work)
+    const { actor, start, end } = embedded(folder, work)
     start()
     expect(work.hold.folder).toContain(folder)
     await end(type)
+    expect(actor.getSnapshot().status).toBe({ stop: 'stopped', finish: 'done', crash: 'error' }[type])
     const { jobs, owner } = host(folder, { producers: [work] })
     expect(jobs.list(owner)).toMatchObject([{ status: 'running', reported: false }])
     expect(work.calls).toEqual(['run', 'commit', 'detach', 'reattach 7'])
@@ -62,6 +67,27 @@ test('persistent work that was invoked for an owner survives when the parent sto
   await end()
   const { jobs, owner } = host(folder, { producers: [work] })
   expect(jobs.list(owner)).toMatchObject([{ status: 'running', reported: false }])
+})
+
+test('a machine is told when a shutdown lets go of its persistent work', async () => {
+  const { actor, jobs, heard, start } = embedded(stateFolder(), outliving())
+  start()
+  actor.send({ type: 'work' })
+  await jobs.dispose()
+  expect(heard).toMatchObject([
+    { type: 'job.detached', tag: 'mine', snapshot: { id: 'bash-1', status: 'running' } },
+    refusal('closed', 'bash-2 goes on without this host'),
+  ])
+})
+
+test("the store can be opened again in the registry's onDone", async () => {
+  const folder = stateFolder()
+  const reopen = vi.fn(() => openSqliteStore(folder).close())
+  const src = fromRegistry({ store: openSqliteStore(folder) })
+  const actor = run(createMachine({ invoke: { src, systemId: 'jobs', onDone: { actions: reopen } } }))
+  actor.system.get('jobs').send({ type: 'close' })
+  await flush()
+  expect(reopen).toHaveReturnedTimes(1)
 })
 
 test("leaving the owner's state while the registry goes on ends its jobs for good", async () => {

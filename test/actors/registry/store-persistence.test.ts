@@ -77,7 +77,7 @@ test('a detach ends pending waits, watches and follows, and reports nothing', as
   expect(next.jobs.get(id, next.owner)).toMatchObject(snapshot)
 })
 
-test('while a shutdown waits for other jobs, a detached job can be read but not stopped or lost', async () => {
+test('while a shutdown waits for other jobs, a detached job can be read and awaited at once, but not stopped or lost', async () => {
   const first = started(outliving(), { timeoutMs: 5 })
   const { id, work } = first
   work.hold.log.write('one\n')
@@ -85,6 +85,7 @@ test('while a shutdown waits for other jobs, a detached job can be read but not 
   void first.jobs.dispose()
   first.clock.increment(10)
   expect(first.jobs.read(id, first.owner).text).toBe('one\n')
+  expect((await first.jobs.wait(id, 60_000, first.owner)).status).toBe('running')
   expect(() => first.jobs.kill(id, first.owner)).toThrow(refusal('closed', 'goes on without this host'))
   await slow.settle()
   const { jobs, owner } = await first.restart()

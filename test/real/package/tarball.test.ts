@@ -1,7 +1,7 @@
 import { cp, readdir, readFile, rm, symlink } from 'node:fs/promises'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest'
-import { peerRanges } from '../../../adapters/peers.js'
+import { peerRanges } from '../../../adapters/package/peers.js'
 import manifest from '../../../package.json' with { type: 'json' }
 import { entries, root } from '../../package/entries.js'
 import { binIn, copyOfPackage, newFolder, projectWith, run, timeout } from '../../package/projects.js'

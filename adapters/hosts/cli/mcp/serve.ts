@@ -1,5 +1,5 @@
 import { createJobRegistry } from '../../../../actors/index.js'
-import { messageOf } from '../../../text.js'
+import { messageOf } from '../../../text/wording.js'
 import { serveMcp } from '../../mcp/index.js'
 import type { DelegationOptions } from '../../tools/index.js'
 import { observerIf } from '../inspect.js'

@@ -1,5 +1,5 @@
 import { JobError, type JobStore } from '../../../../actors/index.js'
-import { expandHome } from '../../../expand-home.js'
+import { expandHome } from '../../../options/expand-home.js'
 import type { Remote } from '../../../producers/remote/index.js'
 import { shellJob } from '../../../producers/shell/index.js'
 import type { McpOptions } from '../../mcp/index.js'

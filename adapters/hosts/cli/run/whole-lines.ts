@@ -1,5 +1,5 @@
 import type { JobId, JobRegistry, Owner } from '../../../../actors/index.js'
-import { rendered } from '../../../rendered.js'
+import { rendered } from '../../../text/rendered.js'
 
 const lineFeed = 0x0a
 const longestLineBytes = 1024 * 1024

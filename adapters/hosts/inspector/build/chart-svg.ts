@@ -35,7 +35,7 @@ export async function chartSvg({ root }: AnyStateMachine): Promise<string> {
     ],
   })
   const descriptionOf = ({ id, sources }: ElkExtendedEdge) =>
-    root.states[sources[0]!]?.transitions.get(id.split(' ')[1]!)?.[0]?.description
+    root.states[sources[0]!]?.transitions.get(id.split(' ')[1]!)?.at(-1)?.description
   return [
     `<svg viewBox="0 0 ${layout.width} ${layout.height}" width="${layout.width}" role="img" aria-label="Statechart">`,
     ...layout.edges!.map((edge) => drawEdge(edge, descriptionOf(edge))),
@@ -50,7 +50,11 @@ function nodeOf({ key, type }: AnyStateNode): ElkNode {
 }
 
 function edgesOf({ key, transitions }: AnyStateNode): ElkExtendedEdge[] {
-  return [...transitions.values()].flat().map(({ eventType, target }) => ({
+  // The rest are bookkeeping, or detours through `stopping`, and would bury the lifecycle.
+  const drawn = [...transitions.values()]
+    .flat()
+    .filter(({ eventType, target, guard }) => (target ? !guard : eventType === 'stop'))
+  return drawn.map(({ eventType, target }) => ({
     id: `${key} ${eventType}`,
     sources: [key],
     targets: [target?.[0]?.key ?? key],

@@ -99,7 +99,7 @@ chart.createMachine({ invoke: { id: 'owner', src: 'owner', input: { id: 1 } } })
 const { children } = createActor(machine).getSnapshot()
 exactly<JobRegistry>()(registryOf(children.jobs))
 exactly<Owner>()(ownerOf(children.owner))
-exactly<number>()(children.jobs!.getSnapshot().context.admitted)
+exactly<'open' | 'draining' | 'closed'>()(children.jobs!.getSnapshot().value)
 children.jobs?.send({ type: 'close' })
 children.owner?.send({ type: 'job.start', job })
 // @ts-expect-error -- only the registry itself sends requests

@@ -182,14 +182,15 @@ test("a resumed session's ids go on from the log's, also from those that it only
     ...asyncJob({ kind: 'sum', label: 'sum' }, async () => {}),
     owner: jobs.owners()[0],
   })
-  const first = await startAgent([background('true')], { log })
+  const first = await startAgent([[bash('seq 9000'), background('true')]], { log })
   await first.say('One')
   first.jobs.start(sumFor(first.jobs))
   await first.jobsEnded(2)
   await first.say('Two')
   await first.close()
-  const { say, jobs, requests } = await startAgent([background('true')], { log })
+  const { say, jobs, requests } = await startAgent([[bash('seq 9000'), background('true')]], { log })
   await say('Three')
+  expect(requests[1].results.at(-2)).toContain('job_output output-2 with')
   expect(requests[1].results.at(-1)).toMatch(/^started background job bash-2/)
   expect(jobs.start(sumFor(jobs))).toBe('sum-2')
 })

@@ -1,7 +1,9 @@
 import { readdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test, vi } from 'vitest'
+import { createJobRegistry } from 'xstate-jobs'
 import { openSessionLog, spawnProvider } from 'xstate-jobs/agent'
+import { openSqliteStore } from 'xstate-jobs/sqlite'
 import { subagentJob } from 'xstate-jobs/subagent'
 import { eventually, processesIn, scratchDirectory } from '../../../support/processes.js'
 import { bash, call, never } from './model.js'
@@ -203,4 +205,32 @@ test("Ralph's rounds can be children of the agent, and its check runs where thei
   })
   await say('Go')
   expect(requests[3].last).toMatch(/\[status: completed, complete/)
+})
+
+test("a child's commands are its job's own, and leave the store with it", async () => {
+  const folder = join(scratchDirectory(), 'state')
+  const jobs = createJobRegistry({ store: openSqliteStore(folder) })
+  const script = [
+    delegate('spawn', 'Child', { run_in_background: true }),
+    ({ messages }) => (messages.at(-1).content === 'Child' ? background('sleep 300') : never()),
+  ]
+  script.push(script[1], script[1])
+  const { send, cwd } = await startAgent(script, { subagents, jobs, id: 'chat' })
+  send('Parent')
+  const all = () => jobs.owners().flatMap((owner) => jobs.list(owner))
+  await eventually(all).toMatchObject([{ id: 'subagent-1' }, { id: 'bash-1', parentId: 'subagent-1' }])
+  await jobs.dispose()
+  const store = openSqliteStore(folder)
+  const stored = store.ownerIds().map((owner) => [owner, store.jobsOf(owner).map(({ id }) => id)])
+  store.close()
+  expect([stored, processesIn(cwd)]).toEqual([[['chat', ['subagent-1']]], []])
+})
+
+test("a child and the calls are in the parent's actor tree", async () => {
+  const paths = []
+  const pathOf = (actor) => (actor._parent ? `${pathOf(actor._parent)}/${actor.id}` : actor.id)
+  const inspect = ({ type, actorRef }) => type === '@xstate.actor' && paths.push(pathOf(actorRef))
+  const { say } = await startAgent([delegate('spawn'), bash('true'), 'The answer'], { subagents, inspect })
+  await say('Parent')
+  expect(paths).toEqual(expect.arrayContaining(['agent/call', 'agent/subagent', 'agent/subagent/call']))
 })

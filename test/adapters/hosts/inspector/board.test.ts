@@ -176,8 +176,8 @@ test('a job that a listener starts or stops in the middle of an announcement is 
 test('the bare registry chart can be watched, although it has no jobs', async () => {
   const { inspect, viewer } = await open()
   const actor = createActor(registryMachine, { inspect }).start()
-  actor.send({ type: 'request', served: false })
-  expect(actor.getSnapshot().context.verdict).toBe('no-controller')
+  actor.send({ type: 'close' })
+  expect(actor.getSnapshot().value).toBe('draining')
   expect(await viewer.list()).toEqual([])
 })
 

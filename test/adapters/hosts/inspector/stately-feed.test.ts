@@ -6,6 +6,7 @@ import {
   fromRegistry,
   jobMachine,
   noticesMachine,
+  ownerMachine,
   registryMachine,
   registryOf,
 } from 'xstate-jobs'
@@ -99,14 +100,15 @@ test('a late viewer gets every live actor after its parent, with its whole chart
     expect(events.map(({ type, name, parentId }) => [type, name, nameOf(parentId)])).toEqual([
       ['@xstate.actor', 'agent', undefined],
       ['@xstate.actor', 'jobs', 'agent'],
-      ['@xstate.actor', 'notices', 'jobs'],
-      ['@xstate.actor', 'bash-1', 'jobs'],
+      ['@xstate.actor', 'owner', 'jobs'],
+      ['@xstate.actor', 'notices', 'owner'],
+      ['@xstate.actor', 'bash-1', 'owner'],
     ])
     expect(events.map(({ definition }) => JSON.parse(definition))).toEqual(
-      [agent, registryMachine, noticesMachine, jobMachine].map(chartJson),
+      [agent, registryMachine, ownerMachine, noticesMachine, jobMachine].map(chartJson),
     )
-    expect(events[1].snapshot).toMatchObject({ value: 'open', context: { admitted: 2, verdict: 'admitted' } })
-    expect(events[2].snapshot.value.open.owner).toBe('busy')
+    expect(events[2].snapshot).toMatchObject({ value: 'current', context: { slots: 1, limit: 10 } })
+    expect(events[3].snapshot.value.open.owner).toBe('busy')
   }
   actor.stop()
   await works[0].settle()

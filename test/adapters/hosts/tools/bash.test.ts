@@ -1,6 +1,7 @@
-import { mkdirSync } from 'node:fs'
+import { existsSync, mkdirSync } from 'node:fs'
 import { expect, onTestFinished, test, vi } from 'vitest'
-import { eventually, isAlive } from '../../../support/processes.js'
+import { openSqliteStore } from 'xstate-jobs/sqlite'
+import { eventually, isAlive, scratchDirectory } from '../../../support/processes.js'
 import { gate, numbers, setUpTools } from './support.js'
 
 const stubborn = `trap '' TERM; echo $$ > pid; ${gate}`
@@ -43,19 +44,46 @@ test('timeout_ms stops a command in the foreground, and still holds after promot
   expect((await ended(jobId)).snapshot).toMatchObject({ status: 'killed', detail: 'timed out after 900 ms' })
 })
 
-test('with no free slot a quick command runs, and a slow one is stopped with the reason', async () => {
-  const { say, start, pid, jobs, owner } = setUpTools({
-    foregroundMs: 700,
+test('with no free slot a slow command becomes a job all the same, and at twice the limit none starts', async () => {
+  const { call, say, start, pid, cwd } = setUpTools({
+    foregroundMs: 50,
     registry: { maxConcurrentJobsPerOwner: 1 },
   })
   await start(gate)
   await expect(start('true')).rejects.toThrow(/limit reached.*kill one/)
-  expect(await say('bash', { command: 'echo hi' })).toMatch(/^hi\n/)
-  expect(await say('bash', { command: `echo $$ > pid; echo so far; ${gate}` })).toMatch(
-    /^stopped: still running after 700 ms.*limit reached.*\nso far\n\[status: killed, could not move/,
+  expect((await call('bash', { command: `echo $$ > pid; ${gate}` })).jobId).toBe('bash-2')
+  expect(isAlive(await pid())).toBe(true)
+  await expect(say('bash', { command: 'touch ran' })).rejects.toThrow(
+    /limit reached.*twice as many.*kill one/,
   )
-  expect(isAlive(await pid())).toBe(false)
-  expect(jobs.list(owner)).toHaveLength(1)
+  expect(existsSync(`${cwd}/ran`)).toBe(false)
+})
+
+test('a replaced owner runs nothing in the foreground', async () => {
+  const { say, jobs } = setUpTools()
+  jobs.createOwner('alice')
+  await expect(say('bash', { command: 'true' })).rejects.toMatchObject({ code: 'stale-owner' })
+})
+
+test('a producer with readOutput gives its text in the foreground', async () => {
+  const unread = ['polled\n']
+  const run = () => ({
+    cancel() {},
+    done: Promise.resolve({ status: 'completed' }),
+    readOutput: () => unread.pop() ?? '',
+  })
+  const { say } = setUpTools({ shell: ({ owner }) => ({ kind: 'bash', label: 'polled', owner, run }) })
+  expect(await say('bash', { command: 'true' })).toBe('polled\n[status: completed]')
+})
+
+test('no output id is used twice, across restarts', async () => {
+  const folder = `${scratchDirectory()}/state`
+  for (const id of ['output-1', 'output-2']) {
+    const { say, jobs } = setUpTools({ outputLimitBytes: 500, registry: { store: openSqliteStore(folder) } })
+    await expect(say('job_output', { job_id: 'output-1' })).rejects.toThrow('unknown job output-1')
+    expect(await say('bash', { command: 'seq 2000' })).toContain(`job_output ${id} with`)
+    await jobs.dispose()
+  }
 })
 
 test('an aborted foreground call rejects once its command is gone', async () => {

@@ -37,7 +37,7 @@ test.for([
 ])('output in %s is said not to be UTF-8, or not', async ([, command, isSaid]) => {
   const { say, finish } = setUpTools()
   const job_id = await finish(command)
-  const reads = [{}, { tail: 1 }, { offset: 0 }].map((input) => say('job_output', { job_id, ...input }))
+  const reads = [{}, { tail: 2 }, { offset: 0 }].map((input) => say('job_output', { job_id, ...input }))
   for (const text of await Promise.all([say('bash', { command }), ...reads])) {
     expect(text.includes('(this output is not UTF-8; raw: true gives its bytes)'), text).toBe(isSaid)
   }

@@ -114,6 +114,14 @@ test('nor do the frames of a progress bar', async () => {
   expect(notices.take().text).toContain('300\nERROR\n[99 frames overwritten] cleaning up 100%\n```')
 })
 
+test('a notice counts the endings that were dropped before it', async () => {
+  const { finish, notices } = setUpTools({ registry: { maxFinishedJobsPerOwner: 1 } })
+  for (let count = 0; count < 3; count++) await finish('true')
+  expect(notices.take().text).toMatch(
+    /^background jobs that finished and were dropped, .*: 2\n\nbackground job bash-3 /,
+  )
+})
+
 test('seven answers of 40 kB wake the owner with small notices', async () => {
   const batches = []
   const { jobs, owner } = setUpTools({ wake: (batch) => void batches.push(batch) })

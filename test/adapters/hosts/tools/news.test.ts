@@ -18,13 +18,13 @@ function watcher(...printed) {
   const say = async (name, input = {}) => (await tools[name].execute(input)).text
   const look = (input) => say('job_output', { job_id, ...input })
   /** Does `meanwhile` once the wait has found nothing, and then lets its time run out if it still waits. */
-  const wait = async (pattern, meanwhile = () => {}, more = {}) => {
+  const wait = async (pattern, meanwhile?, more = {}) => {
     let answer
     const answered = say('job_wait', { job_id, pattern, timeout_ms: 1000, ...more }).then(
       (text) => (answer = text),
     )
     await eventually(() => answer !== undefined || clock.pendingTimers > 0).toBe(true)
-    await meanwhile()
+    await meanwhile?.()
     await clock.advance(0)
     if (answer === undefined) await clock.advance(1000)
     return answered
@@ -171,8 +171,8 @@ test.for([
   ['/usr/bin', ['/usr/bin']],
 ])('the pattern %s is taken as meant, and the answer says how', async ([pattern, lines, how]) => {
   const { look, wait } = watcher(log.map((line) => `${line}\n`).join(''))
-  const notes = how ? [`(pattern read as ${how})`] : []
+  const notes = how ? [`(pattern read as ${String(how)})`] : []
   const waited = (await wait(pattern)).split('\n')
   expect([waited[0], ...waited.slice(2, -1)]).toEqual([`matched in bash-1: ${lines.at(-1)}`, ...notes])
-  expect((await look({ filter: pattern })).split('\n')).toEqual([...lines, ...notes, '[status: running]'])
+  expect((await look({ filter: pattern })).split('\n')).toEqual([lines, notes, '[status: running]'].flat())
 })

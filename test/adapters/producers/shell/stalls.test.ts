@@ -3,7 +3,7 @@ import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { within } from '../../../../adapters/within.js'
+import { within } from '../../../../adapters/flow/within.js'
 import { awaitFile, isAlive } from '../../../support/processes.js'
 import { setUpShell, sleeper, stall } from './support.js'
 

@@ -129,3 +129,18 @@ test('every start is paired with one end, however the run ends', { timeout: prop
   })
   await fc.assert(property, propertySettings(25))
 })
+
+test('its agents are its own jobs, which the host can list and stop one by one', async () => {
+  const script = `return await parallel(Array.from({ length: 12 }, (_, n) => () => agent('hang', { label: 'n' + n })))`
+  const { jobs, id, started, ended, provider } = startScript(script, { maxConcurrentAgents: 12 })
+  await started(12)
+  const [owner] = jobs.owners()
+  const agents = jobs.list(owner).filter(({ parentId }) => parentId === id)
+  expect(agents.map(({ kind, label }) => `${kind} ${label}`)).toEqual(
+    provider.children.map((_, n) => `subagent n${n}`),
+  )
+  jobs.kill(agents[0].id, owner)
+  for (const child of provider.children.slice(1)) child.answer('a\rb')
+  expect((await ended()).data).toEqual([null, ...Array(11).fill('a\rb')])
+  expect(jobs.owners()).toEqual([])
+})

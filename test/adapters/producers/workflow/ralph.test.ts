@@ -139,3 +139,15 @@ test.for([
 ])('the option %j is refused', ([options, message]) => {
   expect(() => startRalph(options)).toThrow(message)
 })
+
+test('its rounds and its checks are its own jobs', async () => {
+  const provider = scriptedProvider(() => '{"status":"complete","summary":"done"}')
+  const { jobs, id, ended } = startRalph({ provider, check: 'true' })
+  const endings = []
+  jobs.onJobDone(({ kind, label, parentId }) => endings.push([kind, label, parentId]))
+  await ended()
+  expect(endings.slice(0, 2)).toEqual([
+    ['subagent', 'round 1', id],
+    ['bash', 'true', id],
+  ])
+})

@@ -53,7 +53,7 @@ function start(declare, { provider = scriptedProvider(), ...options }) {
     provider,
     started: (count) => eventually(() => provider.children.length).toBe(count),
     logged: (message) => eventually(() => events.some((event) => event.message === message)).toBe(true),
-    async ended() {
+    ended: async () => {
       const snapshot = await jobs.wait(id, patienceMs)
       return { ...snapshot, output: jobs.read(id).text, events, provider }
     },

@@ -1,7 +1,7 @@
 import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs'
 import Database from 'libsql'
-import { JobError } from '../actors/index.js'
-import { attempt } from './attempt.js'
+import { JobError } from '../../actors/index.js'
+import { attempt } from '../flow/attempt.js'
 
 /**
  * Takes SQLite's lock on an empty database, which the system drops when its holder dies. Returns the function that

@@ -1,6 +1,6 @@
 // The bin loads this to print its errors, so `checkPassEnv`, which loads the core, is in check-pass-env.ts.
-import { isCredentialName } from './credential-names.js'
-import { carriesCredential, hidden, hideShapes } from './credential-shapes.js'
+import { isCredentialName } from './names.js'
+import { carriesCredential, hidden, hideShapes } from './shapes.js'
 
 type Environment = Readonly<Record<string, string | undefined>>
 

@@ -2,7 +2,7 @@
 // read it while another writes, and a writer that is killed leaves nothing half done.
 import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import type { ByteRange, KeptOutput, OutputLog } from '../actors/index.js'
+import type { ByteRange, KeptOutput, OutputLog } from '../../actors/index.js'
 
 const pieceBytes = 64 * 1024
 

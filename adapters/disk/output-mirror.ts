@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs'
 import { join } from 'node:path'
-import type { ByteRange, OutputLog } from '../actors/index.js'
+import type { ByteRange, OutputLog } from '../../actors/index.js'
 import { withRoom } from './old-logs.js'
 import { bytesIn, filesIn, lossFile, outputIn, pathOf, piecesOf, unlessGone } from './output-files.js'
 

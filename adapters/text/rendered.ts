@@ -1,4 +1,4 @@
-import { createOutputLog } from '../actors/index.js'
+import { createOutputLog } from '../../actors/index.js'
 
 /** Finished output as a log gives it: as clean text, and its beginning and end if it does not fit. */
 export function rendered(output: string | Uint8Array, maxBytes = Number.MAX_SAFE_INTEGER): string {

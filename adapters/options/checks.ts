@@ -1,5 +1,5 @@
 // Refusals of bad options, worded the same in every adapter.
-import { JobError, type JobErrorCode } from '../actors/index.js'
+import { JobError, type JobErrorCode } from '../../actors/index.js'
 
 export function checkText(name: string, value: unknown, code: JobErrorCode = 'invalid-argument'): void {
   if (typeof value === 'string' && value.trim() !== '') return

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
 import satisfies from 'semver/functions/satisfies.js'
-import { JobError } from '../actors/index.js'
+import { JobError } from '../../actors/index.js'
 
 /**
  * The versions of each optional peer that work. package.json allows any, because npm holds its ranges against

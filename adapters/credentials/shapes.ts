@@ -1,6 +1,6 @@
 // The text may be long and from anyone. To keep the time linear, each unbounded repeat here starts only where its own
 // run starts, or is consumed by its match.
-import { isCredentialName } from './credential-names.js'
+import { isCredentialName } from './names.js'
 
 export const hidden = '[redacted]'
 

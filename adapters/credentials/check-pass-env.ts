@@ -1,5 +1,5 @@
-import { checkList, invalid } from './checks.js'
-import { redact } from './credentials.js'
+import { checkList, invalid } from '../options/checks.js'
+import { redact } from './withhold.js'
 
 /** Refuses a list with an entry that could pass nothing. `option` is the list's name in the message. */
 export function checkPassEnv(passEnv: unknown, option = 'passEnv'): void {

@@ -1,0 +1,14 @@
+export interface ProcessEntry {
+  pid: number
+  name: string
+  parent: number
+  group: number
+  session: number
+  /** Tells this process from a later one with the same pid. */
+  identity: string
+  /** The tag of the job that it belongs to, if it carries one. */
+  tag: number | undefined
+}
+
+/** The live processes, or undefined if they cannot be listed. */
+export type Scan = readonly ProcessEntry[] | undefined
