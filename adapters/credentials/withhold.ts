@@ -1,4 +1,4 @@
-// The bin loads this to print its errors, so `checkPassEnv`, which loads the core, is in check-pass-env.ts.
+// The bin loads this to print its errors, so `passEnvField`, which loads zod, is in pass-env.ts.
 import { isCredentialName } from './names.js'
 import { carriesCredential, hidden, hideShapes } from './shapes.js'
 

@@ -12,7 +12,7 @@ const shrinkForMs = 5000
  * contract, this rejects with the rule, the shrunk schedule and the seed. It needs no test runner.
  */
 export async function checkProducer<Input = undefined>(check: ProducerCheck<Input>): Promise<void> {
-  checkOptions(check)
+  checkOptions(check as ProducerCheck<unknown>)
   const fc = await loadPeer('checkProducer', '--save-dev fast-check', () => import('fast-check'))
   const { seed = Math.floor(Math.random() * 2 ** 31), numRuns = 30 } = check
   // Another seed than the input's, or the two would be drawn from the same numbers.

@@ -1,5 +1,7 @@
 import type { Arbitrary } from 'fast-check'
-import { JobError, type JobStart, type JobStore, type Owner } from '../../actors/index.js'
+import type { JobStart, JobStore, Owner } from '../../actors/index.js'
+import { callable, limit, passing, whole, withMethod } from '../options/fields.js'
+import { optional, schemaOf } from '../options/schema.js'
 
 export interface ProducerCheck<Input = undefined> {
   /** A fresh declaration for each run. It is started for `owner`, whichever owner it names. */
@@ -20,19 +22,17 @@ export interface ProducerCheck<Input = undefined> {
   numRuns?: number | undefined
 }
 
-export function checkOptions<Input>(check: ProducerCheck<Input>): void {
-  const { settleWithinMs = 1, numRuns = 1, seed = 0, expectedOutput = '', input } = check ?? {}
-  const problem =
-    (typeof check?.create !== 'function' && 'create: expected a function that returns a JobStart') ||
-    (!['undefined', 'function'].includes(typeof check.isReleased) && 'isReleased: expected a function') ||
-    (!['undefined', 'function'].includes(typeof check.openStore) && 'openStore: expected a function') ||
-    (!['string', 'function'].includes(typeof expectedOutput) &&
-      'expectedOutput: expected a string or a function') ||
-    (input !== undefined &&
-      typeof input?.generate !== 'function' &&
-      'input: expected a fast-check arbitrary') ||
-    (!(settleWithinMs > 0 && settleWithinMs < 2 ** 31) && 'settleWithinMs: expected a positive number') ||
-    (!(Number.isSafeInteger(numRuns) && numRuns > 0) && 'numRuns: expected a positive integer') ||
-    (!Number.isSafeInteger(seed) && 'seed: expected an integer')
-  if (problem) throw new JobError('invalid-argument', `invalid ${problem}`)
-}
+export const checkOptions = schemaOf<ProducerCheck<unknown>>({
+  create: passing('a function that returns a JobStart', (value) => typeof value === 'function'),
+  ...optional({
+    isReleased: callable,
+    openStore: callable,
+    settleWithinMs: passing('a positive number', (ms) => typeof ms === 'number' && ms > 0 && ms < 2 ** 31),
+    input: withMethod('generate', 'a fast-check arbitrary'),
+    expectedOutput: passing('a string or a function', (value) =>
+      ['string', 'function'].includes(typeof value),
+    ),
+    seed: whole('an integer', Number.MIN_SAFE_INTEGER),
+    numRuns: limit,
+  }),
+}).check

@@ -8,7 +8,7 @@ const depth = 5
 
 async function play(options, moves) {
   let chart
-  const inspect = ({ actorRef }) => actorRef.logic === noticesMachine && (chart ??= actorRef)
+  const inspect = ({ actorRef }) => actorRef.logic?.id === noticesMachine.id && (chart ??= actorRef)
   const world = new World({ ...options, inspect })
   for (const move of moves) await world.play(move)
   const { value, context } = chart.getSnapshot()

@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, test, vi } from 'vitest'
-import { checkPassEnv } from '../../adapters/credentials/check-pass-env.js'
+import { passEnvField } from '../../adapters/credentials/pass-env.js'
+import { check } from '../../adapters/options/schema.js'
 import { redact, withoutCredentials } from '../../adapters/credentials/withhold.js'
 
 afterEach(() => void vi.unstubAllEnvs())
@@ -85,7 +86,7 @@ describe('passEnv', () => {
   })
 
   test('refuses an entry with a value, and does not repeat the value', () => {
-    expect(() => checkPassEnv(['AWS_*', 'NAME=made-up'], '--pass-env')).toThrow(
+    expect(() => check('--pass-env', passEnvField, ['AWS_*', 'NAME=made-up'])).toThrow(
       /^invalid --pass-env: expected a name, but NAME comes with a value; set it in the environment, and give NAME$/,
     )
   })
@@ -93,7 +94,7 @@ describe('passEnv', () => {
   test.for(['$NPM_TOKEN', 'A_KEY,B_KEY', 'A_KEY B_KEY', '^AWS_.*'])(
     'refuses %s, which names nothing',
     (entry) => {
-      expect(() => checkPassEnv([entry])).toThrow(`such as AWS_*, got "${entry}"`)
+      expect(() => check('passEnv', passEnvField, [entry])).toThrow(`such as AWS_*, got "${entry}"`)
     },
   )
 })

@@ -11,7 +11,7 @@ test('importing the root entry loads no Node module, and no dependency but xstat
 test('importing the shell entry loads no dependency of the other entries', async () => {
   const loaded = await loadedBy(['--input-type=module', '--eval', "await import('xstate-jobs/shell')"])
   const ours = Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies })
-  expect(ours.filter((name) => loaded.includes(name))).toEqual(['execa', 'which', 'xstate'])
+  expect(ours.filter((name) => loaded.includes(name))).toEqual(['execa', 'which', 'zod', 'xstate'])
 })
 
 test('the bin prints its help without loading what its subcommands need', async () => {

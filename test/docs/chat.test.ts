@@ -154,7 +154,7 @@ test('--inspect shows agent, registry and job in one tree, and quitting stops th
   const pathOf = ({ parentId, definition }) =>
     `${parentId ? pathOf(actors.get(parentId)) : ''}/${JSON.parse(definition).id}`
   expect(events.map(pathOf)).toEqual(
-    expect.arrayContaining(['/chat/agent', '/chat/registry', '/chat/registry/job']),
+    expect.arrayContaining(['/chat/agent', '/chat/registry', '/chat/registry/owner/job']),
   )
   expect(events.filter(({ parentId }) => !parentId)).toHaveLength(1)
   expect(await (await fetch(`${url}jobs`)).text()).toContain('exec sleep 60')

@@ -5,7 +5,7 @@ import type { Actor, ActorOptions, AnyActorLogic, AnyActorRef, AnyActorScope } f
 import { fromOwner, ownerOf, registryOf, type JobRegistry } from '../../../actors/index.js'
 import { agentMachine } from '../../../machines/agent/agent-machine.js'
 import type { Served } from '../../../machines/agent/agent-setup.js'
-import { invalid } from '../../options/checks.js'
+import { invalid } from '../../options/schema.js'
 import { redact } from '../../credentials/withhold.js'
 import type { SubagentProvider } from '../../producers/subagent/provider.js'
 import { clip, messageOf } from '../../text/wording.js'

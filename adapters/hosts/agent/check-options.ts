@@ -1,50 +1,67 @@
 import { createJobRegistry, JobError } from '../../../actors/index.js'
-import { checkChoice, checkLimits, invalid } from '../../options/checks.js'
+import {
+  callable,
+  choice,
+  flag,
+  limit,
+  listOf,
+  passedOn,
+  passing,
+  string,
+  withMethod,
+} from '../../options/fields.js'
+import { check, invalid, optional, schemaOf, unknown } from '../../options/schema.js'
 import { prepareCheck } from '../../producers/shell/check.js'
+import { jobToolsSchema, toolFields } from '../tools/create-job-tools.js'
 import { createJobTools } from '../tools/index.js'
 import { offeredName } from './messages.js'
-import { optionNames } from './option-names.js'
-import { delegationOf, limitsOf, type AgentOptions } from './options.js'
+import { delegationOf, type AgentOptions } from './options.js'
+import { verdictField } from './permission.js'
 import { WritableLog } from './session-log.js'
+
+const isRecord = (value: unknown): boolean =>
+  typeof value === 'object' && value !== null && !('then' in value || Symbol.iterator in value)
+
+const isRegistrySource = (jobs: unknown): boolean =>
+  typeof jobs === 'function' || 'createOwner' in Object(jobs) || 'getSnapshot' in Object(jobs)
+
+const isLog = (log: unknown): boolean =>
+  typeof log === 'string' ? log.trim() !== '' : log instanceof WritableLog
+
+const schema = schemaOf<AgentOptions & { inspect?: unknown }>({
+  // The AI SDK would send a model that is given by name to its maker's hosted gateway.
+  model: withMethod('doGenerate', "a provider's model object, such as provider('name')"),
+  jobs: passing('a registry, as createJobRegistry() gives', isRegistrySource),
+  ...toolFields,
+  ...optional({
+    system: string,
+    tools: passing('an object of tools by name; await it if it is a promise', isRecord),
+    stream: flag,
+    log: passing('a path, or what openSessionLog() gives', isLog),
+    policy: passing(
+      "a function, or verdicts by tool name such as { bash: 'allow' }",
+      (policy) => typeof policy === 'function' || isRecord(policy),
+    ),
+    approve: callable,
+    guards: listOf('a list of functions', callable),
+    subagents: listOf("a list, such as ['spawn']", passedOn),
+  }),
+  ...optional({ maxSteps: limit, maxParallelCalls: limit, contextTokens: limit, maxRounds: limit }),
+  ...optional({ id: passedOn, settings: passedOn, inspect: passedOn, check: passedOn }),
+  ...optional({ promoteDelegations: passedOn, delivery: passedOn, maxWakes: passedOn }),
+})
+
+const effectField = choice(['reads', 'controls', 'runs', 'delegates'])
 
 /** Refuses mistakes in the caller's own stack. Once the actor has started, they could only crash it. */
 export function checkOptions(options: AgentOptions): void {
-  checkNames('option', Object.keys(options), optionNames)
-  const { model, jobs, system = '', subagents = [], check, log } = options
-  // The AI SDK would send a model that is given by name to its maker's hosted gateway.
-  if (typeof model?.doGenerate !== 'function') {
-    throw invalid('model', "a provider's model object, such as provider('name')")
-  }
-  if (typeof jobs !== 'function' && !('createOwner' in Object(jobs) || 'getSnapshot' in Object(jobs))) {
-    throw invalid('jobs', 'a registry, as createJobRegistry() gives')
-  }
-  if (typeof system !== 'string') throw invalid('system', 'some text')
-  if (!Array.isArray(subagents)) throw invalid('subagents', "a list, such as ['spawn']")
-  if (log !== undefined && !(typeof log === 'string' ? log.trim() : log instanceof WritableLog)) {
-    throw invalid('log', 'a path, or what openSessionLog() gives')
-  }
-  if (check !== undefined) prepareCheck(check)
-  checkLimits(limitsOf(options))
-  checkPermission(options)
+  schema.check(options)
+  if (options.check !== undefined) prepareCheck(options.check)
   checkTools(options)
-}
-
-function checkPermission({ policy = {}, approve, guards = [] }: AgentOptions): void {
-  if (typeof policy !== 'function' && !isRecord(policy)) {
-    throw invalid('policy', "a function, or verdicts by tool name such as { bash: 'allow' }")
-  }
-  for (const [name, verdict] of Object.entries(policy)) {
-    checkChoice(`policy for ${name}`, verdict, ['allow', 'deny', 'ask'])
-  }
-  if (approve !== undefined && typeof approve !== 'function') throw invalid('approve', 'a function')
-  if (!Array.isArray(guards) || guards.some((guard) => typeof guard !== 'function')) {
-    throw invalid('guards', 'a list of functions')
-  }
 }
 
 function checkTools(options: AgentOptions): void {
   const { tools = {}, policy = {} } = options
-  if (!isRecord(tools)) throw invalid('tools', 'an object of tools by name; await it if it is a promise')
   const builtIn = [...jobToolNames(options), 'goal_report']
   const taken = new Set(builtIn)
   for (const [name, tool] of Object.entries(tools)) {
@@ -54,20 +71,14 @@ function checkTools(options: AgentOptions): void {
     }
     taken.add(offered)
     if (!tool?.execute && tool?.type !== 'provider') throw invalid(`tool ${name}`, 'an execute function')
-    checkChoice(`effect of ${name}`, tool.effect ?? 'reads', ['reads', 'controls', 'runs', 'delegates'])
+    check(`effect of ${name}`, effectField, tool.effect ?? 'reads')
   }
   if (typeof policy === 'function') return
-  checkNames('tool in the policy', Object.keys(policy), [...builtIn, ...Object.keys(tools), '*'])
-}
-
-/** A rule that is misspelt would otherwise be no rule at all. */
-function checkNames(what: string, names: string[], known: string[]): void {
-  const unknown = names.filter((name) => !known.includes(name))
-  if (unknown.length === 0) return
-  throw new JobError(
-    'invalid-argument',
-    `unknown ${what}: ${unknown.join(', ')}; expected ${known.join(', ')}`,
-  )
+  for (const [name, verdict] of Object.entries(policy)) check(`policy for ${name}`, verdictField, verdict)
+  // A rule that is misspelt would otherwise be no rule at all.
+  const known = [...builtIn, ...Object.keys(tools), '*']
+  const strangers = Object.keys(policy).filter((name) => !known.includes(name))
+  if (strangers.length > 0) throw unknown('tool in the policy', strangers, known)
 }
 
 /** The job tools check their own options as they are made, so they are made once on a spare registry. */
@@ -76,11 +87,8 @@ function jobToolNames(options: AgentOptions): string[] {
   try {
     const delegation = delegationOf(options, (name) => ({ name, start: () => Promise.reject() }))
     const owner = jobs.createOwner(options.id ?? 'spare')
-    return Object.keys(createJobTools({ ...options, ...delegation, jobs, owner }).tools)
+    return Object.keys(createJobTools(jobToolsSchema.pick({ ...options, ...delegation, jobs, owner })).tools)
   } finally {
     void jobs.dispose()
   }
 }
-
-const isRecord = (value: unknown): boolean =>
-  typeof value === 'object' && value !== null && !('then' in value || Symbol.iterator in value)

@@ -1,7 +1,8 @@
 import type { CallSettings, generateText, LanguageModel, ToolSet } from 'ai'
 import type { RegistrySource } from '../../../actors/index.js'
 import type { Verdict } from '../../../machines/agent/call-machine.js'
-import { checkChoice } from '../../options/checks.js'
+import { choice as oneOf } from '../../options/fields.js'
+import { check as checkValue } from '../../options/schema.js'
 import { optionsOf, type Check } from '../../producers/shell/check.js'
 import type { SubagentProvider } from '../../producers/subagent/provider.js'
 import type { JobTool, JobToolsOptions } from '../tools/index.js'
@@ -95,7 +96,7 @@ export function delegationOf(options: AgentOptions, provide: (name: InProcess) =
   const { subagents = [], workflow, ralph } = options
   const bind = (choice: ProviderChoice): SubagentProvider => {
     if (typeof choice !== 'string') return choice
-    checkChoice('provider', choice, ['spawn', 'fork'])
+    checkValue('provider', oneOf(['spawn', 'fork']), choice)
     return provide(choice)
   }
   return {

@@ -1,17 +1,20 @@
 import type { Verdict } from '../../../machines/agent/call-machine.js'
 import { attempt } from '../../flow/attempt.js'
-import { checkChoice } from '../../options/checks.js'
+import { choice } from '../../options/fields.js'
+import { check } from '../../options/schema.js'
 import { bareId } from '../tools/context.js'
 import { messagesOf } from './messages.js'
 import type { AgentTool, ToolCall } from './options.js'
 import type { Session } from './session.js'
+
+export const verdictField = choice(['allow', 'deny', 'ask'])
 
 export async function verdictOn(session: Session, call: ToolCall, tool: AgentTool): Promise<Verdict> {
   const { policy = {} } = session.options
   const verdict =
     typeof policy === 'function' ? await policy(call) : (own(policy, call.name) ?? own(policy, '*'))
   if (verdict === undefined) return byDefault(session, call, tool)
-  checkChoice('verdict of the policy', verdict, ['allow', 'deny', 'ask'])
+  check('verdict of the policy', verdictField, verdict)
   return verdict
 }
 

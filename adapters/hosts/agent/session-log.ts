@@ -1,7 +1,8 @@
 import { resolve } from 'node:path'
 import { JobError } from '../../../actors/index.js'
 import { attempt } from '../../flow/attempt.js'
-import { checkText } from '../../options/checks.js'
+import { text } from '../../options/fields.js'
+import { check } from '../../options/schema.js'
 import { expandHome } from '../../options/expand-home.js'
 import { lastIndexOf, latestGoal, type NewEntry, type SessionEntry } from './entries.js'
 import { inUse, LogFile } from './log-file.js'
@@ -26,7 +27,7 @@ export class WritableLog implements SessionLog {
   #unlock: (() => void) | undefined
 
   constructor(file: string | undefined) {
-    if (file !== undefined) checkText('log file', file)
+    if (file !== undefined) check('log file', text, file)
     this.#file = file === undefined ? undefined : new LogFile(resolve(expandHome(file)))
     this.file = this.#file?.path
     this.entries = this.#file?.entries ?? []

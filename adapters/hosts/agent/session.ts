@@ -3,6 +3,7 @@ import type { AnyActorRef } from 'xstate'
 import type { JobRegistry, Owner } from '../../../actors/index.js'
 import type { AgentEvent, AgentNews } from '../../../machines/agent/agent-setup.js'
 import { attempt } from '../../flow/attempt.js'
+import { jobToolsSchema } from '../tools/create-job-tools.js'
 import { createJobTools, type JobTools, type JobToolsOptions } from '../tools/index.js'
 import { jobLine } from '../tools/wording.js'
 import { jobIdsIn, lastIndexOf, type NewEntry } from './entries.js'
@@ -55,10 +56,12 @@ export class Session {
   ) {
     this.view = new View(log.entries)
     this.jobTools = createJobTools({
-      ...(options as Omit<AgentOptions, keyof Delegation>),
-      ...delegation(this),
-      jobs,
-      owner,
+      ...jobToolsSchema.pick({
+        ...(options as Omit<AgentOptions, keyof Delegation>),
+        ...delegation(this),
+        jobs,
+        owner,
+      }),
       wake: ({ text }) => this.wake(text),
     })
     this.tools = { ...(this.jobTools.tools as Record<string, AgentTool>), ...options.tools }

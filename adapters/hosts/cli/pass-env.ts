@@ -27,9 +27,10 @@ export async function environmentFrom(flag: string[] = [], refuse: (message: str
     else if (/^[A-Za-z_]\w*$/.test(name)) env[name] = value
     else refuse(`--pass-env NAME=value needs the name of one variable, got "${name}"`)
   }
-  const { checkPassEnv } = await import('../../credentials/check-pass-env.js')
+  const { passEnvField } = await import('../../credentials/pass-env.js')
+  const { check } = await import('../../options/schema.js')
   try {
-    checkPassEnv(passEnv, '--pass-env')
+    check('--pass-env', passEnvField, passEnv)
   } catch (error) {
     refuse(messageOf(error))
   }

@@ -1,5 +1,5 @@
 import type { RegistryOptions } from '../../../actors/index.js'
-import { invalid } from '../../options/checks.js'
+import { invalid } from '../../options/schema.js'
 import type { InspectorOptions } from '../inspector/index.js'
 
 const limitKeys = ['maxConcurrentJobsPerOwner', 'maxFinishedJobsPerOwner', 'stopTimeoutMs'] as const

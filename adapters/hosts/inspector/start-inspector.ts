@@ -1,5 +1,6 @@
 import type { InspectionEvent } from 'xstate'
-import { invalid } from '../../options/checks.js'
+import { flag, passedOn } from '../../options/fields.js'
+import { invalid, optional, schemaOf } from '../../options/schema.js'
 import { Board } from './board.js'
 import { routesFor } from './routes.js'
 import { serveLocally } from './server.js'
@@ -14,6 +15,8 @@ export interface InspectorOptions {
   viewerUrl?: string | undefined
 }
 
+const schema = schemaOf<InspectorOptions>(optional({ port: passedOn, quiet: flag, viewerUrl: passedOn }))
+
 export interface Inspector extends AsyncDisposable {
   /** Whoever has it can read every job's output and stop any job. */
   readonly url: string
@@ -24,6 +27,7 @@ export interface Inspector extends AsyncDisposable {
 
 /** Serves a page of the jobs of every registry that `inspect` observes. It does not keep the process alive. */
 export async function startInspector(options: InspectorOptions = {}): Promise<Inspector> {
+  schema.check(options)
   const { port = 0, quiet = false, viewerUrl = 'https://stately.ai/inspect' } = options
   if (!/^https?:\/\//.test(viewerUrl) || !URL.canParse(viewerUrl)) {
     throw invalid('viewerUrl', `an http or https URL, got ${viewerUrl}`)

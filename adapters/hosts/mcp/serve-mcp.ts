@@ -1,6 +1,9 @@
 import type { Readable, Writable } from 'node:stream'
 import { serveStdio } from '@modelcontextprotocol/server/stdio'
 import { createJobRegistry, type JobRegistry, type Owner } from '../../../actors/index.js'
+import { string, withMethod } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
+import { jobToolsSchema, registryField, toolFields } from '../tools/create-job-tools.js'
 import { createJobTools, type JobToolsOptions } from '../tools/index.js'
 import { DroppedResults } from './dropped-results.js'
 import { createServer } from './server.js'
@@ -19,6 +22,16 @@ export interface McpOptions extends Omit<
   stdout?: Writable | undefined
 }
 
+export const mcpSchema = schemaOf<McpOptions>({
+  ...toolFields,
+  ...optional({
+    jobs: registryField,
+    instructions: string,
+    stdin: withMethod('read', 'a readable stream'),
+    stdout: withMethod('write', 'a writable stream'),
+  }),
+})
+
 export interface McpSession {
   readonly jobs: JobRegistry
   /** The connection. The model reaches the jobs that a program starts for it, and hears of their endings. */
@@ -33,6 +46,7 @@ const defaultMaxWaitMs = 50_000
 
 /** Serves the job tools over stdio, to clients of the current protocol and of the 2025 ones. */
 export function serveMcp(options: McpOptions = {}): McpSession {
+  mcpSchema.check(options)
   const {
     jobs = createJobRegistry(),
     stdin = process.stdin,
@@ -41,9 +55,7 @@ export function serveMcp(options: McpOptions = {}): McpSession {
   } = options
   const owner = jobs.createOwner('mcp')
   const tools = createJobTools({
-    ...options,
-    jobs,
-    owner,
+    ...jobToolsSchema.pick({ ...options, jobs, owner }),
     maxWaitMs,
     delivery: 'quiet',
     promoteDelegations: true,

@@ -1,10 +1,13 @@
 import { isAbsolute, join } from 'node:path'
 import * as z from 'zod'
 import type { JobStart } from '../../../actors/index.js'
-import { checkPassEnv } from '../../credentials/check-pass-env.js'
+import { passEnvField } from '../../credentials/pass-env.js'
 import { withoutCredentials } from '../../credentials/withhold.js'
 import { expandHome } from '../../options/expand-home.js'
 import { shellJob, type ShellJobOptions } from '../../producers/shell/index.js'
+import { callable } from '../../options/fields.js'
+import { optional } from '../../options/schema.js'
+import { commandFields } from '../../producers/shell/options.js'
 import { rawArgument, type ToolContext } from './context.js'
 import { runInForeground, startInBackground, type RunAnswer } from './run-job.js'
 import { defineTool } from './tool.js'
@@ -20,9 +23,10 @@ export interface BashOptions extends Pick<
   shell?: ((options: ShellJobOptions) => JobStart) | undefined
 }
 
+export const bashFields = { ...commandFields, ...optional({ passEnv: passEnvField, shell: callable }) }
+
 export function bashTool(context: ToolContext, options: BashOptions) {
   const { cwd = '.', env, passEnv = [], graceMs, maxLogBytes, maxTotalLogBytes, shell = shellJob } = options
-  checkPassEnv(passEnv)
   return defineTool(context.closed, {
     effect: 'runs',
     description:

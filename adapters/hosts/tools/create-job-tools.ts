@@ -6,10 +6,11 @@ import {
   type Notices,
   type Owner,
 } from '../../../actors/index.js'
-import { checkLimits } from '../../options/checks.js'
-import { bashTool, type BashOptions } from './bash.js'
+import { flag, limit, passedOn, withMethod } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
+import { bashFields, bashTool, type BashOptions } from './bash.js'
 import type { ToolContext } from './context.js'
-import { delegationTools, type DelegationOptions, type Runner } from './delegation.js'
+import { delegationFields, delegationTools, type DelegationOptions, type Runner } from './delegation.js'
 import { jobInputTool, jobKillTool } from './job-control.js'
 import { jobListTool } from './job-list.js'
 import { JobMemory } from './job-memory.js'
@@ -33,6 +34,22 @@ export interface JobToolsOptions extends BashOptions, DelegationOptions, NoticeO
   maxWaitMs?: number | undefined
 }
 
+/** What the MCP server and the agent take too. */
+export const toolFields = {
+  ...bashFields,
+  ...delegationFields,
+  ...optional({ outputLimitBytes: limit, foregroundMs: limit, defaultWaitMs: limit, maxWaitMs: limit }),
+}
+
+export const registryField = withMethod('createOwner', 'a registry, as createJobRegistry() gives')
+
+export const jobToolsSchema = schemaOf<JobToolsOptions>({
+  jobs: registryField,
+  owner: passedOn,
+  ...toolFields,
+  ...optional({ promoteDelegations: flag, wake: passedOn, delivery: passedOn, maxWakes: passedOn }),
+})
+
 export interface JobTools extends AsyncDisposable {
   readonly tools: ReturnType<typeof toolsFor>
   /** A few lines for the system prompt. */
@@ -52,6 +69,7 @@ const guidance = [
 
 /** The model's tools and notices for one owner, which has a controller from now until they are disposed of. */
 export function createJobTools(options: JobToolsOptions): JobTools {
+  jobToolsSchema.check(options)
   const { jobs, owner, wake, delivery, maxWakes } = options
   const closing = new AbortController()
   setMaxListeners(0, closing.signal)
@@ -119,7 +137,5 @@ function limitsOf(options: JobToolsOptions) {
     defaultWaitMs = 30_000,
     maxWaitMs = 600_000,
   } = options
-  const limits = { outputLimitBytes, foregroundMs, defaultWaitMs, maxWaitMs }
-  checkLimits(limits)
-  return limits
+  return { outputLimitBytes, foregroundMs, defaultWaitMs, maxWaitMs }
 }

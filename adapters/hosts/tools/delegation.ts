@@ -1,9 +1,10 @@
 import * as z from 'zod'
 import { JobError, type JobStart } from '../../../actors/index.js'
 import { attempt } from '../../flow/attempt.js'
-import { checkLimits } from '../../options/checks.js'
+import { count, limit, listOf, passedOn } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
 import type { SubagentProvider } from '../../producers/subagent/provider.js'
-import { checkProvider, subagentJob } from '../../producers/subagent/subagent-job.js'
+import { providerField, subagentJob } from '../../producers/subagent/subagent-job.js'
 import { defaultMaxRounds, ralphJob, type RalphJobOptions } from '../../producers/workflow/ralph-job.js'
 import { workflowJob, type WorkflowJobOptions } from '../../producers/workflow/workflow-job.js'
 import { runAlone, type RunAnswer } from './run-job.js'
@@ -21,6 +22,16 @@ export interface DelegationOptions {
   /** The levels of delegation allowed from here. Default: 3. */
   maxDepth?: number | undefined
 }
+
+export const delegationFields = optional({
+  subagents: listOf('a list of providers', providerField),
+  workflow: passedOn,
+  ralph: passedOn,
+  maxDepth: count,
+})
+
+type AloneOptions = DelegationOptions & { outputLimitBytes?: number | undefined }
+const schema = schemaOf<AloneOptions>({ ...delegationFields, ...optional({ outputLimitBytes: limit }) })
 
 type DelegationTool = JobTool<unknown, RunAnswer>
 
@@ -40,11 +51,9 @@ const run_in_background = z
   .describe('Gives a job id at once. You are told when it finishes.')
 
 /** The delegation tools for a host with no registry. Their calls run in the foreground only. */
-export function createDelegationTools(
-  options: DelegationOptions & { outputLimitBytes?: number | undefined },
-): DelegationTools {
+export function createDelegationTools(options: AloneOptions): DelegationTools {
+  schema.check(options)
   const { outputLimitBytes = 1024 * 1024 } = options
-  checkLimits({ outputLimitBytes })
   const run: Runner = (job, inBackground, signal) => {
     if (!inBackground) return runAlone(job, signal, outputLimitBytes)
     throw new JobError(
@@ -57,10 +66,8 @@ export function createDelegationTools(
 
 export function delegationTools(closed: AbortSignal | undefined, run: Runner, options: DelegationOptions) {
   const { subagents = [], workflow, ralph, maxDepth } = options
-  checkLimits({ maxDepth }, 0)
   const tools: DelegationTools = {}
   for (const provider of subagents) {
-    checkProvider(provider)
     const name = `subagent_${provider.name.replace(/\W/g, '_').slice(0, 40)}` as const
     if (tools[name]) {
       throw new JobError(
@@ -70,7 +77,6 @@ export function delegationTools(closed: AbortSignal | undefined, run: Runner, op
     }
     tools[name] = subagentTool(closed, run, { provider, maxDepth })
   }
-  for (const fixed of [workflow, ralph]) if (fixed) checkProvider(fixed.provider)
   if (workflow) tools.workflow = workflowTool(closed, run, { ...workflow, maxDepth })
   if (ralph) tools.ralph = ralphTool(closed, run, { ...ralph, maxDepth })
   return tools

@@ -1,6 +1,7 @@
 // The options that both sides share. This file loads no peer, so the command line can check its flags with it.
 import { isIP } from 'node:net'
-import { invalid } from '../../options/checks.js'
+import { passedOn, passing, string, whole } from '../../options/fields.js'
+import { invalid, optional, schemaOf } from '../../options/schema.js'
 
 export interface ServerOptions {
   /** `redis://[user:password@]host[:port][/db][?query]`, or `rediss://` for TLS. */
@@ -20,24 +21,30 @@ export interface RemoteOptions extends ServerOptions {
 
 export type Patience = { lostAfterMs: number; maxPauseMs: number }
 
-const longestMs = 86_400_000
+const isQueueName = (name: unknown) => typeof name === 'string' && /^[\w.-]{1,100}$/.test(name)
+const patience = whole('1,000 to 86,400,000', 1000, 86_400_000)
+
+export const serverFields = {
+  url: passedOn,
+  ...optional({ queue: passing('up to 100 letters, digits, dots, - and _', isQueueName), password: string }),
+}
+
+const schema = schemaOf<RemoteOptions>({
+  ...serverFields,
+  ...optional({ lostAfterMs: patience, maxPauseMs: patience }),
+})
 
 /** Fills in the defaults, also for a ticket or an order that names no `maxPauseMs`. */
 export function patienceFrom(options: Pick<RemoteOptions, keyof Patience> = {}): Patience {
   const { lostAfterMs = 15_000, maxPauseMs = 600_000 } = options
-  for (const [name, value] of Object.entries({ lostAfterMs, maxPauseMs })) {
-    if (!(Number.isInteger(value) && value >= 1000 && value <= longestMs)) {
-      throw invalid(name, `1,000 to 86,400,000, got ${value}`)
-    }
-  }
   return { lostAfterMs, maxPauseMs: Math.max(lostAfterMs, maxPauseMs) }
 }
 
 export type Settings = ReturnType<typeof settingsFrom>
 
 export function settingsFrom(options: RemoteOptions) {
+  schema.check(options)
   const { url, password, queue = 'default' } = options
-  if (!/^[\w.-]{1,100}$/.test(queue)) throw invalid('queue', 'up to 100 letters, digits, dots, - and _')
   return { queue, patience: patienceFrom(options), connection: connectionFrom(url, password) }
 }
 

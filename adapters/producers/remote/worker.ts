@@ -1,16 +1,17 @@
 import { setMaxListeners } from 'node:events'
 import { resolve } from 'node:path'
 import type { Job } from 'bullmq'
-import { checkPassEnv } from '../../credentials/check-pass-env.js'
-import { checkLimits } from '../../options/checks.js'
+import { passEnvField } from '../../credentials/pass-env.js'
+import { callable, environment, limit, processText } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
 import { messageOf } from '../../text/wording.js'
 import { within } from '../../flow/within.js'
-import { checkDirectory } from '../shell/options.js'
+import { checkDirectory } from '../shell/directory.js'
 import { bullmq } from './peers.js'
 import { notYet } from './script.js'
 import { serveJob, type Workplace } from './serve-job.js'
 import { farewellMs, ignore, isReply, Server } from './server.js'
-import { patienceFrom, settingsFrom, type ServerOptions } from './settings.js'
+import { patienceFrom, serverFields, settingsFrom, type ServerOptions } from './settings.js'
 
 export interface WorkerOptions extends ServerOptions {
   /** The most commands at a time. Default: 10. */
@@ -24,6 +25,17 @@ export interface WorkerOptions extends ServerOptions {
   /** Default: `console.warn`. */
   onWarning?: ((message: string) => void) | undefined
 }
+
+const schema = schemaOf<WorkerOptions>({
+  ...serverFields,
+  ...optional({
+    concurrency: limit,
+    cwd: processText,
+    passEnv: passEnvField,
+    env: environment,
+    onWarning: callable,
+  }),
+})
 
 export interface RemoteWorker extends AsyncDisposable {
   /** Takes no more jobs, and resolves once those that it has have ended and been reported. */
@@ -41,16 +53,18 @@ const tidy = { removeOnComplete: { count: 0 }, removeOnFail: { count: 0 } }
 
 /** Resolves once it takes jobs, and rejects if the server refuses it or is out of reach for 15 s. */
 export async function startWorker(options: WorkerOptions): Promise<RemoteWorker> {
+  schema.check(options)
   const {
+    url,
+    queue,
+    password,
     concurrency = 10,
     passEnv = [],
     onWarning = (message) => console.warn(`xstate-jobs: ${message}`),
   } = options
-  checkLimits({ concurrency })
-  checkPassEnv(passEnv)
   const cwd = resolve(options.cwd ?? '.')
   checkDirectory(cwd)
-  const server = new Server(settingsFrom(options), 'workers')
+  const server = new Server(settingsFrom({ url, queue, password }), 'workers')
   try {
     await server.ask(atStart, () => server.sayPresent())
   } catch (error) {

@@ -1,6 +1,7 @@
 import type { JobRead, JobStart } from '../../../actors/index.js'
-import { checkPassEnv } from '../../credentials/check-pass-env.js'
-import { checkLimits } from '../../options/checks.js'
+import { passEnvField } from '../../credentials/pass-env.js'
+import { limit, passedOn } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
 import { withoutCredentials } from '../../credentials/withhold.js'
 import { exitCodeOf } from './exit-code.js'
 import type { ShellJobOptions } from './options.js'
@@ -17,6 +18,11 @@ interface CheckOptions extends Pick<ShellJobOptions, 'command' | 'cwd' | 'env' |
 /** Runs a job to its end, and gives that much of its output. */
 export type RunToEnd = (job: JobStart, maxBytes: number) => Promise<JobRead>
 
+const schema = schemaOf<CheckOptions>({
+  command: passedOn,
+  ...optional({ cwd: passedOn, env: passedOn, timeoutMs: limit, passEnv: passEnvField }),
+})
+
 const shownBytes = 2000
 
 export function optionsOf(check: Check): CheckOptions {
@@ -25,9 +31,8 @@ export function optionsOf(check: Check): CheckOptions {
 
 /** Refuses a bad check at once. The function runs it, and gives what to tell the model if it did not pass. */
 export function prepareCheck(check: Check): (run: RunToEnd) => Promise<string | undefined> {
+  schema.check(optionsOf(check), 'check')
   const { command, cwd, env, passEnv = [], timeoutMs = 600_000 } = optionsOf(check)
-  checkLimits({ 'check.timeoutMs': timeoutMs })
-  checkPassEnv(passEnv, 'check.passEnv')
   // It runs code that the model may have changed, and the model reads what it prints.
   const declare = () => shellJob({ command, cwd, timeoutMs, env: { ...withoutCredentials(passEnv), ...env } })
   declare()

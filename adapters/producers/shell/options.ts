@@ -1,5 +1,7 @@
-import { accessSync, constants, statSync } from 'node:fs'
+import * as z from 'zod/mini'
 import { JobError, type Owner } from '../../../actors/index.js'
+import { delay, environment, flag, limit, passedOn, processText } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
 
 export interface ShellJobOptions {
   /** Runs through `bash -c`. */
@@ -27,48 +29,28 @@ export interface ShellJobOptions {
   maxTotalLogBytes?: number | undefined
 }
 
+/** What the tools and the agent take too, for all their commands. */
+export const commandFields = optional({
+  cwd: processText,
+  env: environment,
+  graceMs: delay,
+  maxLogBytes: limit,
+  maxTotalLogBytes: limit,
+})
+
+const shape = {
+  command: processText.check(z.regex(/\S/, 'it is empty; give the command to run')),
+  ...commandFields,
+  ...optional({ stdin: flag, keepDescendants: flag, persist: flag }),
+  ...optional({ owner: passedOn, label: passedOn, timeoutMs: passedOn, outputLimitBytes: passedOn }),
+}
+
+const schema = schemaOf<ShellJobOptions>(shape, Object.keys(shape))
+
 export function checkOptions(options: ShellJobOptions): void {
-  const { command, cwd, env = {}, graceMs, maxLogBytes, maxTotalLogBytes } = options
-  checkString('command', command)
-  if (command.trim() === '') refuse('command', 'it is empty; give the command to run')
+  schema.check(options)
   for (const name of ['stdin', 'keepDescendants'] as const) {
-    if (options.persist && options[name])
-      refuse('persist', `it cannot go with ${name}; leave one of them out`)
+    if (!options.persist || !options[name]) continue
+    throw new JobError('invalid-job', `invalid persist: it cannot go with ${name}; leave one of them out`)
   }
-  if (cwd !== undefined) checkString('cwd', cwd)
-  if (typeof env !== 'object' || env === null || Array.isArray(env)) {
-    refuse('env', 'expected an object of names and values')
-  }
-  for (const [name, value] of Object.entries(env)) {
-    if (!/^[^=\0]+$/.test(name)) refuse('env', `${JSON.stringify(name)} cannot be a variable's name`)
-    if (value !== undefined) checkString(`env.${name}`, value)
-  }
-  if (graceMs !== undefined && !(Number.isFinite(graceMs) && graceMs >= 0)) {
-    refuse('graceMs', `expected a finite number of milliseconds, 0 or more, got ${graceMs}`)
-  }
-  for (const [name, limit] of Object.entries({ maxLogBytes, maxTotalLogBytes })) {
-    if (limit !== undefined && !(Number.isSafeInteger(limit) && limit > 0)) {
-      refuse(name, `expected a positive safe integer, got ${limit}`)
-    }
-  }
-}
-
-/** A failed spawn would blame bash for a missing directory. */
-export function checkDirectory(cwd: string): void {
-  try {
-    if (!statSync(cwd).isDirectory()) throw new Error('it is not a directory')
-    accessSync(cwd, constants.X_OK)
-  } catch (error) {
-    const { code, message } = error as NodeJS.ErrnoException
-    refuse(`working directory ${cwd}`, code === 'ENOENT' ? 'it does not exist' : message)
-  }
-}
-
-function checkString(name: string, value: unknown): void {
-  if (typeof value !== 'string') refuse(name, `expected a string, got ${typeof value}`)
-  if (value.includes('\0')) refuse(name, 'it holds a NUL character, which a process cannot be given')
-}
-
-function refuse(what: string, why: string): never {
-  throw new JobError('invalid-job', `invalid ${what}: ${why}`)
 }

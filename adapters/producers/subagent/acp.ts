@@ -1,13 +1,14 @@
 import { basename, resolve } from 'node:path'
 import { PassThrough, Readable, Writable } from 'node:stream'
-import { checkChoice, checkText } from '../../options/checks.js'
+import { choice, string, text } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
 import { loadPeer } from '../../package/peers.js'
 import { within } from '../../flow/within.js'
 import { modelSetting } from './acp-model.js'
 import { claudeCodeVariables } from './claude-code-settings.js'
 import { codexVariables } from './codex-settings.js'
 import { googleVariables, type Environment } from './environment.js'
-import { programProvider, type Launch, type ProgramOptions } from './program.js'
+import { programFields, programProvider, type Launch, type ProgramOptions } from './program.js'
 import type { SubagentAnswer, SubagentProvider, SubagentRequest } from './provider.js'
 
 export interface AcpOptions extends ProgramOptions {
@@ -17,6 +18,12 @@ export interface AcpOptions extends ProgramOptions {
   /** One of the models that the agent offers for a session. Default: the agent's own choice. */
   model?: string | undefined
 }
+
+const schema = schemaOf<AcpOptions>({
+  ...programFields,
+  command: text,
+  ...optional({ permissions: choice(['reject', 'allow']), model: string }),
+})
 
 interface Settings {
   cwd: string
@@ -34,9 +41,8 @@ const sdk = '@agentclientprotocol/sdk'
 
 /** Delegates to any agent that speaks the Agent Client Protocol on stdio. It needs `@agentclientprotocol/sdk`. */
 export function acpProvider(options: AcpOptions): SubagentProvider {
+  schema.check(options)
   const { command, permissions = 'reject', model } = options
-  checkText('command', command)
-  checkChoice('permissions', permissions, ['reject', 'allow'])
   const product = {
     name: 'acp',
     description: `The agent ${basename(command)}.`,

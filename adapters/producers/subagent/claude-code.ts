@@ -1,7 +1,8 @@
-import { checkChoice, checkList, invalid } from '../../options/checks.js'
+import { choice, flag, string, strings } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
 import { claudeCodeVariables, distrusting, hidingFromCommands } from './claude-code-settings.js'
 import { readAnswer } from './json-lines.js'
-import { programProvider, type Launch, type Program, type ProgramOptions } from './program.js'
+import { programFields, programProvider, type Launch, type Program, type ProgramOptions } from './program.js'
 import type { SubagentAnswer, SubagentProvider, SubagentRequest } from './provider.js'
 
 const permissionModes = ['dontAsk', 'plan', 'acceptEdits', 'auto', 'bypassPermissions'] as const
@@ -17,6 +18,16 @@ export interface ClaudeCodeOptions extends ProgramOptions {
   model?: string | undefined
 }
 
+const schema = schemaOf<ClaudeCodeOptions>({
+  ...programFields,
+  ...optional({
+    permissionMode: choice(permissionModes),
+    allowedTools: strings,
+    trustProject: flag,
+    model: string,
+  }),
+})
+
 interface ClaudeEvent {
   type?: string
   subtype?: string
@@ -28,10 +39,8 @@ interface ClaudeEvent {
 
 /** Delegates to `claude -p`, with the user's own login and settings. */
 export function claudeCodeProvider(options: ClaudeCodeOptions = {}): SubagentProvider {
+  schema.check(options)
   const { permissionMode = 'dontAsk', allowedTools = [], trustProject = false, model } = options
-  checkChoice('permissionMode', permissionMode, permissionModes)
-  checkList('allowedTools', allowedTools)
-  if (typeof trustProject !== 'boolean') throw invalid('trustProject', 'true or false')
   const product = {
     name: 'claude-code',
     description: `Claude Code, a coding agent, in its ${permissionMode} permission mode.`,

@@ -1,8 +1,9 @@
 import { attempt } from '../../flow/attempt.js'
-import { checkChoice, checkList } from '../../options/checks.js'
+import { choice, string, strings } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
 import { codexVariables, confining, hidingFromCommands } from './codex-settings.js'
 import { readAnswer } from './json-lines.js'
-import { programProvider, type Launch, type Program, type ProgramOptions } from './program.js'
+import { programFields, programProvider, type Launch, type Program, type ProgramOptions } from './program.js'
 import type { SubagentAnswer, SubagentProvider, SubagentRequest } from './provider.js'
 
 const sandboxes = ['read-only', 'workspace-write', 'danger-full-access'] as const
@@ -15,6 +16,11 @@ export interface CodexOptions extends ProgramOptions {
   /** Default: the one in the user's Codex configuration. */
   model?: string | undefined
 }
+
+const schema = schemaOf<CodexOptions>({
+  ...programFields,
+  ...optional({ sandbox: choice(sandboxes), mcpServers: strings, model: string }),
+})
 
 interface CodexEvent {
   type?: string
@@ -30,9 +36,8 @@ interface ErrorBody {
 
 /** Delegates to `codex exec`, with the user's own login and configuration. */
 export function codexProvider(options: CodexOptions = {}): SubagentProvider {
+  schema.check(options)
   const { sandbox = 'read-only', mcpServers = [], model } = options
-  checkChoice('sandbox', sandbox, sandboxes)
-  checkList('mcpServers', mcpServers)
   const product = {
     name: 'codex',
     description: `Codex, a coding agent, in its ${sandbox} sandbox.`,

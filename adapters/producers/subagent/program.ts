@@ -2,15 +2,16 @@ import { resolve } from 'node:path'
 import { PassThrough, type Writable } from 'node:stream'
 import which from 'which'
 import { createOutputLog } from '../../../actors/index.js'
-import { checkPassEnv } from '../../credentials/check-pass-env.js'
-import { checkLimits, checkList, checkText } from '../../options/checks.js'
+import { passEnvField } from '../../credentials/pass-env.js'
+import { environment, limit, processText, string, strings, text } from '../../options/fields.js'
+import { optional } from '../../options/schema.js'
 import { hidden } from '../../credentials/shapes.js'
 import { redact } from '../../credentials/withhold.js'
 import type { OnOutput } from '../../process/output-pipe.js'
 import { defaultGraceMs, describeExit, processes } from '../../process/process-host.js'
 import { messageOf } from '../../text/wording.js'
 import { within } from '../../flow/within.js'
-import { checkDirectory } from '../shell/options.js'
+import { checkDirectory } from '../shell/directory.js'
 import { depthEnvironment } from './depth.js'
 import { environmentFor, type Environment } from './environment.js'
 import type { SubagentAnswer, SubagentProvider, SubagentRequest, SubagentRun } from './provider.js'
@@ -31,6 +32,17 @@ export interface ProgramOptions {
   /** The deadline of each run. Default: 30 minutes. */
   timeoutMs?: number | undefined
 }
+
+export const programFields = optional<keyof ProgramOptions>({
+  name: text,
+  description: string,
+  command: text,
+  args: strings,
+  cwd: processText,
+  env: environment,
+  passEnv: passEnvField,
+  timeoutMs: limit,
+})
 
 /** What is particular to one product. The user's options override its name, description and command. */
 export interface Product {
@@ -72,11 +84,6 @@ const shortestKey = 16
 export function programProvider(product: Product, options: ProgramOptions): SubagentProvider {
   const { name = product.name, description = product.description, timeoutMs = 30 * 60_000 } = options
   const command = options.command ?? product.command
-  checkText('command', command)
-  checkText('name', name)
-  checkList('args', options.args ?? [])
-  checkPassEnv(options.passEnv ?? [])
-  checkLimits({ timeoutMs })
   return {
     name,
     description,

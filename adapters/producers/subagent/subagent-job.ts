@@ -1,5 +1,7 @@
+import * as z from 'zod/mini'
 import { asyncJob, type JobOutcome, type JobStart, type Owner } from '../../../actors/index.js'
-import { checkLimits, checkText, invalid } from '../../options/checks.js'
+import { count, limit, passedOn, text, withMethod } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
 import { redact } from '../../credentials/withhold.js'
 import { oneLine } from '../../text/wording.js'
 import { depthForChild } from './depth.js'
@@ -19,15 +21,27 @@ export interface SubagentJobOptions {
   maxDepth?: number | undefined
 }
 
+export const providerField = z.pipe(
+  withMethod('start', '{ name, start }, as codexProvider() gives'),
+  z.object({ name: text, timeoutMs: z.optional(limit) }),
+)
+
+const schema = schemaOf<SubagentJobOptions>(
+  {
+    provider: providerField,
+    description: text,
+    prompt: text,
+    ...optional({ maxDepth: count, owner: passedOn, timeoutMs: passedOn, outputLimitBytes: passedOn }),
+  },
+  ['description', 'prompt'],
+)
+
 const longestDiagnosticBytes = 400
 
 /** Declares one fresh run of another agent. Its output is the final answer, and it settles after disposal. */
 export function subagentJob(options: SubagentJobOptions): JobStart {
+  schema.check(options)
   const { provider, description, prompt, owner, outputLimitBytes } = options
-  checkProvider(provider)
-  checkText('description', description, 'invalid-job')
-  checkText('prompt', prompt, 'invalid-job')
-  checkLimits({ maxDepth: options.maxDepth }, 0)
   const timeoutMs = options.timeoutMs ?? provider.timeoutMs
   const label = redact(description)
   const declaration = { kind: 'subagent', label, owner, timeoutMs, outputLimitBytes } as const
@@ -40,13 +54,6 @@ export function subagentJob(options: SubagentJobOptions): JobStart {
       ).run(...given)
     },
   }
-}
-
-export function checkProvider(provider: SubagentProvider | undefined): void {
-  if (typeof provider?.start !== 'function')
-    throw invalid('provider', '{ name, start }, as codexProvider() gives')
-  checkText('provider name', provider.name)
-  checkLimits({ 'provider timeoutMs': provider.timeoutMs })
 }
 
 /** Undefined means that the run was cancelled before it had an answer. */

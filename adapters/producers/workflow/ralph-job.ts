@@ -1,9 +1,10 @@
 import type { JobStart } from '../../../actors/index.js'
-import { checkLimits, checkText } from '../../options/checks.js'
+import { limit, passedOn, text } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
 import { clip, messageOf, oneLine } from '../../text/wording.js'
 import { prepareCheck, type Check } from '../shell/check.js'
 import { jsonIn } from './json-in-answer.js'
-import { runJob, type RunOptions } from './run.js'
+import { runFields, runJob, type RunOptions } from './run.js'
 
 export interface RalphJobOptions extends RunOptions {
   objective: string
@@ -11,6 +12,11 @@ export interface RalphJobOptions extends RunOptions {
   maxRounds?: number | undefined
   check?: Check | undefined
 }
+
+const schema = schemaOf<RalphJobOptions>(
+  { ...runFields, objective: text, ...optional({ maxRounds: limit, check: passedOn }) },
+  ['objective'],
+)
 
 /** All that one round hands to the next, apart from the files that it changed. */
 type Report = { status: 'continue' | 'complete' | 'blocked'; summary: string; next: string }
@@ -23,9 +29,8 @@ const longestFieldBytes = 2000
  * where `status` is `complete`, `blocked`, `round-limit` or `failed`.
  */
 export function ralphJob(options: RalphJobOptions): JobStart {
+  schema.check(options)
   const { objective, maxRounds = defaultMaxRounds } = options
-  checkText('objective', objective, 'invalid-job')
-  checkLimits({ maxRounds })
   const check = options.check === undefined ? undefined : prepareCheck(options.check)
 
   return runJob({ ...options, label: options.label ?? `ralph: ${oneLine(objective, 120)}` }, async (run) => {

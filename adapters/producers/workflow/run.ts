@@ -1,12 +1,13 @@
 import { setMaxListeners } from 'node:events'
 import { asyncJob } from '../../../actors/index.js'
 import type { JobOutcome, JobStart, Json, Owner, WorkContext } from '../../../actors/index.js'
-import { checkLimits } from '../../options/checks.js'
+import { callable, count, passedOn } from '../../options/fields.js'
+import { optional } from '../../options/schema.js'
 import { messageOf, oneLine } from '../../text/wording.js'
 import type { RunToEnd } from '../shell/check.js'
 import { depthForChild } from '../subagent/depth.js'
 import type { SubagentProvider } from '../subagent/provider.js'
-import { checkProvider, subagentJob } from '../subagent/subagent-job.js'
+import { providerField, subagentJob } from '../subagent/subagent-job.js'
 import { lineOf, type WorkflowEvent } from './events.js'
 
 export interface RunOptions {
@@ -20,6 +21,12 @@ export interface RunOptions {
   maxDepth?: number | undefined
   /** Gets the progress as plain data. What it throws or returns is ignored. */
   onEvent?: ((event: WorkflowEvent) => unknown) | undefined
+}
+
+export const runFields = {
+  provider: providerField,
+  ...optional({ owner: passedOn, label: passedOn, timeoutMs: passedOn, outputLimitBytes: passedOn }),
+  ...optional({ maxDepth: count, onEvent: callable }),
 }
 
 /** What a script and Ralph have in common: a stream of events, and jobs of its own. */
@@ -49,9 +56,7 @@ export function runJob(
   work: (run: Run) => Promise<RunResult>,
   preflight?: () => void,
 ): JobStart {
-  const { provider, owner, label, timeoutMs, outputLimitBytes, maxDepth } = options
-  checkProvider(provider)
-  checkLimits({ maxDepth }, 0)
+  const { owner, label, timeoutMs, outputLimitBytes, maxDepth } = options
   const job = asyncJob({ kind: 'workflow', label, owner, timeoutMs, outputLimitBytes }, async (context) => {
     const { run, close } = openRun(options, context)
     const [result] = await Promise.allSettled([work(run)])

@@ -1,10 +1,11 @@
 import { JobError, type JobStart } from '../../../actors/index.js'
-import { checkLimits, checkText } from '../../options/checks.js'
+import { count, limit, passedOn, text } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
 import { messageOf } from '../../text/wording.js'
 import { bodyOf } from './as-written.js'
 import { plainJson } from './plain-json.js'
 import { runScript } from './run-script.js'
-import { runJob, type RunOptions } from './run.js'
+import { runFields, runJob, type RunOptions } from './run.js'
 
 export interface WorkflowJobOptions extends RunOptions {
   /** The body of an async function, with `args`, `agent`, `parallel`, `pipeline`, `phase` and `log` in scope. */
@@ -23,17 +24,25 @@ export interface WorkflowJobOptions extends RunOptions {
   graceMs?: number | undefined
 }
 
+const schema = schemaOf<WorkflowJobOptions>(
+  {
+    ...runFields,
+    script: text,
+    ...optional({ args: passedOn, graceMs: count }),
+    ...optional({ maxConcurrentAgents: limit, maxAgents: limit, maxMemoryMb: limit, maxBusyMs: limit }),
+  },
+  ['script'],
+)
+
 /**
  * Declares a run of an orchestration script. It settles once the script and all its children have gone. The worker
  * thread contains a runaway script, and is no security boundary.
  */
 export function workflowJob(options: WorkflowJobOptions): JobStart {
+  schema.check(options)
   const { script, label = 'workflow', graceMs = 5000 } = options
   const { maxConcurrentAgents = 4, maxAgents = 1000, maxMemoryMb = 256, maxBusyMs = 5000 } = options
-  checkText('script', script, 'invalid-job')
   const limits = { maxConcurrentAgents, maxAgents, maxMemoryMb, maxBusyMs }
-  checkLimits(limits)
-  checkLimits({ graceMs }, 0)
   const args = argsOf(options)
   let body: string
   const job = runJob(

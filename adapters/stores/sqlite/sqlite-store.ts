@@ -2,7 +2,8 @@ import { rmSync } from 'node:fs'
 import { join, resolve } from 'node:path'
 import type Database from 'libsql'
 import { JobError, type JobStore, type PersistentProducer } from '../../../actors/index.js'
-import { checkLimits, checkText } from '../../options/checks.js'
+import { limit, listOf, text, withMethod } from '../../options/fields.js'
+import { check, optional, schemaOf } from '../../options/schema.js'
 import { withRoom } from '../../disk/old-logs.js'
 import { persistentShell } from '../../producers/shell/persistent.js'
 import { recordsIn, type Records } from './records.js'
@@ -19,18 +20,21 @@ export interface SqliteStoreOptions {
   maxTotalLogBytes?: number | undefined
 }
 
+const producer = withMethod('reattach', 'producers such as connectRemote() gives')
+const schema = schemaOf<SqliteStoreOptions>(
+  optional({ producers: listOf('a list', producer), maxTotalLogBytes: limit }),
+)
+
 export interface SqliteStore extends JobStore {
   /** The owners that have stored jobs. Creating one brings its jobs back, and disposing of it removes them. */
   ownerIds(): string[]
 }
 
 /** Opens or makes a state folder, for one registry's `store`. It is locked until that registry is disposed of. */
-export function openSqliteStore(
-  folder: string,
-  { producers = [], maxTotalLogBytes = 1024 ** 3 }: SqliteStoreOptions = {},
-): SqliteStore {
-  checkText('state folder', folder)
-  checkLimits({ maxTotalLogBytes })
+export function openSqliteStore(folder: string, options: SqliteStoreOptions = {}): SqliteStore {
+  check('state folder', text, folder)
+  schema.check(options)
+  const { producers = [], maxTotalLogBytes = 1024 ** 3 } = options
   const root = resolve(folder)
   const known = [persistentShell, ...producers]
   let unlock: (() => void) | undefined

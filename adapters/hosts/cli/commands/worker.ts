@@ -26,7 +26,8 @@ export function addWorkerCommand(program: Command): void {
 async function work(flags: WorkerFlags, command: Command): Promise<void> {
   const environment = await environmentFrom(flags.passEnv, (message) => command.error(message))
   const { startWorker } = await import('../../../producers/remote/index.js')
-  const worker = await startWorker({ ...flags, ...environment, ...serverFrom(flags) })
+  const { concurrency, cwd } = flags
+  const worker = await startWorker({ concurrency, cwd, ...environment, ...serverFrom(flags) })
   const say = (news: string) => process.stderr.write(`xstate-jobs: ${news}\n`)
   let draining = false
   const leave = (): void => {

@@ -1,6 +1,6 @@
 import { createJobRegistry } from '../../../../actors/index.js'
 import { messageOf } from '../../../text/wording.js'
-import { serveMcp } from '../../mcp/index.js'
+import { mcpSchema, serveMcp } from '../../mcp/serve-mcp.js'
 import type { DelegationOptions } from '../../tools/index.js'
 import { observerIf } from '../inspect.js'
 import { environmentFrom } from '../pass-env.js'
@@ -32,7 +32,9 @@ export async function serve(typed: McpFlags, refuse: (message: string) => never)
   try {
     const { store, ...commands } = await stateFrom(flags.state, remote)
     const settings = { store, maxConcurrentJobsPerOwner: maxJobs, inspect: await observerIf(inspect) }
-    const session = serveMcp({ ...options, ...delegation, ...commands, jobs: createJobRegistry(settings) })
+    const session = serveMcp(
+      mcpSchema.pick({ ...options, ...delegation, ...commands, jobs: createJobRegistry(settings) }),
+    )
     // A client may kill us half a second after it asks. The watchdog then finishes what this begins.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => void session.close())
     await session.closed

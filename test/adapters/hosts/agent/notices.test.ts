@@ -99,10 +99,14 @@ test('with quiet delivery a notice waits for the next message', async () => {
 })
 
 test('a slow command becomes a job, and is told of once', async () => {
-  const { say, touch, jobsEnded, passTime, turnEnded, requests } = await startAgent([bash(awaitFile('go'))], {
+  const script = [bash(`touch begun; ${awaitFile('go')}`)]
+  const { send, exists, touch, jobsEnded, passTime, turnEnded, requests } = await startAgent(script, {
     foregroundMs: 20,
   })
-  await say('Go')
+  send('Go')
+  await eventually(() => exists('begun')).toBe(true)
+  passTime()
+  await turnEnded(1)
   expect(requests[1].last).toContain('started background job bash-1 (still running')
   touch('go')
   await jobsEnded(1)

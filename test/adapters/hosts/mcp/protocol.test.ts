@@ -25,7 +25,7 @@ describe.for(revisions)('a client of revision %s', (revision) => {
       ['job_list', [], true],
       ['job_kill', ['job_id'], false],
       ['job_wait', ['job_ids'], true],
-      ['job_input', ['job_id', 'text'], false],
+      ['job_input', ['job_id'], false],
     ])
     expect(tools[4].inputSchema.properties.job_ids).toMatchObject({
       type: 'array',
@@ -59,7 +59,7 @@ describe.for(revisions)('a client of revision %s', (revision) => {
     finish()
     let result
     await eventually(async () => (result = await texts('job_list')).join()).not.toMatch(
-      /^bash-1 \[bash\] running — build$/,
+      /^bash-1 \[bash\] running — build/,
     )
     expect(result).toEqual([expect.stringContaining('completed'), expect.stringMatching(notice)])
     expect(await texts('job_list')).toHaveLength(1)
@@ -96,7 +96,7 @@ test("the official client's own transport negotiates the current revision", asyn
 test.for([
   ['a foreground command', 'bash', { command: 'echo other' }, /^other/, undefined],
   ['an unknown id', 'job_kill', { job_id: 'bash-9' }, /unknown job bash-9; call job_list/, true],
-  ['a wrong argument', 'job_output', { id: 'bash-1' }, /The arguments are: job_id/, true],
+  ['a wrong argument', 'job_output', { which: 'bash-1' }, /The arguments are: job_id/, true],
 ])('a notice rides once on the result of %s', async ([, name, input, answer, isError]) => {
   const { startHeld, untilNotice, texts } = await serve()
   const finish = await startHeld('build')

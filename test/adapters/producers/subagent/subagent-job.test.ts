@@ -224,8 +224,8 @@ test.for([
   [{ prompt: ' ' }, 'invalid prompt'],
   [{ description: undefined }, 'invalid description'],
   [{ provider: 'codex' }, 'invalid provider'],
-  [{ provider: { start() {} } }, 'invalid provider name'],
-  [{ provider: { name: 'a', start() {}, timeoutMs: 0 } }, 'invalid provider timeoutMs'],
+  [{ provider: { start() {} } }, 'invalid provider.name'],
+  [{ provider: { name: 'a', start() {}, timeoutMs: 0 } }, 'invalid provider.timeoutMs'],
   [{ maxDepth: -1 }, 'invalid maxDepth'],
 ])('%j is refused by name', ([wrong, message]) => {
   const options = { provider: fakeProvider(never), description: 'a task', prompt: 'Do it.' }
