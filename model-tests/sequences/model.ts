@@ -11,12 +11,12 @@ export function createModel({ clock, onWarning: warn, ...limits }) {
   const records = new Set()
   const { root, registrar, createScope, serving } = createScopes()
   const nobody = { scope: root, slots: 0 }
-  const owners = [nobody]
+  const owners = []
   const ids = []
   let endings = 0
   let closing
 
-  const ownerOf = (handle) => owners.find((owner) => owner.handle === handle)
+  const ownerOf = (handle) => (handle ? owners.find((owner) => owner.handle === handle) : nobody)
   const jobsOf = (owner) => [...records].filter((job) => job.owner === owner)
   const isCurrent = (owner) => owners.findLast((other) => other.id === owner.id) === owner
   const snapshot = (job) => structuredClone(job.view)
@@ -57,6 +57,7 @@ export function createModel({ clock, onWarning: warn, ...limits }) {
     if (!kind) throw refusal('invalid-job', 'invalid job kind')
     if (!label) throw refusal('invalid-job', 'invalid job label')
     if (outputLimitBytes <= 0) throw refusal('invalid-job', 'invalid outputLimitBytes')
+    if (owner === nobody && !owners.includes(nobody)) owners.push(nobody)
     if (!owner || owner.disposal || !isCurrent(owner)) throw refusal('stale-owner')
     if (owner.slots >= limit) {
       throw refusal('limit-reached', `background job limit reached for this owner (limit: ${limit})`)
@@ -182,7 +183,6 @@ export function createModel({ clock, onWarning: warn, ...limits }) {
   function tearDown(chosen) {
     const fresh = chosen.filter((owner) => !owner.disposal)
     for (const owner of fresh) {
-      for (const job of jobsOf(owner)) job.view.reported = true
       owner.disposal = new Promise((resolve) => {
         owner.drop = () => {
           if (jobsOf(owner).filter((job) => records.delete(job)).length > 0) tellChanged(owner)
@@ -190,11 +190,13 @@ export function createModel({ clock, onWarning: warn, ...limits }) {
           resolve()
         }
       })
-      if (owner.slots === 0) queueMicrotask(owner.drop)
     }
+    const idle = fresh.filter((owner) => owner.slots === 0)
     for (const owner of fresh) {
+      for (const job of jobsOf(owner)) job.view.reported = true
       owner.abort?.abort()
       for (const job of jobsOf(owner)) force(job, {})
+      if (idle.includes(owner)) queueMicrotask(owner.drop)
     }
     return Promise.all(chosen.map((owner) => owner.disposal))
   }
