@@ -1,27 +1,24 @@
 import type { TerminalStatus } from './contract/job.js'
-import {
-  chart,
-  countOwner,
-  holdEnding,
-  noteInterruption,
-  notePromotion,
-  raiseEnding,
-  recordEnding,
-} from './job-setup.js'
+import { chart } from './job-setup.js'
 
 // `tellOwner` is late because a listener may open a model turn, which must find everything else in place.
 const settlement = ['commit', 'freeSlot', 'releaseWaits', 'announceEnd', 'tellOwner', 'retain'] as const
 
 const ending = (status: TerminalStatus, description: string) =>
   [
-    { guard: 'hasOwnJobs', target: 'stopping', actions: holdEnding, description: 'Its own jobs end first.' },
-    { target: status, actions: [recordEnding, ...settlement], description },
+    {
+      guard: 'hasOwnJobs',
+      target: 'stopping',
+      actions: 'holdEnding',
+      description: 'Its own jobs end first.',
+    },
+    { target: status, actions: ['recordEnding', ...settlement], description },
   ] as const
 
 const givingUp = (description: string) =>
   ({
     target: 'failed',
-    actions: [recordEnding, 'endOwnJobs', ...settlement, 'warnOfOrphan'],
+    actions: ['recordEnding', 'endOwnJobs', ...settlement, 'warnOfOrphan'],
     description,
   }) as const
 
@@ -32,8 +29,8 @@ const whileLive = {
   'work.failed': ending('failed', 'The work broke down.'),
   abandon: givingUp('The work could not be asked to stop.'),
   'owner.closed': [
-    { guard: 'heldBackTheEnding', actions: [countOwner(-1), raiseEnding], description: 'Now it can end.' },
-    { actions: countOwner(-1), description: 'Some of its own jobs have gone.' },
+    { guard: 'heldBackTheEnding', actions: ['discountOwner', 'raiseEnding'], description: 'Now it can end.' },
+    { actions: 'discountOwner', description: 'Some of its own jobs have gone.' },
   ],
 } as const
 
@@ -49,18 +46,15 @@ export const jobMachine = chart.createMachine({
       entry: ['startDeadline', 'announceStart'],
       exit: 'clearTimer',
       on: {
-        stop: { target: 'stopping', actions: noteInterruption, description: 'The work was asked to stop.' },
+        stop: { target: 'stopping', actions: 'noteInterruption', description: 'The work was asked to stop.' },
         deadline: { actions: 'interruptForDeadline', description: 'Its time is up.' },
         promote: {
           guard: 'isAttached',
-          actions: [notePromotion, 'register', 'releaseWaits', 'announceStart'],
+          actions: ['notePromotion', 'register', 'releaseWaits', 'announceStart'],
           description: 'It outlasted its call, and goes on in the background.',
         },
-        'owner.opened': { actions: countOwner(1), description: 'It may have jobs of its own.' },
-        'handed.over': {
-          actions: chart.assign({ outlivesHost: true }),
-          description: 'Its ticket is stored.',
-        },
+        'owner.opened': { actions: 'countOwner', description: 'It may have jobs of its own.' },
+        'handed.over': { actions: 'noteHandover', description: 'Its ticket is stored.' },
         shutdown: [
           {
             guard: 'outlivesHost',
@@ -85,7 +79,7 @@ export const jobMachine = chart.createMachine({
       entry: ['startStopTimer', 'save', 'announceStop', 'endOwnJobs'],
       exit: 'clearTimer',
       on: {
-        stop: { actions: [noteInterruption, 'announceStop'], description: 'The work was asked again.' },
+        stop: { actions: ['noteInterruption', 'announceStop'], description: 'The work was asked again.' },
         overdue: givingUp('The work did not stop in time.'),
         ...whileLive,
       },

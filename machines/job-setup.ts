@@ -1,5 +1,5 @@
 // What the job's chart knows, takes and asks for.
-import { setup } from 'xstate'
+import { assign, raise, setup } from 'xstate'
 import type { JobId, TerminalStatus } from './contract/job.js'
 import { effect } from './effect.js'
 
@@ -69,35 +69,30 @@ export const jobEffects = {
 
 export const chart = setup({
   types: { context: {} as JobContext, events: {} as JobEvent, input: {} as JobInput | undefined },
-  actions: jobEffects,
+  actions: {
+    ...jobEffects,
+    noteInterruption: assign(({ context, event }) =>
+      event.type === 'stop' ? { interruption: context.interruption ?? event.interruption } : {},
+    ),
+    notePromotion: assign(({ event }) => (event.type === 'promote' ? { id: event.id, attached: false } : {})),
+    noteHandover: assign({ outlivesHost: true }),
+    countOwner: assign(({ context: { owners = 0 } }) => ({ owners: owners + 1 })),
+    discountOwner: assign(({ context: { owners = 0 } }) => ({ owners: owners - 1 })),
+    holdEnding: assign(({ event }) => ({ ending: event as Ending })),
+    raiseEnding: raise(({ context, event }) => ({ ...context.ending!, ...timeOf(event) })),
+    recordEnding: assign(({ context, event }) => {
+      const overdue = event.type === 'overdue' && `still stopping after ${context.stopTimeoutMs} ms`
+      const said = overdue || ('detail' in event ? event.detail : undefined)
+      const detail = overdue || event.type === 'abandon' ? `${said}; work may be orphaned` : said
+      return { finishedAt: timeOf(event).at, detail: explain(context.interruption, detail) }
+    }),
+  },
   guards: {
     isAttached: ({ context }) => context.attached === true,
     outlivesHost: ({ context }) => context.outlivesHost === true,
     hasOwnJobs: ({ context }) => Boolean(context.owners),
     heldBackTheEnding: ({ context }) => context.owners === 1 && context.ending !== undefined,
   },
-})
-
-export const noteInterruption = chart.assign(({ context, event }) =>
-  event.type === 'stop' ? { interruption: context.interruption ?? event.interruption } : {},
-)
-
-export const notePromotion = chart.assign(({ event }) =>
-  event.type === 'promote' ? { id: event.id, attached: false } : {},
-)
-
-export const countOwner = (change: 1 | -1) =>
-  chart.assign(({ context: { owners = 0 } }) => ({ owners: owners + change }))
-
-export const holdEnding = chart.assign(({ event }) => ({ ending: event as Ending }))
-
-export const raiseEnding = chart.raise(({ context, event }) => ({ ...context.ending!, ...timeOf(event) }))
-
-export const recordEnding = chart.assign(({ context, event }) => {
-  const overdue = event.type === 'overdue' && `still stopping after ${context.stopTimeoutMs} ms`
-  const said = overdue || ('detail' in event ? event.detail : undefined)
-  const detail = overdue || event.type === 'abandon' ? `${said}; work may be orphaned` : said
-  return { finishedAt: timeOf(event).at, detail: explain(context.interruption, detail) }
 })
 
 const timeOf = (event: JobEvent) => ({ at: (event as Ending).at })

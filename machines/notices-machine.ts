@@ -1,4 +1,4 @@
-import { and, not, setup, stateIn } from 'xstate'
+import { and, assign, not, setup, stateIn } from 'xstate'
 import { effect } from './effect.js'
 
 export interface NoticesContext {
@@ -32,7 +32,16 @@ export const noticesEffects = {
 
 const chart = setup({
   types: { context: {} as NoticesContext, events: {} as NoticesEvent, input: {} as { maxWakes: number } },
-  actions: noticesEffects,
+  actions: {
+    ...noticesEffects,
+    restoreBudget: assign({ wakes: 0, failures: 0 }),
+    spendWake: assign(({ context }) => ({ wakes: context.wakes + 1 })),
+    clearFailures: assign({ failures: 0 }),
+    refundWake: assign(({ context }) => ({
+      wakes: Math.max(0, context.wakes - 1),
+      failures: context.failures + 1,
+    })),
+  },
   guards: {
     nothingOwed: ({ event }) => 'owed' in event && event.owed === 0,
     withinBudget: ({ context }) => context.wakes < context.maxWakes && context.failures < mostFailures,
@@ -44,14 +53,6 @@ const chart = setup({
     },
   })
   .extend({ guards: { mayNotWake: not('mayWake') } })
-
-const restoreBudget = chart.assign({ wakes: 0, failures: 0 })
-const spendWake = chart.assign(({ context }) => ({ wakes: context.wakes + 1 }))
-const clearFailures = chart.assign({ failures: 0 })
-const refundWake = chart.assign(({ context }) => ({
-  wakes: Math.max(0, context.wakes - 1),
-  failures: context.failures + 1,
-}))
 
 const withdrawn = {
   guard: 'nothingOwed',
@@ -70,7 +71,7 @@ export const noticesMachine = chart.createMachine({
       type: 'parallel',
       description: 'The owner can be told.',
       on: {
-        'person.spoke': { actions: restoreBudget, description: 'The wake budget is restored.' },
+        'person.spoke': { actions: 'restoreBudget', description: 'The wake budget is restored.' },
         close: { target: 'closed', description: 'The owner is going.' },
       },
       states: {
@@ -122,7 +123,7 @@ export const noticesMachine = chart.createMachine({
               always: { guard: 'mayNotWake', target: 'waiting', description: 'No longer allowed.' },
               on: {
                 taken: withdrawn,
-                due: [withdrawn, { target: 'waking', actions: spendWake, description: 'Time to wake.' }],
+                due: [withdrawn, { target: 'waking', actions: 'spendWake', description: 'Time to wake.' }],
               },
             },
             waking: {
@@ -130,10 +131,14 @@ export const noticesMachine = chart.createMachine({
               entry: 'wake',
               on: {
                 'wake.delivered': [
-                  { ...withdrawn, actions: clearFailures },
-                  { target: 'waiting', actions: clearFailures, description: 'More ended meanwhile.' },
+                  { ...withdrawn, actions: 'clearFailures' },
+                  { target: 'waiting', actions: 'clearFailures', description: 'More ended meanwhile.' },
                 ],
-                'wake.failed': { target: 'waiting', actions: refundWake, description: 'It is tried again.' },
+                'wake.failed': {
+                  target: 'waiting',
+                  actions: 'refundWake',
+                  description: 'It is tried again.',
+                },
               },
             },
           },

@@ -1,4 +1,4 @@
-import { setup } from 'xstate'
+import { assign, setup } from 'xstate'
 import { effect } from './effect.js'
 
 export interface OwnerContext {
@@ -46,7 +46,16 @@ export const ownerEffects = {
 
 const chart = setup({
   types: { context: {} as OwnerContext, events: {} as OwnerChartEvent, input: {} as { limit: number } },
-  actions: ownerEffects,
+  actions: {
+    ...ownerEffects,
+    takeSlot: assign({ slots: ({ context }) => context.slots + 1 }),
+    freeSlot: assign({ slots: ({ context }) => context.slots - 1 }),
+    countCall: assign({ attached: ({ context }) => context.attached + 1 }),
+    discountCall: assign({ attached: ({ context }) => context.attached - 1 }),
+    countWork: assign({ otherWork: ({ context }) => context.otherWork + 1 }),
+    discountWork: assign({ otherWork: ({ context }) => context.otherWork - 1 }),
+    forgetWork: assign({ otherWork: 0 }),
+  },
   guards: {
     hasFreeSlot: ({ context }) => context.slots < context.limit,
     // Promotion is never refused, so this is what bounds an owner's jobs.
@@ -56,24 +65,21 @@ const chart = setup({
   },
 })
 
-const count = (what: Exclude<keyof OwnerContext, 'limit'>, change: 1 | -1) =>
-  chart.assign(({ context }) => ({ [what]: context[what] + change }))
-
 const full = { actions: 'refuseAsFull', description: 'Refused: the limit is reached.' } as const
 
 const counting = {
-  'job.ended': { actions: count('slots', -1), description: 'A slot is free.' },
-  'call.ended': { actions: count('attached', -1), description: 'A foreground job has gone.' },
-  'work.ended': { guard: 'hasOtherWork', actions: count('otherWork', -1), description: 'A promise settled.' },
+  'job.ended': { actions: 'freeSlot', description: 'A slot is free.' },
+  'call.ended': { actions: 'discountCall', description: 'A foreground job has gone.' },
+  'work.ended': { guard: 'hasOtherWork', actions: 'discountWork', description: 'A promise settled.' },
 } as const
 
 const whileOpen = {
   ...counting,
   'job.promoted': {
-    actions: [count('attached', -1), count('slots', 1)],
+    actions: ['discountCall', 'takeSlot'],
     description: 'Running work takes a slot, whether or not one is free.',
   },
-  'work.added': { actions: count('otherWork', 1), description: 'Teardown will await a promise.' },
+  'work.added': { actions: 'countWork', description: 'Teardown will await a promise.' },
   dispose: { target: 'draining', description: 'The owner ends for good.' },
   suspend: { target: 'suspending', description: 'The host is going, and has a store.' },
 } as const
@@ -82,7 +88,7 @@ const whileEnding = {
   ...counting,
   'work.overdue': {
     guard: 'hasOtherWork',
-    actions: [chart.assign({ otherWork: 0 }), 'warnOfOrphan'],
+    actions: ['forgetWork', 'warnOfOrphan'],
     description: 'The other work is given up on.',
   },
 } as const
@@ -98,14 +104,14 @@ export const ownerMachine = chart.createMachine({
       description: 'It may start jobs. A request is answered at once; nothing queues.',
       on: {
         'request.background': [
-          { guard: 'hasFreeSlot', actions: [count('slots', 1), 'admit'], description: 'Admitted.' },
+          { guard: 'hasFreeSlot', actions: ['takeSlot', 'admit'], description: 'Admitted.' },
           full,
         ],
         'request.foreground': [
-          { guard: 'underTwiceTheLimit', actions: [count('attached', 1), 'admit'], description: 'Admitted.' },
+          { guard: 'underTwiceTheLimit', actions: ['countCall', 'admit'], description: 'Admitted.' },
           full,
         ],
-        'job.restored': { actions: count('slots', 1), description: 'An earlier host left it a live job.' },
+        'job.restored': { actions: 'takeSlot', description: 'An earlier host left it a live job.' },
         replace: { target: 'replaced', description: 'A later handle has taken its id.' },
         ...whileOpen,
       },

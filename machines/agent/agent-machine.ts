@@ -1,9 +1,6 @@
-import { emit } from 'xstate'
 import { chart, refuseBlank, served } from './agent-setup.js'
 import { goalStates } from './goal-states.js'
 import { turnStates } from './turn-states.js'
-
-const markUnread = chart.assign({ unread: true })
 
 /** An agent that lives with its jobs. The conversation is in the session log, outside this context. */
 export const agentMachine = chart.createMachine({
@@ -23,15 +20,15 @@ export const agentMachine = chart.createMachine({
         'user.message': [
           {
             guard: 'hasText',
-            actions: [{ type: 'recordMessage', params: ({ event }) => ({ text: event.text }) }, markUnread],
+            actions: [{ type: 'recordMessage', params: ({ event }) => ({ text: event.text }) }, 'markUnread'],
             description: 'A person spoke.',
           },
-          refuseBlank('text'),
+          refuseBlank('user.message', 'text'),
         ],
-        'jobs.finished': { actions: markUnread, description: 'A notice wakes the agent.' },
+        'jobs.finished': { actions: 'markUnread', description: 'A notice wakes the agent.' },
         news: {
           actions: [
-            emit(({ event }) => event.news),
+            { type: 'announce', params: ({ event }) => event.news },
             { type: 'tellParent', params: ({ event }) => event.news },
           ],
           description: 'Passed on to listeners.',

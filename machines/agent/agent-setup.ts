@@ -1,5 +1,16 @@
 // What the agent's charts know, take and ask for. Whoever runs them provides the actions and the actors.
-import { and, fromCallback, fromPromise, raise, setup, stateIn, type AnyActorRef } from 'xstate'
+import {
+  and,
+  assign,
+  emit,
+  fromCallback,
+  fromPromise,
+  not,
+  raise,
+  setup,
+  stateIn,
+  type AnyActorRef,
+} from 'xstate'
 
 export interface Goal {
   objective: string
@@ -89,6 +100,18 @@ export const chart = setup({
   },
   actions: {
     finish: raise((_, ending: TurnEnding) => ({ type: 'turn.over' as const, ending })),
+    announce: emit((_, news: AgentNews) => news),
+    markUnread: assign({ unread: true }),
+    markRead: assign({ unread: false }),
+    resetSteps: assign({ steps: 0 }),
+    countStep: assign({ steps: ({ context }) => context.steps + 1 }),
+    setGoal: assign((_, { objective }: { objective: string }) => ({ goal: { objective, round: 0 } })),
+    forgetGoal: assign({ goal: undefined }),
+    countRound: assign({ goal: ({ context: { goal } }) => goal && { ...goal, round: goal.round + 1 } }),
+    renewRounds: assign({
+      goal: ({ context: { goal, maxRounds } }) =>
+        goal && goal.round >= maxRounds ? { ...goal, round: 0 } : goal,
+    }),
     recordMessage: (_args, _params: { text: string }) => {},
     beginTurn: () => {},
     beginStep: () => {},
@@ -101,17 +124,24 @@ export const chart = setup({
     hasText: ({ event }) => hasText('text' in event ? event.text : 'objective' in event && event.objective),
     unread: ({ context }) => context.unread,
     stepsLeft: ({ context }) => context.steps < context.maxSteps,
+    callsTools: (_, reply: Reply) => reply.calls > 0,
+    isPaused: (_, reply: Reply) => reply.paused === true,
+    turnFailed: ({ event }) => event.type === 'turn.over' && event.ending.reason === 'failed',
     hasGoal: ({ context }) => context.goal !== undefined,
     roundsLeft: ({ context }) => context.goal !== undefined && context.goal.round < context.maxRounds,
   },
 }).extend({
-  guards: { roundDue: and([stateIn({ open: { goal: 'active', person: 'free' } }), 'roundsLeft']) },
+  guards: {
+    roundDue: and([stateIn({ open: { goal: 'active', person: 'free' } }), 'roundsLeft']),
+    roundsSpent: and([stateIn({ open: { turn: 'idle' } }), not('roundsLeft')]),
+  },
 })
 
-export const refuseBlank = (field: string) => ({
-  actions: chart.emit(({ event }) => ({
-    type: 'refused',
-    message: `${event.type} needs some text as its ${field}`,
-  })),
-  description: 'Refused: there is no text.',
-})
+export const refuseBlank = (type: AgentCommand['type'], field: string) =>
+  ({
+    actions: {
+      type: 'announce',
+      params: { type: 'refused', message: `${type} needs some text as its ${field}` },
+    },
+    description: 'Refused: there is no text.',
+  }) as const

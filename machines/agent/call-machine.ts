@@ -10,6 +10,8 @@ export interface CallEnding {
 
 const awaited = <Output>() => fromPromise<Output>(() => new Promise(() => {}))
 
+const outputOf = (event: object): unknown => (event as { output?: unknown }).output
+
 const chart = setup({
   types: {
     context: {} as Partial<CallEnding>,
@@ -23,7 +25,13 @@ const chart = setup({
     guards: awaited<string | undefined>(),
     execute: awaited<unknown>(),
   },
-  actions: { keep: assign((_, params: { value: unknown }) => params) },
+  actions: { keep: assign((_, params: Partial<CallEnding>) => params) },
+  guards: {
+    allows: ({ event }) => outputOf(event) === 'allow',
+    asks: ({ event }) => outputOf(event) === 'ask',
+    approves: ({ event }) => outputOf(event) === true,
+    noneObjects: ({ event }) => outputOf(event) === undefined,
+  },
 })
 
 const keepResult = {
@@ -39,7 +47,7 @@ const onError = { target: 'denied', actions: keepResult, description: 'A throw d
 const on = { cancel: { target: 'cancelled', description: 'The call never runs.' } }
 
 const final = (status: CallEnding['status'], description: string) =>
-  ({ type: 'final', entry: chart.assign({ status }), description }) as const
+  ({ type: 'final', entry: { type: 'keep', params: { status } }, description }) as const
 
 /** One tool call. The only way to `running` leads through the policy and the guards. */
 export const callMachine = chart.createMachine({
@@ -54,8 +62,8 @@ export const callMachine = chart.createMachine({
       invoke: {
         src: 'policy',
         onDone: [
-          { guard: ({ event }) => event.output === 'allow', target: 'guarding', description: 'It allows.' },
-          { guard: ({ event }) => event.output === 'ask', target: 'asking', description: 'It asks.' },
+          { guard: 'allows', target: 'guarding', description: 'It allows.' },
+          { guard: 'asks', target: 'asking', description: 'It asks.' },
           deny('The policy does not allow it.'),
         ],
         onError,
@@ -67,7 +75,7 @@ export const callMachine = chart.createMachine({
       invoke: {
         src: 'approve',
         onDone: [
-          { guard: ({ event }) => event.output, target: 'guarding', description: 'They approve.' },
+          { guard: 'approves', target: 'guarding', description: 'They approve.' },
           deny('It was not approved.'),
         ],
         onError,
@@ -79,11 +87,7 @@ export const callMachine = chart.createMachine({
       invoke: {
         src: 'guards',
         onDone: [
-          {
-            guard: ({ event }) => event.output === undefined,
-            target: 'running',
-            description: 'None objects.',
-          },
+          { guard: 'noneObjects', target: 'running', description: 'None objects.' },
           { target: 'denied', actions: keepResult, description: 'One refuses.' },
         ],
         onError,

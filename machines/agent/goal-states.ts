@@ -1,4 +1,3 @@
-import { and, not, stateIn } from 'xstate'
 import { chart, refuseBlank, type GoalStatus } from './agent-setup.js'
 
 const record = (status: GoalStatus, note?: string) =>
@@ -13,23 +12,16 @@ const recordReport = (status: GoalStatus) =>
 const pause = (why: string) =>
   ({ target: 'paused', actions: record('paused', why), description: why }) as const
 
-const forget = chart.assign({ goal: undefined })
-
-const renewRounds = chart.assign({
-  goal: ({ context: { goal, maxRounds } }) =>
-    goal && goal.round >= maxRounds ? { ...goal, round: 0 } : goal,
-})
-
 const cancel = {
   target: 'none',
-  actions: [record('cancelled'), forget],
+  actions: [record('cancelled'), 'forgetGoal'],
   description: 'The goal is dropped.',
 } as const
 
 const waiting = {
   'goal.resume': {
     target: 'active',
-    actions: [renewRounds, record('active')],
+    actions: ['renewRounds', record('active')],
     description: 'Told to go on.',
   },
   'goal.cancel': cancel,
@@ -44,14 +36,12 @@ export const goalStates = chart.createStateConfig({
         guard: 'hasText',
         target: '.active',
         actions: [
-          chart.assign(({ event }) =>
-            event.type === 'goal.set' ? { goal: { objective: event.objective, round: 0 } } : {},
-          ),
+          { type: 'setGoal', params: ({ event }) => ({ objective: event.objective }) },
           record('active'),
         ],
         description: 'A new objective replaces any other.',
       },
-      refuseBlank('objective'),
+      refuseBlank('goal.set', 'objective'),
     ],
   },
   initial: 'none',
@@ -62,14 +52,11 @@ export const goalStates = chart.createStateConfig({
     },
     active: {
       description: 'A round opens whenever the agent is idle.',
-      always: {
-        guard: and([stateIn({ open: { turn: 'idle' } }), not('roundsLeft')]),
-        ...pause('The round cap was reached.'),
-      },
+      always: { guard: 'roundsSpent', ...pause('The round cap was reached.') },
       on: {
         'goal.completed': {
           target: 'none',
-          actions: [recordReport('completed'), forget],
+          actions: [recordReport('completed'), 'forgetGoal'],
           description: 'The model says so, and the check has passed.',
         },
         'goal.blocked': {
@@ -80,7 +67,7 @@ export const goalStates = chart.createStateConfig({
         'goal.pause': pause('A person paused it.'),
         'goal.cancel': cancel,
         cancel: pause('The turn was cancelled.'),
-        'turn.over': { guard: ({ event }) => event.ending.reason === 'failed', ...pause('The turn failed.') },
+        'turn.over': { guard: 'turnFailed', ...pause('The turn failed.') },
       },
     },
     paused: { description: 'It is remembered, and opens no round.', on: waiting },

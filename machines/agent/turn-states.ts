@@ -12,10 +12,6 @@ const onError = {
   description: 'The turn fails, and the agent lives on.',
 } as const
 
-const countRound = chart.assign({
-  goal: ({ context: { goal } }) => goal && { ...goal, round: goal.round + 1 },
-})
-
 /** A step is one model request and its tool calls. A turn is the steps until nothing more is due. */
 export const turnStates = chart.createStateConfig({
   description: 'What the agent is doing.',
@@ -28,18 +24,18 @@ export const turnStates = chart.createStateConfig({
         {
           guard: 'roundDue',
           target: 'busy',
-          actions: [countRound, 'beginRound'],
+          actions: ['countRound', 'beginRound'],
           description: 'The goal opens a round.',
         },
       ],
     },
     busy: {
       description: 'A turn. Messages and notices join its next step.',
-      entry: [chart.assign({ steps: 0 }), 'beginTurn'],
+      entry: ['resetSteps', 'beginTurn'],
       on: {
         cancel: {
           target: '.cancelling',
-          actions: chart.assign({ unread: false }),
+          actions: 'markRead',
           description: 'The request and the calls are aborted. Jobs go on.',
         },
         'turn.over': {
@@ -52,7 +48,7 @@ export const turnStates = chart.createStateConfig({
       states: {
         preparing: {
           description: 'A step takes in what has come, and makes the conversation fit.',
-          entry: [chart.assign(({ context }) => ({ steps: context.steps + 1, unread: false })), 'beginStep'],
+          entry: ['countStep', 'markRead', 'beginStep'],
           invoke: {
             src: 'compact',
             input: served,
@@ -67,12 +63,12 @@ export const turnStates = chart.createStateConfig({
             input: served,
             onDone: [
               {
-                guard: ({ event }) => event.output.calls > 0,
+                guard: { type: 'callsTools', params: ({ event }) => event.output },
                 target: 'calling',
                 description: 'It calls tools.',
               },
               {
-                guard: ({ event }) => event.output.paused === true,
+                guard: { type: 'isPaused', params: ({ event }) => event.output },
                 target: 'stepped',
                 description: 'The provider has paused its reply.',
               },

@@ -22,6 +22,16 @@ test('the docs draw every chart in machines/, and no other', () => {
   expect(new Set(drawn)).toEqual(new Set(charts.keys()))
 })
 
+test.for([...charts])('every action and guard of %s has a name, for an inspector to show', ([, machine]) => {
+  const used = [...machine.idMap.values()].flatMap(({ entry, exit, transitions, always = [] }) => [
+    ...entry,
+    ...exit,
+    ...[...transitions.values(), always].flat().flatMap(({ guard = [], actions }) => [guard, actions].flat()),
+  ])
+  expect(used.length).toBeGreaterThan(0)
+  expect(used.filter((implementation) => typeof implementation === 'function')).toEqual([])
+})
+
 test.for(marked.map(({ path, text }) => [path, text]))(
   'the diagrams in %s are current (to redraw them: npx vitest run test/docs -u)',
   async ([path, text]) => {
