@@ -13,6 +13,7 @@ export type Effects<Named, Subject extends unknown[]> = Record<
 /** Sends an actor its events, and then carries out the effects that its chart named, in order. */
 export class Interpreter<Machine extends AnyStateMachine> {
   readonly #named: string[] = []
+  #behind: EventFromLogic<Machine>[] | undefined
   /** An event is on its way. Only an inspector or a subscriber can find this so. */
   isBusy = false
 
@@ -38,16 +39,14 @@ export class Interpreter<Machine extends AnyStateMachine> {
 
   /** Makes the transition, or with no event starts the actor, and gives the effects for `run`. */
   take(event?: EventFromLogic<Machine>): string[] {
-    const { actor, isBusy } = this
-    this.isBusy = true
-    try {
-      if (!event) actor.start()
-      else if (isActive(actor)) actor.send(event)
-    } catch (error) {
-      // An embedded registry has its parent's inspector, which we had no chance to wrap.
-      this.warn(`the inspector threw: ${describe(error)}`, error)
+    // An inspector sees an event before the mailbox has it, so one that it causes would otherwise overtake that one.
+    if (this.isBusy) (this.#behind ??= []).push(event!)
+    else {
+      this.isBusy = true
+      do this.#deliver(event)
+      while ((event = this.#behind?.shift()))
+      this.isBusy = false
     }
-    this.isBusy = isBusy
     return this.#due()
   }
 
@@ -57,6 +56,16 @@ export class Interpreter<Machine extends AnyStateMachine> {
       if (effects[index] === 'later')
         return void Promise.resolve(effects.slice(index + 1)).then((rest) => this.run(rest))
       this.perform(effects[index] as never)
+    }
+  }
+
+  #deliver(event: EventFromLogic<Machine> | undefined): void {
+    try {
+      if (!event) this.actor.start()
+      else if (isActive(this.actor)) this.actor.send(event)
+    } catch (error) {
+      // An embedded registry has its parent's inspector, which we had no chance to wrap.
+      this.warn(`the inspector threw: ${describe(error)}`, error)
     }
   }
 

@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest'
 import { jobMachine, ownerMachine, registryMachine } from 'xstate-jobs'
 import { handJob, setUp } from '../../support/core.js'
-import { begin, refusal, throwing } from './support.js'
+import { begin, throwing } from './support.js'
 
 const moments = ['@xstate.event', '@xstate.microstep', '@xstate.snapshot']
 
@@ -100,16 +100,16 @@ test("an inspector may start a job during another job's transition", async () =>
 })
 
 test.each(duringAdmission)(
-  'an inspector that disposes of the registry at %s leaves no job running',
+  'an inspector that disposes of the registry at %s leaves no job running, and no event undelivered',
   async (moment) => {
     const { jobs, owner, arm } = reentering(moment)
     const { job, cancels, settle } = handJob({ owner })
     arm(() => jobs.dispose())
-    if (moment === '@xstate.event') expect(() => jobs.start(job)).toThrow(refusal('closed'))
-    else
-      expect([jobs.get(jobs.start(job), owner).status, cancels]).toEqual(['stopping', ['registry disposed']])
+    const warn = vi.spyOn(console, 'warn')
+    expect([jobs.get(jobs.start(job), owner).status, cancels]).toEqual(['stopping', ['registry disposed']])
     await settle()
     await jobs.dispose()
+    expect(warn).not.toHaveBeenCalled()
   },
 )
 
