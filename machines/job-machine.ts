@@ -28,11 +28,9 @@ const whileLive = {
   'work.killed': ending('killed', 'The work stopped as asked.'),
   'work.failed': ending('failed', 'The work broke down.'),
   abandon: givingUp('The work could not be asked to stop.'),
-  'owner.closed': [
-    { guard: 'heldBackTheEnding', actions: ['discountOwner', 'raiseEnding'], description: 'Now it can end.' },
-    { actions: 'discountOwner', description: 'Some of its own jobs have gone.' },
-  ],
 } as const
+
+const ownerClosed = { actions: 'discountOwner', description: 'Some of its own jobs have gone.' } as const
 
 /** One job's lifecycle. Final states take no events, which is why the first outcome wins. */
 export const jobMachine = chart.createMachine({
@@ -54,6 +52,7 @@ export const jobMachine = chart.createMachine({
           description: 'It outlasted its call, and goes on in the background.',
         },
         'owner.opened': { actions: 'countOwner', description: 'It may have jobs of its own.' },
+        'owner.closed': ownerClosed,
         'handed.over': { actions: 'noteHandover', description: 'Its ticket is stored.' },
         shutdown: [
           {
@@ -80,6 +79,14 @@ export const jobMachine = chart.createMachine({
       exit: 'clearTimer',
       on: {
         stop: { actions: ['noteInterruption', 'announceStop'], description: 'The work was asked again.' },
+        'owner.closed': [
+          {
+            guard: 'heldBackTheEnding',
+            actions: ['discountOwner', 'raiseEnding'],
+            description: 'Now it can end.',
+          },
+          ownerClosed,
+        ],
         overdue: givingUp('The work did not stop in time.'),
         ...whileLive,
       },

@@ -2,9 +2,9 @@ import { MockLanguageModelV3 } from 'ai/test'
 import { expect } from 'vitest'
 import { createJobRegistry } from 'xstate-jobs'
 import { createAgent, openSessionLog } from 'xstate-jobs/agent'
+import { createFakeJob, createVirtualClock } from 'xstate-jobs/testing'
 import * as z from 'zod'
-import { flush, handJob } from '../../test/support/core.js'
-import { VirtualClock } from '../virtual-clock.js'
+import { flush } from '../../test/support/core.js'
 
 const usage = { inputTokens: { total: 0 }, outputTokens: { total: 0 } }
 const childTask = 'The task of a child.'
@@ -13,7 +13,7 @@ const childTask = 'The task of a child.'
 export class World {
   /** The situations that the moves have led to, so that a test can tell that it was not vacuous. */
   met
-  #clock = new VirtualClock()
+  #clock = createVirtualClock()
   #jobs = createJobRegistry({ clock: this.#clock })
   #log = openSessionLog()
   #waiting = { parent: [], child: [], person: [], tool: [] }
@@ -84,11 +84,11 @@ export class World {
     time: () => this.#clock.advance(25),
     'job ends': async () => {
       if (this.#closed) return
-      const { job, settle } = handJob()
       const owner = this.#jobs.owners().find(({ id }) => id === 'parent')
       if (this.#jobs.list(owner).filter(({ finishedAt }) => finishedAt === undefined).length > 8) return
-      this.#jobs.start({ ...job, owner })
-      await settle()
+      const job = createFakeJob({ owner })
+      this.#jobs.start(job)
+      await job.settle()
     },
   }
 

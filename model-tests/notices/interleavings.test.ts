@@ -1,25 +1,22 @@
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { noticesMachine } from '../../machines/notices-machine.js'
+import * as core from 'xstate-jobs'
 import { isLongRun, propertySettings, propertyTimeoutMs } from '../settings.js'
 import { World } from './world.js'
 
 const depth = 5
 
 async function play(options, moves) {
-  let chart
-  const inspect = ({ actorRef }) => actorRef.logic?.id === noticesMachine.id && (chart ??= actorRef)
-  const world = new World({ ...options, inspect })
+  const world = new World(core, options)
   for (const move of moves) await world.play(move)
-  const { value, context } = chart.getSnapshot()
   const { choices, situation } = world
   await world.finish()
-  return { choices, place: JSON.stringify([value, context, situation]) }
+  return { choices, place: JSON.stringify(situation) }
 }
 
 /**
  * Plays the sequences that add up to `more` moves to `opening`, and gives the moves that it met. Of those that lead
- * to the same chart state and ledger, only the first is taken further, except in a long run.
+ * to the same situation, only the first is taken further, except in a long run.
  */
 async function explore(options, opening, more) {
   const [met, places] = [new Set(), new Set()]

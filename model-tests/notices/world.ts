@@ -1,6 +1,9 @@
-import { createJobRegistry } from 'xstate-jobs'
-import { flush, handJob } from '../../test/support/core.js'
-import { VirtualClock } from '../virtual-clock.js'
+import { expect } from 'vitest'
+import { createFakeJob, createVirtualClock } from 'xstate-jobs/testing'
+import { flush } from '../../test/support/core.js'
+
+/** From docs/notices.md, by the number of wakes that have failed in a row. */
+const delaysMs = [25, 250, 1000, 4000, 16_000]
 
 /**
  * Real notices beside a ledger of what the host knows, which shares no code with the chart. Every move checks the
@@ -10,13 +13,17 @@ export class World {
   /** Unreported endings that no wake is carrying, oldest first. */
   owed = []
   story = ''
-  #clock = new VirtualClock()
+  #clock = createVirtualClock()
+  #dueAt
   #warnings = []
   #broken = []
   #holds = []
   #unreported = []
+  /** A read has withdrawn a notice, which the chart learns only when it next looks. */
+  #wasRead = false
   #busy = false
   #disposed = false
+  #closed = false
   #wakesInARow = 0
   #failuresInARow = 0
   #failures = 0
@@ -29,11 +36,15 @@ export class World {
   #notices
   #neighbour
 
-  constructor({ wake, maxWakes = 3, delivery = 'wakeup', inspect }) {
+  constructor({ createJobRegistry }, { wake, maxWakes = 3, delivery = 'wakeup' }) {
     this.#wake = wake
     this.#maxWakes = delivery === 'quiet' ? 0 : maxWakes
     const onWarning = (message) => this.#warnings.push(message)
-    this.#jobs = createJobRegistry({ clock: this.#clock, onWarning, inspect })
+    const setTimeout = (callback, delayMs) => (
+      this.#timerSet(delayMs),
+      this.#clock.setTimeout(callback, delayMs)
+    )
+    this.#jobs = createJobRegistry({ clock: { ...this.#clock, setTimeout }, onWarning })
     this.#jobs.attachController('test')
     this.#owner = this.#jobs.createOwner('alice')
     this.#neighbour = this.#jobs.createOwner('bob')
@@ -56,7 +67,7 @@ export class World {
       hold: open && this.#holds.length === 0,
       release: this.#holds.length > 0,
       speak: this.#wakesInARow + this.#failuresInARow > 0,
-      time: this.#clock.timers.size > 0,
+      time: this.#clock.pendingTimers > 0,
       resolve: this.#pending,
       reject: this.#pending,
       dispose: open,
@@ -68,7 +79,7 @@ export class World {
   get situation() {
     return [
       this.#unreported.map((id) => this.owed.includes(id)),
-      [...this.#clock.timers].map(({ dueMs }) => dueMs - this.#clock.now()),
+      this.#clock.pendingTimers && this.#dueAt - this.#clock.now(),
       [this.#busy, this.#disposed, Boolean(this.#pending)],
       [this.#holds.length, this.#wakesInARow, this.#failuresInARow],
     ]
@@ -77,46 +88,57 @@ export class World {
   async play(move) {
     this.story += ` ${move}`
     await this.#moves[move]()
-    const timers = this.#clock.timers.size
+    const timers = this.#clock.pendingTimers
     if (!this.#mayWake) this.#check('no timer runs unless a wake is allowed', timers, 0)
     else if (this.owed.length > 0) this.#check('one timer runs while a wake is owed', timers, 1)
     const failures = this.#warnings.map((warning) => warning.includes('wake failed'))
     this.#check('each failure is warned of', failures, Array(this.#failures).fill(true))
     const unreported = this.#disposed ? [] : this.#jobs.list(this.#owner).filter((job) => !job.reported)
     this.#check('only what was told or read is reported', idsOf(unreported), this.#unreported)
-    if (this.#broken.length > 0) throw new Error(`after${this.story}: ${this.#broken.join('; ')}`)
+    if (this.#broken.length > 0) expect.fail(`after${this.story}: ${this.#broken.join('; ')}`)
   }
 
   /** Lifts every obstacle, sees everything told, and tears down. */
   async finish() {
     for (const move of ['returns', 'resolve', 'idle', ...this.#holds.map(() => 'release')])
       await this.play(move)
-    while (this.owed.length > 0) {
+    // One more ending shows a wake too many, or too few, before a person restores the budget.
+    for (const move of ['settle', 'time']) await this.play(move)
+    while (this.owed.length > 0 && !this.#closed) {
       for (const move of this.#maxWakes > 0 ? ['speak', 'time'] : ['take']) await this.play(move)
     }
     await this.play('take')
     await this.play('dispose')
-    await this.#jobs.dispose()
   }
 
   #moves = {
     settle: async () => {
       if (this.#disposed) return
-      const id = await this.#runJob(this.#owner)
+      const job = createFakeJob({ owner: this.#owner })
+      const id = this.#jobs.start(job)
       this.#unreported.push(id)
       this.owed.push(id)
+      await job.settle()
     },
-    neighbour: () => this.#runJob(this.#neighbour),
+    neighbour: () => {
+      const job = createFakeJob({ owner: this.#neighbour })
+      this.#jobs.start(job)
+      return job.settle()
+    },
     read: () => {
       const id = this.owed.shift() ?? this.#unreported[0]
       if (!id) return
       this.#jobs.read(id, this.#owner)
+      this.#wasRead = true
       this.#unreported = this.#unreported.filter((other) => other !== id)
     },
     take: () => {
+      const owed = this.#closed ? [] : this.owed.splice(0, 20)
       const taken = idsOf(this.#notices.take() ?? [])
-      this.#check('take gives what is owed', taken, this.owed.splice(0, 20))
+      this.#check('take gives what is owed', taken, owed)
+      if (taken.length === 0) return
       this.#told(taken)
+      if (this.owed.length === 0) this.#check('nothing is left due', this.#clock.pendingTimers, 0)
     },
     busy: () => ((this.#busy = true), this.#notices.busy()),
     idle: () => ((this.#busy = false), this.#notices.idle()),
@@ -127,10 +149,10 @@ export class World {
       this.#notices.personSpoke()
     },
     tick: () => this.#clock.advance(10),
-    time: () => {
-      const [timer] = this.#clock.timers
+    time: async () => {
       const calls = this.#calls + Number(this.#mayWake && this.owed.length > 0)
-      this.#clock.advance(timer ? timer.dueMs - this.#clock.now() : 60_000)
+      if (this.#clock.pendingTimers > 0) this.#wasRead = false
+      await this.#clock.advance(this.#clock.pendingTimers > 0 ? this.#dueAt - this.#clock.now() : 60_000)
       this.#check('nothing is stranded', this.#calls, calls)
     },
     returns: () => (this.#wake = 'returns'),
@@ -138,22 +160,29 @@ export class World {
     pends: () => (this.#wake = 'pends'),
     resolve: () => this.#pending?.(true),
     reject: () => this.#pending?.(false),
+    close: () => ((this.#closed = true), this.#notices.close()),
     dispose: async () => {
       if (this.#disposed) return
-      const live = handJob({ owner: this.#owner })
-      this.#jobs.start(live.job)
-      this.#disposed = true
+      this.#jobs.start(createFakeJob({ owner: this.#owner }))
+      this.#disposed = this.#closed = true
       this.owed = []
       this.#unreported = []
-      const disposal = this.#owner.dispose()
-      await live.settle({ status: 'killed' })
-      await disposal
+      void this.#owner.dispose()
+      await flush()
     },
   }
 
   get #mayWake() {
     const withinBudget = this.#wakesInARow < this.#maxWakes && this.#failuresInARow < 5
-    return withinBudget && !this.#busy && this.#holds.length === 0 && !this.#pending && !this.#disposed
+    return withinBudget && !this.#busy && this.#holds.length === 0 && !this.#pending && !this.#closed
+  }
+
+  #timerSet(delayMs) {
+    if (this.#disposed) return
+    this.#dueAt = this.#clock.now() + delayMs
+    const mayBeOwed = this.owed.length > 0 || this.#wasRead
+    this.#check('a timer is set only for a wake that may be owed', this.#mayWake && mayBeOwed, true)
+    this.#check('a wake is put off for longer after each failure', delayMs, delaysMs[this.#failuresInARow])
   }
 
   #woken(batch) {
@@ -182,19 +211,14 @@ export class World {
     this.#failuresInARow = delivered ? 0 : this.#failuresInARow + 1
     if (delivered) return this.#told(ids)
     this.#failures++
+    this.#wasRead ||= !this.#unreported.includes(ids[0])
     this.#wakesInARow = Math.max(0, this.#wakesInARow - 1)
     this.owed = [...this.#unreported]
   }
 
   #told(ids) {
+    this.#wasRead = false
     this.#unreported = this.#unreported.filter((id) => !ids.includes(id))
-  }
-
-  async #runJob(owner) {
-    const { job, settle } = handJob({ owner })
-    const id = this.#jobs.start(job)
-    await settle()
-    return id
   }
 
   /** A throw inside `wake` would count as a failed delivery, so faults are collected and thrown by `play`. */

@@ -75,11 +75,14 @@ function calls(depth) {
   ]
 }
 
-/** The commands of one tick run with no promise callback between them. */
-const tick = fc.array(fc.oneof(...calls(2), command(12, 'advance', { ms: anyOf(5, 15, 50, 200) })), {
-  minLength: 1,
-  maxLength: 3,
-})
+/** The calls of one tick are made with no promise callback between them. Then time passes. */
+const tick = fc.record(
+  {
+    calls: fc.array(fc.oneof(...calls(2)), { minLength: 1, maxLength: 3 }),
+    ms: fc.oneof({ weight: 4, arbitrary: fc.constant(0) }, { weight: 1, arbitrary: anyOf(5, 15, 50, 200) }),
+  },
+  { noNullPrototype: true },
+)
 
 export const programs = fc.record(
   {

@@ -1,5 +1,4 @@
-import { flush } from '../../test/support/core.js'
-import { VirtualClock } from '../virtual-clock.js'
+import { createVirtualClock } from 'xstate-jobs/testing'
 import { essence, essenceOfError } from './essence.js'
 
 const opening = [
@@ -10,18 +9,18 @@ const opening = [
   { type: 'createScope', scope: 0 },
   { type: 'createOwner', id: 'bob', scope: 0 },
 ]
-const closing = [[{ type: 'dispose', really: true }], [{ type: 'advance', ms: 1000 }]]
+const closing = { calls: [{ type: 'dispose', really: true }], ms: 1000 }
 
 /** Runs a program on the registry or on the model, and gives back, tick by tick, all that a user could see. */
 export async function play(create, { limits, ticks }) {
-  const clock = new VirtualClock()
+  const clock = createVirtualClock()
   const world = { clock, log: [], warnings: 0, promises: [], owners: [], started: [], undos: [], aborts: [] }
   const jobs = create({ ...limits, clock, onWarning: () => world.warnings++ })
   Object.assign(world, { jobs, scopes: [undefined] })
   const seen = []
-  for (const tick of [opening, ...ticks, ...closing]) {
-    performAll(world, tick)
-    await flush()
+  for (const { calls, ms } of [{ calls: opening, ms: 0 }, ...ticks, closing]) {
+    performAll(world, calls)
+    await clock.advance(ms)
     seen.push({
       log: world.log.splice(0),
       warnings: world.warnings,
@@ -29,7 +28,7 @@ export async function play(create, { limits, ticks }) {
       lists: [undefined, ...world.owners].map((caller) => essence(jobs.list(caller))),
       owners: jobs.owners().map((owner) => world.owners.indexOf(owner)),
       aborted: world.owners.map((owner) => owner.signal.aborted),
-      timers: clock.timers.size,
+      timers: clock.pendingTimers,
     })
   }
   return seen
@@ -70,7 +69,6 @@ function track({ promises }, promise, describe = () => 'resolved') {
 
 const perform = {
   start,
-  advance: ({ clock }, { ms }) => clock.advance(ms),
   end: ({ started }, { job, ending }) => pick(started, job)?.end(ending),
   write: ({ started }, { job, text }) => void pick(started, job)?.unread.push(text),
   get: (world, command) => world.jobs.get(...aim(world, command)),

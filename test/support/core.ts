@@ -1,6 +1,7 @@
 import { afterEach } from 'vitest'
 import { SimulatedClock } from 'xstate'
 import { createJobRegistry } from 'xstate-jobs'
+import { createFakeJob } from 'xstate-jobs/testing'
 
 const registries = []
 
@@ -18,19 +19,14 @@ export function setUp(options = {}) {
   return { jobs, clock, warnings, detach, owner: jobs.createOwner('alice') }
 }
 
-/** A producer that does nothing until the test says so. `hooks` replaces or adds to its hooks. */
+/** A fake job that ignores a cancel, and can do what no sound producer does: have any `hooks`, or `fail` by rejecting. */
 export function handJob({ hooks = {}, ...declaration } = {}) {
-  let resolve, reject
-  const done = new Promise((...settlers) => ([resolve, reject] = settlers))
-  const cancels = []
-  const job = {
-    kind: 'bash',
-    label: 'hand-driven',
-    run: () => ({ done, cancel: (reason) => void cancels.push(reason), ...hooks }),
-    ...declaration,
-  }
-  const settle = (outcome = { status: 'completed' }) => (resolve(outcome), flush())
-  return { job, cancels, settle, fail: (error) => (reject(error), flush()) }
+  const fake = createFakeJob({ ignoresCancel: true, streams: false })
+  const { cancel, done: settled } = fake.run()
+  let reject
+  const done = new Promise((resolve, rejecter) => ((reject = rejecter), settled.then(resolve)))
+  const job = { kind: 'bash', label: 'hand-driven', run: () => ({ done, cancel, ...hooks }), ...declaration }
+  return { job, cancels: fake.cancels, settle: fake.settle, fail: (error) => (reject(error), flush()) }
 }
 
 /** Lets every pending promise callback run. */

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest'
-import { VirtualClock } from '../../../model-tests/virtual-clock.js'
+import { createVirtualClock } from 'xstate-jobs/testing'
 import { flush, setUp } from '../../support/core.js'
 import { begin, refusal } from './support.js'
 
 function stage() {
-  const clock = new VirtualClock()
+  const clock = createVirtualClock()
   return { ...setUp({ clock, stopTimeoutMs: 500 }), clock }
 }
 
@@ -16,22 +16,22 @@ function otherWork(owner) {
 
 const stateOf = (promise) => Promise.race([promise.then(() => 'done'), flush().then(() => 'pending')])
 
-test('startedAt and the deadline count from when adopted work began', () => {
+test('startedAt and the deadline count from when adopted work began', async () => {
   const { jobs, owner, clock } = stage()
-  clock.advance(1000)
+  await clock.advance(1000)
   const { id, cancels } = begin(jobs, owner, { elapsedMs: 300, timeoutMs: 400 })
   expect(jobs.get(id, owner).startedAt).toBe(700)
-  clock.advance(99)
+  await clock.advance(99)
   expect(cancels).toEqual([])
-  clock.advance(1)
+  await clock.advance(1)
   expect(cancels).toEqual(['timed out after 400 ms'])
 })
 
-test('work adopted past its deadline is interrupted as soon as start has returned', () => {
+test('work adopted past its deadline is interrupted as soon as start has returned', async () => {
   const { jobs, owner, clock } = stage()
   const { id, cancels } = begin(jobs, owner, { elapsedMs: 900, timeoutMs: 400 })
   expect(cancels).toEqual([])
-  clock.advance(0)
+  await clock.advance(0)
   expect(jobs.get(id, owner)).toMatchObject({ status: 'stopping', reported: false })
 })
 
@@ -52,7 +52,7 @@ test.for([
   first[ending]()
   expect(await stateOf(disposal)).toBe('pending')
   second[ending]()
-  expect([await stateOf(disposal), clock.timers.size, warnings]).toEqual(['done', 0, []])
+  expect([await stateOf(disposal), clock.pendingTimers, warnings]).toEqual(['done', 0, []])
 })
 
 test('disposal still waits for jobs once the other work has ended', async () => {
@@ -69,9 +69,9 @@ test('disposal gives up on other work after stopTimeoutMs, with a warning', asyn
   const { owner, clock, warnings } = stage()
   otherWork(owner)
   const disposal = owner.dispose()
-  clock.advance(499)
+  await clock.advance(499)
   expect(await stateOf(disposal)).toBe('pending')
-  clock.advance(1)
+  await clock.advance(1)
   expect([await stateOf(disposal), warnings]).toEqual(['done', [expect.stringContaining('may be orphaned')]])
 })
 
@@ -81,5 +81,5 @@ test('disposal waits neither for work that has ended nor for work given after it
   await flush()
   const disposal = owner.dispose()
   otherWork(owner)
-  expect([clock.timers.size, await stateOf(disposal)]).toEqual([0, 'done'])
+  expect([clock.pendingTimers, await stateOf(disposal)]).toEqual([0, 'done'])
 })

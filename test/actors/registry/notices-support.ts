@@ -1,4 +1,4 @@
-import { VirtualClock } from '../../../model-tests/virtual-clock.js'
+import { createVirtualClock } from 'xstate-jobs/testing'
 import { setUp } from '../../support/core.js'
 import { begin } from './support.js'
 
@@ -6,7 +6,7 @@ export const idsOf = (batch) => batch?.map(({ id }) => id)
 
 /** `open` makes notices whose wakes are listed in `wakes`, and then do `onWake`. */
 export function stage(options = {}) {
-  const clock = new VirtualClock()
+  const clock = createVirtualClock()
   const { jobs, owner, warnings } = setUp({ clock, ...options })
   const open = (onWake = (_batch): unknown => undefined, whose = owner, more = {}) => {
     const wakes = []

@@ -12,12 +12,12 @@ test.for(['busy', 'idle', 'going idle'])(
     const ids = await end(4)
     if (state === 'going idle') idle()
     ids.push(...(await end(4)))
-    later()
+    await later()
     expect({ wakes, taken: idsOf(take()) }).toEqual(
       state === 'busy' ? { wakes: [], taken: ids } : { wakes: [ids] },
     )
     idle()
-    later()
+    await later()
     expect([wakes.length, take()]).toEqual([state === 'busy' ? 0 : 1, undefined])
   },
 )
@@ -26,10 +26,10 @@ test('a read withdraws a notice, and the withdrawn wake costs no budget', async 
   const { jobs, owner, open, end, later } = stage()
   const { wakes } = open(undefined, owner, { maxWakes: 1 })
   jobs.read((await end())[0], owner)
-  later()
+  await later()
   const [read, unread] = await end(2)
   jobs.read(read, owner)
-  later()
+  await later()
   expect(wakes).toEqual([[unread]])
 })
 
@@ -53,7 +53,7 @@ test('a wake that throws once is warned of, and its notice comes later, once', a
   const { open, end, later, warnings } = stage()
   const { wakes, take } = open(() => wakes.length === 1 && throwing(new Error('offline'))())
   const ids = await end()
-  later()
+  await later()
   expect([wakes, take()]).toEqual([[ids, ids], undefined])
   expect(warnings).toEqual([expect.stringMatching(/bash-1.*offline/)])
 })
@@ -63,10 +63,10 @@ test('failing wakes back off, stop after five, and resume when a person speaks',
   const times = []
   const { personSpoke } = open(() => (times.push(clock.now()), throwing(new Error('offline'))()))
   await end()
-  later()
-  expect([times, clock.timers.size]).toEqual([[25, 275, 1275, 5275, 21_275], 0])
+  await later()
+  expect([times, clock.pendingTimers]).toEqual([[25, 275, 1275, 5275, 21_275], 0])
   personSpoke()
-  clock.advance(25)
+  await clock.advance(25)
   expect(times).toHaveLength(6)
 })
 
@@ -74,7 +74,7 @@ test('a wake that returns a plain value has delivered at once', async () => {
   const { jobs, owner, open, end, later } = stage()
   open(() => 1)
   const [id] = await end()
-  later()
+  await later()
   expect(jobs.get(id, owner).reported).toBe(true)
 })
 
@@ -85,10 +85,10 @@ test('nobody is woken until every hold is undone, and an undo counts once', asyn
   const ids = await end()
   first()
   first()
-  later()
+  await later()
   expect(wakes).toEqual([])
   second()
-  later()
+  await later()
   expect(wakes).toEqual([ids])
 })
 
@@ -96,10 +96,10 @@ test('turns that start jobs wake each other three times, until a person speaks',
   const { open, end, later } = stage()
   const { wakes, personSpoke } = open(() => void end())
   await end()
-  for (let round = 0; round < 6; round++) await (later(), flush())
+  for (let round = 0; round < 6; round++) await later()
   expect(wakes).toEqual([['bash-1'], ['bash-2'], ['bash-3']])
   personSpoke()
-  later()
+  await later()
   expect(wakes[3]).toEqual(['bash-4'])
 })
 
@@ -119,7 +119,7 @@ test('more than 20 endings come in several batches, in order', async () => {
   const { wakes, take } = open()
   const ids = await end(45)
   expect(idsOf(take())).toEqual(ids.slice(0, 20))
-  later()
+  await later()
   expect(wakes).toEqual([ids.slice(20, 40), ids.slice(40)])
 })
 
@@ -128,7 +128,7 @@ test('a turn that runs inside wake takes only what its batch left', async () => 
   const taken = []
   const { wakes, busy, take, idle } = open(() => (busy(), taken.push(idsOf(take()), take()), idle()))
   const ids = await end(21)
-  later()
+  await later()
   expect([wakes, taken]).toEqual([[ids.slice(0, 20)], [ids.slice(20), undefined]])
 })
 
@@ -136,8 +136,8 @@ test.for(['hold', 'busy', 'close', 'owner', 'registry'])('wake can stop the next
   const { jobs, owner, open, end, later, clock, warnings } = stage()
   const notices = open(() => void ({ owner: owner.dispose, registry: jobs.dispose }[how] ?? notices[how])())
   await end(21)
-  later()
-  expect([notices.wakes.length, clock.timers.size, warnings]).toEqual([1, 0, []])
+  await later()
+  expect([notices.wakes.length, clock.pendingTimers, warnings]).toEqual([1, 0, []])
 })
 
 test('a record that retention dropped is not told of', async () => {

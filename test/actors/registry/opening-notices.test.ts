@@ -12,7 +12,7 @@ test('each handle hears only of the jobs that it started, even once replaced', a
   await early.settle()
   await begin(jobs).settle()
   const late = await end(1, successor)
-  later()
+  await later()
   expect([before.wakes, after.wakes]).toEqual([[[early.id]], [late]])
 })
 
@@ -24,7 +24,7 @@ test('new notices close the old, and owe what those left, in the order of ending
   await first.settle()
   const { wakes } = open()
   expect(old.take()).toBeUndefined()
-  later()
+  await later()
   expect([old.wakes, wakes]).toEqual([[], [[second.id, first.id]]])
 })
 
@@ -35,13 +35,13 @@ test.for(['resolve', 'reject'])(
     let settlers
     open(() => new Promise((resolve, reject) => (settlers = { resolve, reject })))
     const ids = await end()
-    later()
+    await later()
     const { wakes, take } = open()
-    later()
+    await later()
     expect([wakes, take()]).toEqual([[], undefined])
     settlers[ending]()
     await flush()
-    later()
+    await later()
     expect(wakes).toEqual(ending === 'reject' ? [ids] : [])
     expect(jobs.get(ids[0], owner).reported).toBe(true)
   },
@@ -56,8 +56,8 @@ test('teardown wakes nobody, and notices opened after it are closed', async () =
   await live.settle({ status: 'killed' })
   await disposal
   const after = open()
-  expect(clock.timers.size).toBe(0)
-  later()
+  expect(clock.pendingTimers).toBe(0)
+  await later()
   expect([before.wakes, before.take(), after.wakes, after.take()]).toEqual([[], undefined, [], undefined])
 })
 
@@ -82,7 +82,7 @@ test("an inspector sees the notices actor under its owner's, and never the owner
   await end()
   expect([actor.id, actor.getSnapshot().value.open.outbox]).toEqual(['notices', 'gathering'])
   expect(actor._parent).toBe(parent)
-  later()
+  await later()
   await owner.dispose()
   expect(actor.getSnapshot().status).toBe('done')
   expect(JSON.stringify(events)).not.toContain(owner.id)

@@ -1,5 +1,5 @@
 /** What the agent's chart should do, written without XState. `play` gives the effects of one move, in order. */
-export class AgentModel {
+export class AgentContract {
   turn = 'idle'
   goal = 'none'
   person = 'free'
@@ -22,14 +22,14 @@ export class AgentModel {
 
   /** The invoked actors that should be running. */
   get running() {
-    if (this.life !== 'open') return this.life === 'closing' ? ['close'] : []
+    if (this.life !== 'open') return this.life === 'closing' ? ['owner', 'session', 'close'] : []
     const work = {
       preparing: 'compact',
       requesting: 'request',
       calling: 'runCalls',
       cancelling: 'awaitCalls',
     }
-    return [work[this.turn], this.person === 'asked' && 'holdWakeUps'].filter(Boolean)
+    return ['owner', 'session', work[this.turn], this.person === 'asked' && 'holdWakeUps'].filter(Boolean)
   }
 
   play(move) {
@@ -41,13 +41,13 @@ export class AgentModel {
 
   #moves = {
     speak: () => {
-      this.#effects.push('recordMessage')
+      this.#effects.push('recordMessage Hello')
       this.#unread = true
     },
     wake: () => (this.#unread = true),
     'speak blank': () => this.#effects.push('emit refused'),
     'set blank': () => this.#effects.push('emit refused'),
-    news: () => this.#effects.push('tellParent', 'emit text'),
+    news: () => this.#effects.push('tellParent text', 'emit text'),
     ask: () => (this.person = 'asked'),
     settle: () => (this.person = 'free'),
     close: () => (this.life = 'closing'),
