@@ -12,6 +12,15 @@ export interface BashOptions {
   /** The whole environment. */
   env: NodeJS.ProcessEnv
   stdin: boolean
+  /** Puts a launcher, such as a sandbox's, round the script's shell. It may take descriptors from this number on. */
+  wrap?: ((command: Command, firstDescriptor: number) => Command) | undefined
+}
+
+/** `shell` starts with `cwd`, `env` and the further descriptors, and becomes `argv` when the gate opens. */
+export interface Command extends Pick<BashOptions, 'cwd' | 'env'> {
+  shell: string
+  argv: readonly string[]
+  descriptors: readonly number[]
 }
 
 export interface Bash {
@@ -35,17 +44,22 @@ export function spawnBash(
   stdoutFd: number,
   stderrFd: number,
 ): Bash {
-  const { script, args = [], cwd, env, stdin } = options
+  const { script, args = [], cwd, env, stdin, wrap } = options
   bash ??= findBash()
   const long = Buffer.byteLength(script) > longestArgumentBytes
   const setTag = tag === undefined ? '' : `ulimit -S -m ${tag} 2>/dev/null; `
   const prelude = `${setTag}TMOUT= read -r _ <&3 && exec "$@" 3<&-`
   // Without --norc, bash takes a socket on stdin for a remote login and reads ~/.bashrc.
-  const first = ['--norc', '-pc', prelude, 'bash', ...restoreShellOptions(env)]
+  const first = ['--norc', '-pc', prelude, 'bash']
   const second = [bash, '--norc', '-c', '--', long ? scriptFromDescriptor : script, 'bash', ...args]
   const rest = long ? [Buffer.from(script)] : []
   const stdio = [stdin ? 'pipe' : 'ignore', stdoutFd, stderrFd, 'pipe', ...rest] as const
-  const child = launch(bash, [...first, ...second], { stdio, cwd, env })
+  const plain: Command = { shell: bash, argv: second, cwd, env, descriptors: [] }
+  const { shell, argv, descriptors, ...place } = wrap?.(plain, stdio.length) ?? plain
+  const child = launch(shell, [...first, ...restoreShellOptions(place.env), ...argv], {
+    ...place,
+    stdio: [...stdio, ...descriptors],
+  })
   const [input, , , gate, scriptInput] = child.stdio as unknown as (Socket | null)[]
   return { child, gate: gate!, inputs: [input, scriptInput].filter((socket) => !!socket) }
 }
