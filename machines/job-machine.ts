@@ -15,10 +15,10 @@ const ending = (status: TerminalStatus, description: string) =>
     { target: status, actions: ['recordEnding', ...settlement], description },
   ] as const
 
-const givingUp = (description: string) =>
+const givingUp = (description: string, ...first: 'endOwnJobs'[]) =>
   ({
     target: 'failed',
-    actions: ['recordEnding', 'endOwnJobs', ...settlement, 'warnOfOrphan'],
+    actions: ['recordEnding', ...first, ...settlement, 'warnOfOrphan'],
     description,
   }) as const
 
@@ -27,7 +27,6 @@ const whileLive = {
   'work.completed': ending('completed', 'The work ran to its end.'),
   'work.killed': ending('killed', 'The work stopped as asked.'),
   'work.failed': ending('failed', 'The work broke down.'),
-  abandon: givingUp('The work could not be asked to stop.'),
 } as const
 
 const ownerClosed = { actions: 'discountOwner', description: 'Some of its own jobs have gone.' } as const
@@ -47,7 +46,6 @@ export const jobMachine = chart.createMachine({
         stop: { target: 'stopping', actions: 'noteInterruption', description: 'The work was asked to stop.' },
         deadline: { actions: 'interruptForDeadline', description: 'Its time is up.' },
         promote: {
-          guard: 'isAttached',
           actions: ['notePromotion', 'register', 'releaseWaits', 'announceStart'],
           description: 'It outlasted its call, and goes on in the background.',
         },
@@ -70,6 +68,7 @@ export const jobMachine = chart.createMachine({
           },
           { actions: 'interruptForShutdown', description: 'The next host tells the owner.' },
         ],
+        abandon: givingUp('The work could not be asked to stop.', 'endOwnJobs'),
         ...whileLive,
       },
     },
@@ -88,6 +87,7 @@ export const jobMachine = chart.createMachine({
           ownerClosed,
         ],
         overdue: givingUp('The work did not stop in time.'),
+        abandon: givingUp('The work could not be asked again.'),
         ...whileLive,
       },
     },

@@ -79,7 +79,11 @@ export const chart = setup({
     countOwner: assign(({ context: { owners = 0 } }) => ({ owners: owners + 1 })),
     discountOwner: assign(({ context: { owners = 0 } }) => ({ owners: owners - 1 })),
     holdEnding: assign(({ event }) => ({ ending: event as Ending })),
-    raiseEnding: raise(({ context, event }) => ({ ...context.ending!, ...timeOf(event) })),
+    raiseEnding: raise(({ context: { ending }, event }) => ({
+      type: ending!.type,
+      detail: ending!.detail,
+      ...timeOf(event),
+    })),
     recordEnding: assign(({ context, event }) => {
       const overdue = event.type === 'overdue' && `still stopping after ${context.stopTimeoutMs} ms`
       const said = overdue || ('detail' in event ? event.detail : undefined)
@@ -88,7 +92,6 @@ export const chart = setup({
     }),
   },
   guards: {
-    isAttached: ({ context }) => context.attached === true,
     outlivesHost: ({ context }) => context.outlivesHost === true,
     hasOwnJobs: ({ context }) => Boolean(context.owners),
     heldBackTheEnding: ({ context }) => context.owners === 1 && context.ending !== undefined,

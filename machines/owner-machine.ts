@@ -70,8 +70,9 @@ const full = { actions: 'refuseAsFull', description: 'Refused: the limit is reac
 const counting = {
   'job.ended': { actions: 'freeSlot', description: 'A slot is free.' },
   'call.ended': { actions: 'discountCall', description: 'A foreground job has gone.' },
-  'work.ended': { guard: 'hasOtherWork', actions: 'discountWork', description: 'A promise settled.' },
 } as const
+
+const workEnded = { actions: 'discountWork', description: 'A promise settled.' } as const
 
 const whileOpen = {
   ...counting,
@@ -80,12 +81,15 @@ const whileOpen = {
     description: 'Running work takes a slot, whether or not one is free.',
   },
   'work.added': { actions: 'countWork', description: 'Teardown will await a promise.' },
+  'work.ended': workEnded,
   dispose: { target: 'draining', description: 'The owner ends for good.' },
   suspend: { target: 'suspending', description: 'The host is going, and has a store.' },
 } as const
 
 const whileEnding = {
   ...counting,
+  // A promise that was given up on may settle after all.
+  'work.ended': { guard: 'hasOtherWork', ...workEnded },
   'work.overdue': {
     guard: 'hasOtherWork',
     actions: ['forgetWork', 'warnOfOrphan'],

@@ -62,8 +62,8 @@ export function openNotices(runtime: Runtime, owner: OwnerRecord, options: Notic
       const failed = (error: unknown): void => {
         for (const job of batch) inFlight.delete(job)
         owner.droppedUntold += endings.dropped ?? 0
-        chart.send({ type: 'wake.failed' })
-        owner.notices?.remind()
+        if (chart.state.status === 'active') chart.send({ type: 'wake.failed' })
+        else owner.notices?.remind()
         const ids = batch.map(({ id }) => id).join(', ')
         runtime.settings.warn(`the notice of ${ids} is still owed: wake failed: ${describe(error)}`, error)
       }
