@@ -65,17 +65,27 @@ export const agentPaths = {
     ),
   ],
 
-  async follow({ agentMachine: machine }, { input, story, steps }) {
+  async follow({ agentMachine: machine }, { input, story, events }) {
     const contract = new AgentContract(input)
-    const { actor, running, did, play } = stage(machine, { input, actions })
-    for (const [index, move] of story.entries()) {
-      await play(steps[index].event)
+    const { actor, running, did, passedThrough, unstarted, play } = stage(machine, { input, actions })
+    const told = []
+    const check = async (move, event) => {
+      told.push(move)
+      await play(event)
       const seen = JSON.stringify([actor.getSnapshot().value, did.splice(0), [...running.keys()].sort()])
       const effects = contract.play(move)
       const expected = JSON.stringify([contract.value, effects, contract.running.sort()])
-      if (seen !== expected)
-        expect.fail(`after ${story.slice(0, index + 1).join(', ')}: ${seen}, not ${expected}`)
+      if (seen !== expected) expect.fail(`after ${told.join(', ')}: ${seen}, not ${expected}`)
     }
+
+    for (const [index, move] of story.entries()) await check(move, events[index])
+    // What a cancel has left unread shows only once the turn is over.
+    if (contract.running.includes('awaitCalls')) await check('wind down', { src: 'awaitCalls' })
+    const hidesItsGoal = passedThrough.some(
+      ({ value, context }) => value.open?.goal === 'none' && context.goal,
+    )
+    if (hidesItsGoal || unstarted.size > 0)
+      expect.fail(`a false state was shown on the way of ${told.join(', ')}`)
     actor.stop()
   },
 }

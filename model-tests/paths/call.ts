@@ -45,9 +45,9 @@ export const callPaths = {
   machine: callMachine,
   find: () => pathsOf(callMachine, movesIn, { memorable: ['ask', 'cancel', 'abandon'] }),
 
-  async follow({ callMachine: machine }, { story, steps }) {
+  async follow({ callMachine: machine }, { story, events }) {
     const { actor, running, play } = stage(machine)
-    for (const [index, { event }] of steps.entries()) {
+    for (const [index, event] of events.entries()) {
       await play(event)
       const told = story.slice(0, index + 1)
       const seen = { output: actor.getSnapshot().output, running: [...running.keys()] }

@@ -8,15 +8,19 @@ export const neverMs = 1_000_000
 
 /** All that a host gives its registry, with a list of what it has `heard` since it last looked. */
 export function createHost(store = openMemoryStore()) {
-  const [clock, heard, actors] = [createVirtualClock(), [], []]
+  const [clock, heard, actions] = [createVirtualClock(), [], new Map()]
   const onWarning = (message) => heard.push(`warning: ${message}`)
-  const inspect = ({ type, actorRef }) => type === '@xstate.actor' && actors.push(actorRef)
-  const actorsAtWork = () => actors.filter((actor) => actor.getSnapshot().status === 'active')
+  const inspect = ({ type, actorRef, action }) => {
+    if (!actions.has(actorRef)) actions.set(actorRef, [])
+    if (type === '@xstate.action') actions.get(actorRef).push(action.type)
+  }
+  const actorsAtWork = () => [...actions.keys()].filter((actor) => actor.getSnapshot().status === 'active')
   return {
     clock,
     store,
     heard,
     actorsAtWork,
+    actionsOf: (actor) => actions.get(actor),
     options: { clock, store, onWarning, inspect },
 
     /** Makes a move, and lets promises run. A refusal is something to hear, like any other answer. */

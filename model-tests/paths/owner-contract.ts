@@ -24,6 +24,8 @@ export class OwnerContract {
     const { jobs, calls, teardown } = this
     const refusal = teardown === 'shutdown' ? 'closed' : (teardown || this.#isReplaced) && 'stale-owner'
     return {
+      // An inspector sees each step of the teardown once.
+      repeatedSteps: [],
       start: refusal || (jobs.length < 1 ? 'admitted' : 'limit-reached'),
       disposal: teardown && (this.#isGone ? 'resolved' : 'pending'),
       listed: this.#isGone ? [] : this.#records,
@@ -67,8 +69,9 @@ export class OwnerContract {
     replace: () => (this.#isReplaced = true),
     'promise is given': () => {
       this.promises++
-      if (!this.teardown) this.#awaited++
+      this.#awaited++
     },
+    'promise comes too late': () => {},
     'promise settles': () => {
       this.promises--
       this.#awaited = Math.max(0, this.#awaited - 1)

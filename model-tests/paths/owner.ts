@@ -5,11 +5,12 @@ import { createHost, slowJob, track, verdictOn } from './host.js'
 import { OwnerContract, stopTimeoutMs } from './owner-contract.js'
 import { pathsOf } from './walk.js'
 
-const memorable = ['promise is given', 'promise settles', 'overdue']
+const memorable = ['promise is given', 'promise settles', 'promise settles in the teardown', 'overdue']
 
 function movesIn({ value, context: { slots, attached } }, story) {
   const isOpen = value === 'current' || value === 'replaced'
-  const [given, settled, overdue] = memorable.map((move) => story.includes(move))
+  const [given, settled, settledLate, overdue] = memorable.map((move) => story.includes(move))
+  const isPending = given && !settled && !settledLate
   return {
     'open with a stored job': story.length === 0 && 'job.restored',
     start: 'request.background',
@@ -18,8 +19,10 @@ function movesIn({ value, context: { slots, attached } }, story) {
     'job ends': slots > 0 && 'job.ended',
     'call ends': attached > 0 && 'call.ended',
     replace: value === 'current' && 'replace',
-    'promise is given': !given && 'work.added',
-    'promise settles': given && !settled && 'work.ended',
+    'promise is given': isOpen && !given && 'work.added',
+    'promise comes too late': !isOpen && 'work.added',
+    'promise settles': isOpen && isPending && 'work.ended',
+    'promise settles in the teardown': !isOpen && isPending && 'work.ended',
     overdue: !isOpen && given && !overdue && 'work.overdue',
     disposal: 'dispose',
     shutdown: isOpen && 'suspend',
@@ -34,8 +37,9 @@ export const ownerPaths = {
     const contract = new OwnerContract()
     const { host, jobs, moves, facts } = observeOwner(createJobRegistry)
     const told = []
-    const play = async (move) => {
-      told.push(move)
+    const play = async (name) => {
+      told.push(name)
+      const move = name.replace(' in the teardown', '')
       await host.make(moves[move])
       const expected = { heard: contract.play(move), ...contract.facts }
       expect({ heard: host.heard.splice(0), ...facts() }, told.join(', ')).toEqual(expected)
@@ -104,6 +108,7 @@ function observeOwner(createJobRegistry) {
     'call ends': () => calls.shift().settle(),
     replace: () => jobs.createOwner('alice'),
     'promise is given': () => owner.awaitOnDispose(new Promise((resolve) => promises.push(resolve))),
+    'promise comes too late': () => owner.awaitOnDispose(new Promise(() => {})),
     'promise settles': () => promises.shift()(),
     overdue: () => clock.advance(stopTimeoutMs),
     disposal: () => (disposal = track(owner.dispose())),
@@ -111,7 +116,9 @@ function observeOwner(createJobRegistry) {
   }
   const facts = () => {
     const { status, context } = actor.getSnapshot()
+    const steps = host.actionsOf(actor).filter((step) => !['admit', 'refuseAsFull'].includes(step))
     return {
+      repeatedSteps: steps.filter((step, index) => steps.indexOf(step) !== index),
       start: verdictOn(jobs, owner),
       disposal: disposal?.result,
       listed: jobs.list(owner).map(({ label }) => label),

@@ -1,29 +1,75 @@
-import { describe, expect, test } from 'vitest'
+import { setTimeout } from 'node:timers/promises'
+import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { charts } from './charts.js'
-import * as subject from './subject.js'
-import { nodesUnder, transitionsOf } from './walk.js'
+import { mutantsOf } from './mutants.js'
+import { takeApart } from './parts.js'
+import * as product from './subject.js'
 
-describe.for(charts)('the $machine.id chart', ({ machine, find, follow }) => {
-  const nodes = nodesUnder(machine.root)
+describe.for(charts)('the $machine.id chart', { timeout: 300_000 }, ({ machine, find, follow }) => {
+  let paths
+  beforeAll(() => void (paths = find().sort((a, b) => a.story.length - b.story.length)), 300_000)
 
   test('describes each of its states and transitions', () => {
-    const parts = [...nodes, ...nodes.flatMap(transitionsOf)]
-    expect(parts.filter(({ description }) => !description).map(nameOf)).toEqual([])
+    const states = [...machine.idMap.values()].map(({ id, description }) => [id, description])
+    const transitions = takeApart(machine).parts.filter(({ transition }) => transition)
+    const all = [...states, ...transitions.map(({ name, transition }) => [name, transition.description])]
+    expect(all.filter(([, description]) => !description)).toEqual([])
   })
 
-  test('keeps the contract on paths that take every event in every state', async () => {
-    const paths = find()
-    for (const path of paths) await follow(subject, path)
+  test('keeps the contract on every path', async () => {
+    for (const path of paths) await follow(product, path)
+  })
 
-    const steps = new Set(paths.flatMap((path) => path.steps))
-    const taken = new Set([...steps].flatMap(({ before, event }) => machine.getTransitionData(before, event)))
-    // No user's move is an event that the chart raises itself, or none. The mutation test covers those.
-    const missed = nodes
-      .flatMap(transitionsOf)
-      .filter((each) => !taken.has(each) && !['', 'turn.over'].includes(each.eventType))
-    expect(missed.map(nameOf)).toEqual([])
-  }, 120_000)
+  test('breaks the contract if any one transition, target, guard or effect is changed', async () => {
+    tolerateCrashes()
+    const [survivors, catchers] = [[], []]
+    for (const mutant of mutantsOf(machine)) {
+      const subject = await productWith(mutant.machine)
+      // A path that caught a neighbour is the likeliest to catch this one.
+      const suspects = new Set([...catchers, ...paths].filter(({ met }) => met.includes(mutant.met)))
+      const catcher = await firstBroken(suspects, (path) => follow(subject, path))
+      if (catcher) catchers.unshift(catcher)
+      else survivors.push(mutant.name)
+    }
+    expect(survivors).toEqual([])
+
+    // It was the change that broke them, and not the copying or the loading.
+    const unchanged = await productWith(takeApart(machine).build())
+    for (const path of new Set(catchers)) await follow(unchanged, path)
+  })
 })
 
-const nameOf = ({ id, source, eventType, description }) =>
-  id ?? `${source.id} on ${eventType}: ${description}`
+async function firstBroken(paths, follow) {
+  for (const path of paths) {
+    try {
+      await follow(path)
+    } catch {
+      return path
+    }
+  }
+}
+
+/** The core is built round its charts as it loads. The agent's charts are run as they are. */
+async function productWith(machine) {
+  const name = `${machine.id}Machine`
+  if (name in product) return { ...product, [name]: machine }
+  const file = `../../machines/${machine.id}-machine.js`
+  vi.resetModules()
+  vi.doMock(file, async (original) => ({ ...(await original()), [name]: machine }))
+  const subject = await import('./subject.js')
+  vi.doUnmock(file)
+  return subject
+}
+
+/** A broken chart can throw where nobody listens, and make XState complain. */
+function tolerateCrashes() {
+  const ignore = () => {}
+  const events = ['uncaughtException', 'unhandledRejection']
+  const warn = vi.spyOn(console, 'warn').mockImplementation(ignore)
+  for (const event of events) process.on(event, ignore)
+  onTestFinished(async () => {
+    await setTimeout()
+    for (const event of events) process.off(event, ignore)
+    warn.mockRestore()
+  })
+}

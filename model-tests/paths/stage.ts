@@ -23,9 +23,10 @@ export function stage(machine, { input = undefined, actions = {} } = {}) {
 const stages = new WeakMap()
 
 function prepare(machine, actions) {
-  let running, did
+  let running, did, unstarted
   const waiting = (name) =>
-    fromPromise(({ signal }) => {
+    fromPromise(({ self, signal }) => {
+      unstarted.delete(self)
       signal.addEventListener('abort', () => running.delete(name))
       return new Promise((resolve, reject) => running.set(name, { resolve, reject }))
     })
@@ -38,14 +39,22 @@ function prepare(machine, actions) {
   })
 
   return (input) => {
-    ;[running, did] = [new Map(), []]
-    const actor = createActor(staged, { input })
+    ;[running, did, unstarted] = [new Map(), [], new Set()]
+    const passedThrough = []
+    const inspect = ({ type, actorRef, snapshot }) => {
+      if (type === '@xstate.actor' && actorRef._parent) unstarted.add(actorRef)
+      if (type === '@xstate.microstep') passedThrough.push(snapshot)
+    }
+    const actor = createActor(staged, { input, inspect })
     actor.on('*', ({ type }) => did.push(`emit ${type}`))
     actor.subscribe({ error: () => did.push('crash') })
     return {
       actor: actor.start(),
       running,
       did,
+      /** An inspector also sees these: each state on the way, and the actors that were made for nothing. */
+      passedThrough,
+      unstarted,
       /** An event that ends an invoked actor is played by settling that actor's promise. */
       async play(event) {
         if (!event.src) return actor.send(event)
