@@ -23,7 +23,8 @@ export function schemaOf<Options extends object>(
     check(options, name) {
       const issues = strict.safeParse(options).error?.issues ?? []
       for (const issue of issues) {
-        if (issue.code === 'unrecognized_keys') throw unknown('option', issue.keys, Object.keys(shape))
+        if (issue.code === 'unrecognized_keys' && issue.path.length === 0)
+          throw unknown('option', issue.keys, Object.keys(shape))
       }
       const [first] = issues
       if (first) throw refusal(name, first, ofTheJob.includes(first.path[0]!) ? 'invalid-job' : undefined)

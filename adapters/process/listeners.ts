@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import { endianness } from 'node:os'
 import { attempt } from '../flow/attempt.js'
 import { ProcessTable } from './process-table.js'
+import { isLauncher } from './signal.js'
 
 export interface Listener {
   /** Tells this socket from a later one on the same port. */
@@ -33,14 +34,23 @@ export function listenersOn(port: number, procRoot = '/proc'): Listener[] | unde
   return [...listeners, ...Array.from(unseen, (socket) => ({ socket }))]
 }
 
+/** A process of each sandbox that has a network of its own, in which this port is open. */
+export function sandboxesListeningOn(port: number): number[] {
+  const networkOf = (pid: number | 'self') => attempt(() => readlinkSync(`/proc/${pid}/ns/net`))
+  return (new ProcessTable('/proc').now() ?? [])
+    .filter((entry) => isLauncher(entry) && networkOf(entry.pid) !== networkOf('self'))
+    .map(({ pid }) => pid)
+    .filter((pid) => attempt(() => socketsOn(port, '/proc', pid).length > 0))
+}
+
 /** Those on every port, or undefined where /proc cannot be read. */
 export function listeningSockets(): Set<string> | undefined {
   return attempt(() => new Set(socketsOn(undefined, '/proc')))
 }
 
 /** Each as the link of a descriptor shows it. */
-function socketsOn(port: number | undefined, procRoot: string): string[] {
-  const read = (name: string) => readFileSync(`${procRoot}/self/net/${name}`, 'latin1')
+function socketsOn(port: number | undefined, procRoot: string, pid: number | 'self' = 'self'): string[] {
+  const read = (name: string) => readFileSync(`${procRoot}/${pid}/net/${name}`, 'latin1')
   // A kernel may be built without IPv6.
   const rows = `${read('tcp')}${attempt(() => read('tcp6')) ?? ''}`.split('\n')
   return rows.flatMap((row) => {

@@ -41,6 +41,11 @@ export class ProcessHost {
     return this.#scratch.folderIn(tmpdir())
   }
 
+  /** A prefix for `mkdtemp` in a sandbox's stand-in, which goes too if this host was the last to use it. */
+  prefixInShared(folder: string): string {
+    return this.#watchdog.clearLater(folder, 'with')
+  }
+
   spawn(options: TreeOptions): ProcessTree {
     const pipes: OutputPipe[] = []
     let bash: Bash | undefined

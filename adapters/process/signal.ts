@@ -9,6 +9,9 @@ export function withoutHelpers<Process extends Member>(members: readonly Process
   return members.filter(({ name }) => name !== watchdogName && name !== holderName)
 }
 
+/** A sandbox's own processes are no part of the work. They heed only SIGKILL, and leave after the work has. */
+export const isLauncher = ({ name }: Member): boolean => name === 'bwrap'
+
 /**
  * Signals a tree so that no process can react to another's death, as `a || b` and the reader of a pipe would: all are
  * frozen first. Parents freeze first and wake last, since a shell with job control also reacts to a child that stops.

@@ -1,7 +1,7 @@
 import { within } from '../flow/within.js'
 import { groupExists, type Member, type Membership } from './membership.js'
 import type { ProcessTable } from './process-table.js'
-import { signalAsOne, withoutHelpers } from './signal.js'
+import { isLauncher, signalAsOne, withoutHelpers } from './signal.js'
 
 /** How long SIGKILL is given. What outlasts it belongs to another user or is stuck in the kernel. */
 export const killWaitMs = 2000
@@ -33,7 +33,7 @@ export async function sweep(
   }
   let members = membership.find(await table.soon())
   const leaderStopped = !membership.leaderExited && members.some(({ pid }) => pid === leader)
-  const found = withoutHelpers(members).map(({ name }) => name)
+  const found = withoutHelpers(members).flatMap((member) => (isLauncher(member) ? [] : member.name))
   if (members.length === 0) return untouched
 
   /** Acts on each scan, until one finds nothing or was made after the time was up. */
@@ -54,7 +54,7 @@ export async function sweep(
   if (graceMs > 0) {
     await pursue(graceMs, async (targets) => {
       // Newcomers are left alone while an earlier process lives, because they may be its clean-up.
-      if (targets.some(({ identity }) => asked.has(identity))) return
+      if (targets.some((target) => asked.has(target.identity) && !isLauncher(target))) return
       asked = await signalAsOne(table, membership, targets, 'SIGTERM')
     })
   }

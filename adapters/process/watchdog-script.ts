@@ -10,8 +10,8 @@ export const longestGraceMs = 3000
 export const mostFreezes = 20
 
 // On stdin the host says `+ SESSION GRACE_MS` before a job runs, `- SESSION GRACE_MS` when it has ended, and
-// `in FOLDER`, with each byte in octal, for a place where it has temporary folders. The end of that input is the end
-// of the host.
+// `in FOLDER` or `with FOLDER`, with each byte in octal, for a place where it has temporary folders. The end of that
+// input is the end of the host.
 const listen = `
 while read -r change what ms; do
   job="$what:$ms"
@@ -19,6 +19,7 @@ while read -r change what ms; do
     +) jobs="$jobs$job " ;;
     -) case $jobs in *" $job "*) jobs="\${jobs%% $job *} \${jobs#* $job }" ;; esac ;;
     in) places="$places $what" ;;
+    with) places="$places $what" stand_ins="$stand_ins $what" ;;
   esac
 done
 for job in $jobs; do [ "\${job#*:}" -ge $grace ] || grace=\${job#*:}; done
@@ -102,7 +103,7 @@ signal_as_one() {
 /** Arguments: the host's number, the path of /proc or nothing, and something if it is to use `ps`. */
 export const watchdogScript = `#${watchdogName} for ps
 trap '' HUP INT TERM
-host=$1 proc=$2 uses_ps=$3 jobs=' ' members= places= grace=${longestGraceMs}
+host=$1 proc=$2 uses_ps=$3 jobs=' ' members= places= stand_ins= grace=${longestGraceMs}
 [ -z "$proc" ] || printf ${watchdogName} >"$proc/$$/comm"
 ${list}${scan}${signalAsOne}${listen}
 signal_as_one TERM
@@ -115,4 +116,8 @@ if [ -n "$alive" ]; then
   while signal_as_one KILL; [ -n "$alive" ] && [ $((rounds += 1)) -lt 100 ]; do sleep 0.02; done
 fi
 for place in $places; do rm -rf -- "$(printf "$place")/xstate-jobs-$host-"??????; done
+for place in $stand_ins; do
+  place=$(printf "$place")
+  [ -k "$place" ] && rmdir -- "$place" && rm -f -- "\${place%.xstate-jobs}"
+done
 `

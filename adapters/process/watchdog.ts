@@ -43,9 +43,12 @@ export class Watchdog {
     }
   }
 
-  /** Gives a prefix for `mkdtemp`. The folders made with it are removed after the host's jobs have gone. */
-  clearLater(parent: string): string {
-    this.#tell(`in ${Array.from(Buffer.from(parent), (byte) => `\\${byte.toString(8)}`).join('')}\n`)
+  /**
+   * Gives a prefix for `mkdtemp`. The folders made with it are removed after the host's jobs have gone. `with` removes
+   * the parent too, if it is then empty and has the sticky bit.
+   */
+  clearLater(parent: string, how: 'in' | 'with' = 'in'): string {
+    this.#tell(`${how} ${Array.from(Buffer.from(parent), (byte) => `\\${byte.toString(8)}`).join('')}\n`)
     return join(parent, `xstate-jobs-${this.#host}-`)
   }
 

@@ -9,7 +9,7 @@ const groundwork = ['credentials', 'disk', 'flow', 'options', 'package', 'text']
 
 /** The other adapters that each may import. */
 const allowedEdges = {
-  'hosts/agent': ['hosts/tools', 'producers/shell', 'producers/subagent'],
+  'hosts/agent': ['hosts/tools', 'producers/shell', 'producers/subagent', 'sandbox'],
   'hosts/cli': [
     'hosts/inspector',
     'hosts/mcp',
@@ -17,15 +17,17 @@ const allowedEdges = {
     'producers/remote',
     'producers/shell',
     'producers/subagent',
+    'sandbox',
     'stores/sqlite',
   ],
   'hosts/dsh': ['hosts/inspector'],
   'hosts/mcp': ['hosts/tools'],
-  'hosts/tools': ['process', 'producers/shell', 'producers/subagent', 'producers/workflow'],
-  'producers/remote': ['process', 'producers/shell'],
-  'producers/shell': ['process'],
-  'producers/subagent': ['process', 'producers/shell'],
-  'producers/workflow': ['process', 'producers/shell', 'producers/subagent'],
+  'hosts/tools': ['process', 'producers/shell', 'producers/subagent', 'producers/workflow', 'sandbox'],
+  'producers/remote': ['process', 'producers/shell', 'sandbox'],
+  'producers/shell': ['process', 'sandbox'],
+  'producers/subagent': ['process', 'producers/shell', 'sandbox'],
+  'producers/workflow': ['process', 'producers/shell', 'producers/subagent', 'sandbox'],
+  sandbox: ['process'],
   'stores/sqlite': ['producers/shell'],
 }
 

@@ -12,6 +12,7 @@ import {
 } from '../../options/fields.js'
 import { check, invalid, optional, schemaOf, unknown } from '../../options/schema.js'
 import { prepareCheck } from '../../producers/shell/check.js'
+import type { SubagentProvider } from '../../producers/subagent/provider.js'
 import { jobToolsSchema, toolFields } from '../tools/create-job-tools.js'
 import { createJobTools } from '../tools/index.js'
 import { offeredName } from './messages.js'
@@ -85,7 +86,12 @@ function checkTools(options: AgentOptions): void {
 function jobToolNames(options: AgentOptions): string[] {
   const jobs = createJobRegistry()
   try {
-    const delegation = delegationOf(options, (name) => ({ name, start: () => Promise.reject() }))
+    const spare = (name: string): SubagentProvider => ({
+      name,
+      start: () => Promise.reject(),
+      within: () => spare(name),
+    })
+    const delegation = delegationOf(options, spare)
     const owner = jobs.createOwner(options.id ?? 'spare')
     return Object.keys(createJobTools(jobToolsSchema.pick({ ...options, ...delegation, jobs, owner })).tools)
   } finally {

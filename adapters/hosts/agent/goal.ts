@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import type { AgentContext } from '../../../machines/agent/agent-setup.js'
 import { prepareCheck, type RunToEnd } from '../../producers/shell/check.js'
+import { sandboxAt } from '../../sandbox/options.js'
 import { defineTool } from '../tools/tool.js'
 import { inWorkspace, type AgentTool } from './options.js'
 import type { Session } from './session.js'
@@ -21,6 +22,7 @@ export function toolsOnOffer(session: Session): Record<string, AgentTool> {
 
 function reportTool(session: Session, objective: string) {
   const check = inWorkspace(session.options, session.options.check)
+  const sandbox = session.options.sandbox && sandboxAt(session.options.cwd, session.options.sandbox)
   return defineTool(undefined, {
     effect: 'controls',
     description: 'Ends the rounds towards the current goal.',
@@ -30,7 +32,7 @@ function reportTool(session: Session, objective: string) {
     },
     async call({ status, summary }, signal) {
       const failure =
-        status === 'complete' && check && (await prepareCheck(check)(inForeground(session, signal)))
+        status === 'complete' && check && (await prepareCheck(check, sandbox)(inForeground(session, signal)))
       if (failure) return { text: `The goal is not complete. ${failure}` }
       if (activeObjective(session) !== objective) return { text: 'That goal is no longer the active one.' }
       session.send({ type: status === 'complete' ? 'goal.completed' : 'goal.blocked', summary })

@@ -4,6 +4,8 @@ import { JobError, type JobRegistry, type JobSnapshot, type JobStart } from '../
 import type { TurnEnding } from '../../../machines/agent/agent-setup.js'
 import { shellJob, type ShellJobOptions } from '../../producers/shell/index.js'
 import type { SubagentAnswer, SubagentProvider } from '../../producers/subagent/provider.js'
+import { sandboxAt } from '../../sandbox/options.js'
+import { narrowed } from '../../sandbox/policy.js'
 import { messageOf } from '../../text/wording.js'
 import type { AgentLogic } from './actors.js'
 import { delegationOf, type AgentOptions, type InProcess } from './options.js'
@@ -60,6 +62,10 @@ export function inProcessProvider(
   return {
     name,
     description: descriptions[name],
+    within(given) {
+      const sandbox = options.sandbox ? narrowed(given, sandboxAt(options.cwd, options.sandbox)) : given
+      return inProcessProvider(name, { ...options, sandbox }, startChild, parent)
+    },
     start({ prompt, maxDepth, jobs: own }) {
       // Its commands are its job's own, unless it was told to use a registry other than that job's.
       const jobs = own?.owners === options.jobs.owners ? own : options.jobs

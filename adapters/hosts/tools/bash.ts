@@ -8,6 +8,8 @@ import { shellJob, type ShellJobOptions } from '../../producers/shell/index.js'
 import { callable } from '../../options/fields.js'
 import { optional } from '../../options/schema.js'
 import { commandFields } from '../../producers/shell/options.js'
+import { sandboxAt } from '../../sandbox/options.js'
+import { describeSandbox } from '../../sandbox/wording.js'
 import { rawArgument, type ToolContext } from './context.js'
 import { runInForeground, startInBackground, type RunAnswer } from './run-job.js'
 import { defineTool } from './tool.js'
@@ -15,7 +17,7 @@ import { withheldNotes } from './withheld.js'
 
 export interface BashOptions extends Pick<
   ShellJobOptions,
-  'cwd' | 'env' | 'graceMs' | 'maxLogBytes' | 'maxTotalLogBytes'
+  'cwd' | 'env' | 'graceMs' | 'sandbox' | 'maxLogBytes' | 'maxTotalLogBytes'
 > {
   /** The host's variables that commands get although their names look like credentials. */
   passEnv?: readonly string[] | undefined
@@ -27,13 +29,15 @@ export const bashFields = { ...commandFields, ...optional({ passEnv: passEnvFiel
 
 export function bashTool(context: ToolContext, options: BashOptions) {
   const { cwd = '.', env, passEnv = [], graceMs, maxLogBytes, maxTotalLogBytes, shell = shellJob } = options
+  const sandbox = options.sandbox && sandboxAt(cwd, options.sandbox)
   return defineTool(context.closed, {
     effect: 'runs',
     description:
       'Runs a command with bash and gives its output and exit code. ' +
       `One that is still running after ${context.foregroundMs} ms becomes a background job. ` +
       'Use run_in_background for servers, watchers and long builds, and never `&` or nohup: ' +
-      'whatever a command leaves running is stopped when it exits. Each call gets a fresh shell.',
+      'whatever a command leaves running is stopped when it exits. Each call gets a fresh shell.' +
+      (sandbox ? ` ${describeSandbox(sandbox)}` : ''),
     shape: {
       command: z.string().describe('The command to run.'),
       description: z.string().optional().describe('A few words that name the job in lists and notices.'),
@@ -72,6 +76,7 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         stdin,
         persist,
         graceMs,
+        sandbox,
         maxLogBytes,
         maxTotalLogBytes,
       })

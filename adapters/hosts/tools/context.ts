@@ -15,6 +15,8 @@ export interface ToolContext {
   readonly foregroundMs: number
   readonly defaultWaitMs: number
   readonly maxWaitMs: number
+  /** Each command then has a loopback of its own. */
+  readonly networkIsOff: boolean
   /** Has the tools' disposal await a foreground call. */
   awaitOnDispose(this: void, call: Promise<unknown>): void
 }

@@ -8,6 +8,7 @@ import {
 } from '../../../actors/index.js'
 import { flag, limit, passedOn, withMethod } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
+import { sandboxAt } from '../../sandbox/options.js'
 import { bashFields, bashTool, type BashOptions } from './bash.js'
 import type { ToolContext } from './context.js'
 import { delegationFields, delegationTools, type DelegationOptions, type Runner } from './delegation.js'
@@ -80,6 +81,7 @@ export function createJobTools(options: JobToolsOptions): JobTools {
     closed: closing.signal,
     memory: new JobMemory(jobs, owner),
     ...limitsOf(options),
+    networkIsOff: typeof options.sandbox === 'object' && options.sandbox.network === false,
     awaitOnDispose: (call) => {
       callsEnded = Promise.allSettled([callsEnded, call]).then(() => {})
     },
@@ -127,7 +129,8 @@ function toolsFor(context: ToolContext, options: JobToolsOptions) {
     job_wait: jobWaitTool(context),
     job_input: jobInputTool(context),
   }
-  return Object.assign(jobTools, delegationTools(closed, run, options))
+  const sandbox = options.sandbox && sandboxAt(options.cwd, options.sandbox)
+  return Object.assign(jobTools, delegationTools(closed, run, options, sandbox))
 }
 
 function limitsOf(options: JobToolsOptions) {

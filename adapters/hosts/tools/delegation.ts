@@ -3,14 +3,16 @@ import { JobError, type JobStart } from '../../../actors/index.js'
 import { attempt } from '../../flow/attempt.js'
 import { count, limit, listOf, passedOn } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
+import { confined } from '../../producers/subagent/confined.js'
 import type { SubagentProvider } from '../../producers/subagent/provider.js'
 import { providerField, subagentJob } from '../../producers/subagent/subagent-job.js'
 import { defaultMaxRounds, ralphJob, type RalphJobOptions } from '../../producers/workflow/ralph-job.js'
 import { workflowJob, type WorkflowJobOptions } from '../../producers/workflow/workflow-job.js'
+import type { Placed } from '../../sandbox/options.js'
 import { runAlone, type RunAnswer } from './run-job.js'
 import { defineTool, type JobTool } from './tool.js'
 
-type SetByTools = 'owner' | 'label' | 'outputLimitBytes' | 'maxDepth'
+type SetByTools = 'owner' | 'label' | 'outputLimitBytes' | 'maxDepth' | 'sandbox'
 
 export interface DelegationOptions {
   /** Each gives one tool, `subagent_<name>`. */
@@ -64,7 +66,12 @@ export function createDelegationTools(options: AloneOptions): DelegationTools {
   return delegationTools(undefined, run, options)
 }
 
-export function delegationTools(closed: AbortSignal | undefined, run: Runner, options: DelegationOptions) {
+export function delegationTools(
+  closed: AbortSignal | undefined,
+  run: Runner,
+  options: DelegationOptions,
+  sandbox?: Placed,
+) {
   const { subagents = [], workflow, ralph, maxDepth } = options
   const tools: DelegationTools = {}
   for (const provider of subagents) {
@@ -75,10 +82,11 @@ export function delegationTools(closed: AbortSignal | undefined, run: Runner, op
         `two providers would both be the tool ${name}; give one another name`,
       )
     }
-    tools[name] = subagentTool(closed, run, { provider, maxDepth })
+    tools[name] = subagentTool(closed, run, { provider: confined(provider, sandbox), maxDepth })
   }
-  if (workflow) tools.workflow = workflowTool(closed, run, { ...workflow, maxDepth })
-  if (ralph) tools.ralph = ralphTool(closed, run, { ...ralph, maxDepth })
+  if (workflow)
+    tools.workflow = workflowTool(closed, run, { ...workflow, maxDepth, ...(sandbox && { sandbox }) })
+  if (ralph) tools.ralph = ralphTool(closed, run, { ...ralph, maxDepth, ...(sandbox && { sandbox }) })
   return tools
 }
 

@@ -1,6 +1,11 @@
 import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { listenersOn, listeningSockets, type Listener } from '../../process/listeners.js'
+import {
+  listenersOn,
+  listeningSockets,
+  sandboxesListeningOn,
+  type Listener,
+} from '../../process/listeners.js'
 import { oneLine } from '../../text/wording.js'
 import type { ToolContext } from './context.js'
 import type { Source } from './shown.js'
@@ -32,7 +37,7 @@ export function watchPort(
 ): PortWatch {
   const { jobs, owner, memory } = context
   const ids = sources.map(({ id }) => id)
-  const jobOf = ({ pid }: Listener) =>
+  const jobOf = ({ pid }: Pick<Listener, 'pid'>) =>
     pid && jobs.list(owner).find(({ id }) => jobs.hasProcess(id, pid, owner))?.id
   const describe = (listener: Listener): string => {
     if (listener.pid === undefined) return "another user's process"
@@ -58,6 +63,13 @@ export function watchPort(
   const look = async (): Promise<boolean> => {
     const accepted = await Promise.all(['127.0.0.1', '::1'].map((host) => accepts(host, port)))
     stranger = note = undefined
+    if (
+      context.networkIsOff &&
+      sandboxesListeningOn(port).some((pid) => ids.includes(jobOf({ pid }) || ''))
+    ) {
+      note = '(the sandbox has the network off, so only that same command can connect to it)'
+      return true
+    }
     if (!accepted.includes(true)) return false
     const listeners = listenersOn(port)
     const ours = listeners?.find(counts)

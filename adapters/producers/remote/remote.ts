@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { JobError, type JobHooks, type JobStart, type PersistentProducer } from '../../../actors/index.js'
 import { within } from '../../flow/within.js'
+import { sandboxAt } from '../../sandbox/options.js'
 import type { ShellJobOptions } from '../shell/index.js'
 import { declarationOf } from '../shell/shell-job.js'
 import { createSpillingLog } from '../shell/spill.js'
@@ -51,7 +52,17 @@ export function connectRemote(options: RemoteOptions): Remote {
   const run = (job: RemoteShellJobOptions): JobHooks => {
     const { command, cwd, graceMs, timeoutMs = '', maxLogBytes = 4 * 1024 ** 2, maxTotalLogBytes } = job
     const env = Object.fromEntries(Object.entries(job.env ?? {}).map(([key, value]) => [key, value ?? null]))
-    const orders: Orders = { version: 1, command, cwd, env, graceMs, maxLogBytes, ...patience }
+    const sandbox = job.sandbox && sandboxAt(cwd, job.sandbox)
+    const orders: Orders = {
+      version: sandbox ? 2 : 1,
+      sandbox,
+      command,
+      cwd,
+      env,
+      graceMs,
+      maxLogBytes,
+      ...patience,
+    }
     const token = randomUUID()
     const ticket = { producer: name, token, maxLogBytes, ...patience }
     const log = createSpillingLog({ maxLogBytes, maxTotalLogBytes })

@@ -1,3 +1,5 @@
+import type { Placed } from '../../sandbox/options.js'
+
 export const piecesPerLook = 64
 
 /** A claim's answer while the job's host is silent. */
@@ -167,7 +169,9 @@ export type Hold = '' | 'stored' | 'resumed' | 'left'
 
 /** What a worker is told to run. `null` removes a variable. */
 export interface Orders {
-  version: 1
+  /** 2 only with a sandbox, so that a worker which knows of none refuses the job. */
+  version: 1 | 2
+  sandbox?: Placed | undefined
   command: string
   cwd: string | undefined
   env: Record<string, string | null>

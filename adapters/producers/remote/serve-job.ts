@@ -4,6 +4,8 @@ import { resolve } from 'node:path'
 import { createOutputLog, type JobHooks, type JobOutcome } from '../../../actors/index.js'
 import { isPassed, withoutCredentials } from '../../credentials/withhold.js'
 import { piecesOf } from '../../disk/output-files.js'
+import type { Placed } from '../../sandbox/options.js'
+import { narrowed, rootedAt } from '../../sandbox/policy.js'
 import { messageOf } from '../../text/wording.js'
 import { shellJob, type ShellJobOptions } from '../shell/index.js'
 import { Contact } from './contact.js'
@@ -16,6 +18,7 @@ export interface Workplace {
   cwd: string
   passEnv: readonly string[]
   env: ShellJobOptions['env']
+  sandbox: Placed | undefined
   /** Aborts when the worker will wait for its jobs no longer. */
   stopping: AbortSignal
 }
@@ -103,9 +106,10 @@ async function claimJob(
   return performance.now() - askedAt > orders.lostAfterMs ? claimJob(server, token, claim) : orders
 }
 
-function begin({ server, cwd, passEnv, env: given }: Workplace, orders: Orders): JobHooks {
+function begin({ server, cwd, passEnv, env: given, sandbox: own }: Workplace, orders: Orders): JobHooks {
   try {
-    if (orders.version !== 1) throw new Error('it comes from a newer xstate-jobs; upgrade the worker')
+    if (![1, 2].includes(orders.version))
+      throw new Error('it comes from a newer xstate-jobs; upgrade the worker')
     const { command, graceMs, maxLogBytes } = orders
     const changes = Object.entries(orders.env).map(([name, value]) => [name, value ?? undefined] as const)
     // Such as REDIS_URL, whose name does not give it away.
@@ -118,7 +122,16 @@ function begin({ server, cwd, passEnv, env: given }: Workplace, orders: Orders):
       ...given,
       ...Object.fromEntries(changes),
     }
-    return shellJob({ command, cwd: resolve(cwd, orders.cwd ?? '.'), env, graceMs, maxLogBytes }).run()
+    const asked = orders.sandbox && rootedAt(cwd, orders.sandbox)
+    const sandbox = own && asked ? narrowed(own, asked) : (own ?? asked)
+    return shellJob({
+      command,
+      cwd: resolve(cwd, orders.cwd ?? '.'),
+      env,
+      graceMs,
+      sandbox,
+      maxLogBytes,
+    }).run()
   } catch (error) {
     const detail = `could not start: ${messageOf(error)}`
     return { cancel: ignore, done: Promise.resolve({ status: 'failed', detail }) }

@@ -4,6 +4,9 @@ import type { Job } from 'bullmq'
 import { passEnvField } from '../../credentials/pass-env.js'
 import { callable, environment, limit, processText } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
+import { enforceable } from '../../sandbox/enclosure.js'
+import { sandboxAt, sandboxField, type Sandbox } from '../../sandbox/options.js'
+import { rootedAt } from '../../sandbox/policy.js'
 import { messageOf } from '../../text/wording.js'
 import { within } from '../../flow/within.js'
 import { checkDirectory } from '../shell/directory.js'
@@ -22,6 +25,8 @@ export interface WorkerOptions extends ServerOptions {
   passEnv?: readonly string[] | undefined
   /** Changes to the environment that commands get. A job's own `env` overrides them. */
   env?: Readonly<Record<string, string | undefined>> | undefined
+  /** Confines every command. A job's own sandbox can only narrow it. */
+  sandbox?: Sandbox | undefined
   /** Default: `console.warn`. */
   onWarning?: ((message: string) => void) | undefined
 }
@@ -33,6 +38,7 @@ const schema = schemaOf<WorkerOptions>({
     cwd: processText,
     passEnv: passEnvField,
     env: environment,
+    sandbox: sandboxField,
     onWarning: callable,
   }),
 })
@@ -64,6 +70,8 @@ export async function startWorker(options: WorkerOptions): Promise<RemoteWorker>
   } = options
   const cwd = resolve(options.cwd ?? '.')
   checkDirectory(cwd)
+  const sandbox = options.sandbox && rootedAt('.', sandboxAt(cwd, options.sandbox))
+  if (sandbox) enforceable(sandbox)
   const server = new Server(settingsFrom({ url, queue, password }), 'workers')
   try {
     await server.ask(atStart, () => server.sayPresent())
@@ -74,7 +82,7 @@ export async function startWorker(options: WorkerOptions): Promise<RemoteWorker>
 
   const stopping = new AbortController()
   setMaxListeners(0, stopping.signal)
-  const workplace: Workplace = { server, cwd, passEnv, env: options.env, stopping: stopping.signal }
+  const workplace: Workplace = { server, cwd, passEnv, env: options.env, sandbox, stopping: stopping.signal }
   const serving = new Set<Promise<unknown>>()
   const serve = async (entry: Job, lock?: string): Promise<void> => {
     const served = serveJob(workplace, entry.id!)

@@ -3,6 +3,7 @@ import { passEnvField } from '../../credentials/pass-env.js'
 import { limit, passedOn } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
 import { withoutCredentials } from '../../credentials/withhold.js'
+import type { Placed } from '../../sandbox/options.js'
 import { exitCodeOf } from './exit-code.js'
 import type { ShellJobOptions } from './options.js'
 import { shellJob } from './shell-job.js'
@@ -30,11 +31,12 @@ export function optionsOf(check: Check): CheckOptions {
 }
 
 /** Refuses a bad check at once. The function runs it, and gives what to tell the model if it did not pass. */
-export function prepareCheck(check: Check): (run: RunToEnd) => Promise<string | undefined> {
+export function prepareCheck(check: Check, sandbox?: Placed): (run: RunToEnd) => Promise<string | undefined> {
   schema.check(optionsOf(check), 'check')
   const { command, cwd, env, passEnv = [], timeoutMs = 600_000 } = optionsOf(check)
   // It runs code that the model may have changed, and the model reads what it prints.
-  const declare = () => shellJob({ command, cwd, timeoutMs, env: { ...withoutCredentials(passEnv), ...env } })
+  const declare = () =>
+    shellJob({ command, cwd, timeoutMs, sandbox, env: { ...withoutCredentials(passEnv), ...env } })
   declare()
   return async (run) => {
     const { snapshot, text } = await run(declare(), shownBytes)

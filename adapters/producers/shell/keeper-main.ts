@@ -6,15 +6,14 @@ import { flush, Mirror } from '../../disk/output-mirror.js'
 import { isReachable, keptProcesses, onMessage, takeOrders } from '../../process/keeper.js'
 import { writeEnding } from './keeper-ending.js'
 import { callForRoom, filesOf } from './keeper-files.js'
-import type { ShellJobOptions } from './options.js'
-import { runCommand } from './run-command.js'
+import { runCommand, type RunOptions } from './run-command.js'
 
 const tickMs = 100
 /** How long an ending waits for a host to make room for the output before it. */
 const ticksForRoom = 5
 
 // `env` is the command's whole environment. It is never written to disk.
-const options = await takeOrders<ShellJobOptions>()
+const options = await takeOrders<RunOptions>()
 // Relative paths, so that a folder which was deleted is not made again, nor a new one of its name written to.
 const folder = '.'
 const { timeoutMs = Infinity, env = {} } = options

@@ -2,6 +2,7 @@ import * as z from 'zod/mini'
 import { JobError, type Owner } from '../../../actors/index.js'
 import { delay, environment, flag, limit, passedOn, processText } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
+import { sandboxField, type Sandbox } from '../../sandbox/options.js'
 
 export interface ShellJobOptions {
   /** Runs through `bash -c`. */
@@ -22,6 +23,8 @@ export interface ShellJobOptions {
   keepDescendants?: boolean | undefined
   /** Outlives the host, which needs a registry with a store. It cannot go with `stdin` or `keepDescendants`. */
   persist?: boolean | undefined
+  /** Confines the command. Where that cannot be done, it does not run. Default: none. */
+  sandbox?: Sandbox | undefined
   outputLimitBytes?: number | undefined
   /** The most output that this job keeps on disk. Default: 64 MiB. */
   maxLogBytes?: number | undefined
@@ -34,6 +37,7 @@ export const commandFields = optional({
   cwd: processText,
   env: environment,
   graceMs: delay,
+  sandbox: sandboxField,
   maxLogBytes: limit,
   maxTotalLogBytes: limit,
 })

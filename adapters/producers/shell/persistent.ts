@@ -9,7 +9,7 @@ import { KeeperLine, startKeeper } from '../../process/keeper.js'
 import { keeperHasProcess } from '../../process/kept-process.js'
 import { readEnding, reserveEnding } from './keeper-ending.js'
 import { answerCallForRoom, filesOf } from './keeper-files.js'
-import type { ShellJobOptions } from './options.js'
+import type { RunOptions } from './run-command.js'
 import { createSpillingLog, type LogLimits } from './spill.js'
 
 type Ticket = { producer: 'shell'; maxLogBytes?: number; maxTotalLogBytes?: number }
@@ -23,10 +23,10 @@ export const persistentShell: PersistentProducer = {
   reattach: (ticket, { folder }) => follow(folder, ticket as Ticket),
 }
 
-export function runPersistent(options: ShellJobOptions, env: NodeJS.ProcessEnv, folder: string): JobHooks {
-  const { command, cwd = '.', timeoutMs, graceMs, maxLogBytes, maxTotalLogBytes } = options
+export function runPersistent(options: RunOptions, env: NodeJS.ProcessEnv, folder: string): JobHooks {
+  const { command, cwd = '.', timeoutMs, graceMs, policy, maxLogBytes, maxTotalLogBytes } = options
   const limits: LogLimits = { maxLogBytes, maxTotalLogBytes }
-  const orders: ShellJobOptions = { command, cwd: resolve(cwd), env, timeoutMs, graceMs, ...limits }
+  const orders: RunOptions = { command, cwd: resolve(cwd), env, timeoutMs, graceMs, policy, ...limits }
   withRoom(folder, () => {
     mkdirSync(folder, { recursive: true, mode: 0o700 })
     reserveEnding(folder)

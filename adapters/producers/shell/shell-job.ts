@@ -1,6 +1,8 @@
 import { resolve } from 'node:path'
 import { JobError, type JobStart } from '../../../actors/index.js'
 import { defaultGraceMs, processes, stopTimeoutFor, type ProcessHost } from '../../process/process-host.js'
+import { enforceable } from '../../sandbox/enclosure.js'
+import { sandboxAt } from '../../sandbox/options.js'
 import { cleanCommand, labelOf } from './command-text.js'
 import { checkDirectory } from './directory.js'
 import { unstarted } from './ending.js'
@@ -21,9 +23,12 @@ export function shellJobOn(host: ProcessHost, options: ShellJobOptions): JobStar
   return {
     ...declarationOf(options),
     run(stored) {
-      if (options.cwd) checkDirectory(resolve(options.cwd))
+      const { sandbox, cwd } = options
+      const policy = sandbox && enforceable(sandboxAt(cwd, sandbox))
+      // A sandbox has folders of its own, and says if it lacks this one.
+      if (cwd && !policy) checkDirectory(resolve(cwd))
       const env = { ...process.env, ...unattended, ...options.env }
-      const cleaned = { ...options, command: cleanCommand(options.command) }
+      const cleaned = { ...options, policy, command: cleanCommand(options.command) }
       if (!options.persist) return runCommand(host, cleaned, env)
       if (!stored) throw new JobError('unsupported', 'persist needs a registry that has a store')
       try {

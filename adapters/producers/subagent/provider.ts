@@ -1,4 +1,5 @@
 import type { JobRegistry } from '../../../actors/index.js'
+import type { Placed } from '../../sandbox/options.js'
 
 /** A way to run another agent. Creating one starts nothing. */
 export interface SubagentProvider {
@@ -10,6 +11,8 @@ export interface SubagentProvider {
   readonly timeoutMs?: number | undefined
   /** Begins one fresh run. If it throws or rejects, it must leave nothing behind. */
   start(request: SubagentRequest): SubagentRun | Promise<SubagentRun>
+  /** The same provider, with all that its agents do kept within this sandbox. A sandbox refuses one that has none. */
+  within?(sandbox: Placed): SubagentProvider
 }
 
 export interface SubagentRequest {

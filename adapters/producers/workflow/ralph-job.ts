@@ -1,6 +1,7 @@
 import type { JobStart } from '../../../actors/index.js'
 import { limit, passedOn, text } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
+import { sandboxAt } from '../../sandbox/options.js'
 import { clip, messageOf, oneLine } from '../../text/wording.js'
 import { prepareCheck, type Check } from '../shell/check.js'
 import { jsonIn } from './json-in-answer.js'
@@ -31,7 +32,8 @@ const longestFieldBytes = 2000
 export function ralphJob(options: RalphJobOptions): JobStart {
   schema.check(options)
   const { objective, maxRounds = defaultMaxRounds } = options
-  const check = options.check === undefined ? undefined : prepareCheck(options.check)
+  const sandbox = options.sandbox && sandboxAt('.', options.sandbox)
+  const check = options.check === undefined ? undefined : prepareCheck(options.check, sandbox)
 
   return runJob({ ...options, label: options.label ?? `ralph: ${oneLine(objective, 120)}` }, async (run) => {
     let report: Report | null = null

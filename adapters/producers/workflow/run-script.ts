@@ -1,4 +1,5 @@
 import type { Json } from '../../../actors/index.js'
+import type { Policy } from '../../sandbox/policy.js'
 import { oneLine } from '../../text/wording.js'
 import { Answers } from './answers.js'
 import type { FromWorker, ThreadSettings } from './protocol.js'
@@ -7,13 +8,14 @@ import { startThread } from './thread.js'
 
 export interface ScriptSettings extends ThreadSettings {
   graceMs: number
+  policy: Policy | undefined
 }
 
 const unvalidated = 'the workflow ended before the answer was validated'
 
 /** Runs a script in a worker thread and serves its calls. The thread has gone when this settles. */
 export async function runScript(run: Run, settings: ScriptSettings): Promise<RunResult> {
-  const { graceMs, ...threadSettings } = settings
+  const { graceMs, policy, ...threadSettings } = settings
   const answers = new Answers()
   let showAnswers = Infinity
   const verdicts = new Map<number, (fault: string | undefined) => void>()
@@ -31,7 +33,7 @@ export async function runScript(run: Run, settings: ScriptSettings): Promise<Run
   })
   const fail = (why: string): void => end(new Error(oneLine(why, 600)))
 
-  const { send, terminate } = startThread(threadSettings, (message) => {
+  const { send, terminate } = startThread(threadSettings, policy, (message) => {
     if (over) return
     begun = true
     if (message.type === 'agent') void serve(message)

@@ -3,8 +3,10 @@ import { asyncJob } from '../../../actors/index.js'
 import type { JobOutcome, JobStart, Json, Owner, WorkContext } from '../../../actors/index.js'
 import { callable, count, passedOn } from '../../options/fields.js'
 import { optional } from '../../options/schema.js'
+import { sandboxAt, sandboxField, type Sandbox } from '../../sandbox/options.js'
 import { messageOf, oneLine } from '../../text/wording.js'
 import type { RunToEnd } from '../shell/check.js'
+import { confined } from '../subagent/confined.js'
 import { depthForChild } from '../subagent/depth.js'
 import type { SubagentProvider } from '../subagent/provider.js'
 import { providerField, subagentJob } from '../subagent/subagent-job.js'
@@ -19,6 +21,8 @@ export interface RunOptions {
   outputLimitBytes?: number | undefined
   /** As for `subagentJob`. */
   maxDepth?: number | undefined
+  /** Confines the children, the script and the check. Its workspace is the host's working directory by default. */
+  sandbox?: Sandbox | undefined
   /** Gets the progress as plain data. What it throws or returns is ignored. */
   onEvent?: ((event: WorkflowEvent) => unknown) | undefined
 }
@@ -26,7 +30,7 @@ export interface RunOptions {
 export const runFields = {
   provider: providerField,
   ...optional({ owner: passedOn, label: passedOn, timeoutMs: passedOn, outputLimitBytes: passedOn }),
-  ...optional({ maxDepth: count, onEvent: callable }),
+  ...optional({ maxDepth: count, sandbox: sandboxField, onEvent: callable }),
 }
 
 /** What a script and Ralph have in common: a stream of events, and jobs of its own. */
@@ -56,9 +60,10 @@ export function runJob(
   work: (run: Run) => Promise<RunResult>,
   preflight?: () => void,
 ): JobStart {
-  const { owner, label, timeoutMs, outputLimitBytes, maxDepth } = options
+  const { owner, label, timeoutMs, outputLimitBytes, maxDepth, sandbox } = options
+  const provider = confined(options.provider, sandbox && sandboxAt('.', sandbox))
   const job = asyncJob({ kind: 'workflow', label, owner, timeoutMs, outputLimitBytes }, async (context) => {
-    const { run, close } = openRun(options, context)
+    const { run, close } = openRun({ ...options, provider }, context)
     const [result] = await Promise.allSettled([work(run)])
     const { unfinished, orphans } = await close()
     if (orphans) return { status: 'failed', detail: orphans }

@@ -1,11 +1,13 @@
 import { JobError, type JobStart } from '../../../actors/index.js'
 import { count, limit, passedOn, text } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
+import type { Policy } from '../../sandbox/policy.js'
 import { messageOf } from '../../text/wording.js'
 import { bodyOf } from './as-written.js'
 import { plainJson } from './plain-json.js'
 import { runScript } from './run-script.js'
 import { runFields, runJob, type RunOptions } from './run.js'
+import { policyForScript } from './thread.js'
 
 export interface WorkflowJobOptions extends RunOptions {
   /** The body of an async function, with `args`, `agent`, `parallel`, `pipeline`, `phase` and `log` in scope. */
@@ -36,7 +38,7 @@ const schema = schemaOf<WorkflowJobOptions>(
 
 /**
  * Declares a run of an orchestration script. It settles once the script and all its children have gone. The worker
- * thread contains a runaway script, and is no security boundary.
+ * thread contains a runaway script, and only `sandbox` is a security boundary.
  */
 export function workflowJob(options: WorkflowJobOptions): JobStart {
   schema.check(options)
@@ -45,10 +47,14 @@ export function workflowJob(options: WorkflowJobOptions): JobStart {
   const limits = { maxConcurrentAgents, maxAgents, maxMemoryMb, maxBusyMs }
   const args = argsOf(options)
   let body: string
+  let policy: Policy | undefined
   const job = runJob(
     { ...options, label },
-    (run) => runScript(run, { ...limits, body, args, graceMs }),
-    () => (body = bodyOf(script)),
+    (run) => runScript(run, { ...limits, body, args, graceMs, policy }),
+    () => {
+      body = bodyOf(script)
+      policy = options.sandbox && policyForScript(options.sandbox)
+    },
   )
   return { ...job, stopTimeoutMs: graceMs + 30_000 }
 }

@@ -5,6 +5,7 @@ import { JobError, type JobStore, type PersistentProducer } from '../../../actor
 import { limit, listOf, text, withMethod } from '../../options/fields.js'
 import { check, optional, schemaOf } from '../../options/schema.js'
 import { withRoom } from '../../disk/old-logs.js'
+import { privateFolders } from '../../disk/private-folders.js'
 import { persistentShell } from '../../producers/shell/persistent.js'
 import { recordsIn, type Records } from './records.js'
 import { closeDatabase, openDatabase } from './schema.js'
@@ -36,6 +37,8 @@ export function openSqliteStore(folder: string, options: SqliteStoreOptions = {}
   schema.check(options)
   const { producers = [], maxTotalLogBytes = 1024 ** 3 } = options
   const root = resolve(folder)
+  // Also if another host holds it.
+  privateFolders.add(root)
   const known = [persistentShell, ...producers]
   let unlock: (() => void) | undefined
   let database: Database.Database | undefined

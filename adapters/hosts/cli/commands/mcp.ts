@@ -3,9 +3,10 @@ import { directory, duration, durationOrZero, names, positiveInteger } from '../
 import type { McpFlags } from '../mcp/serve.js'
 import { passEnvOption } from '../pass-env.js'
 import { addRemoteFlags } from '../remote.js'
+import { addSandboxFlags } from '../sandbox.js'
 
 export function addMcpCommand(program: Command): void {
-  addRemoteFlags(program.command('mcp'))
+  addSandboxFlags(addRemoteFlags(program.command('mcp')))
     .description('serve the job tools to a coding agent, over MCP on stdio')
     .option('--cwd <dir>', 'where commands run (default: here)', directory)
     .option('--state <dir>', 'keep jobs in this folder across restarts, and allow persist')

@@ -1,10 +1,11 @@
 import type { Command } from 'commander'
 import { duration, positiveInteger } from '../arguments.js'
 import { addRemoteFlags } from '../remote.js'
+import { addSandboxFlags } from '../sandbox.js'
 import type { RunOptions } from '../run/run-commands.js'
 
 export function addRunCommand(program: Command): void {
-  addRemoteFlags(program.command('run'))
+  addSandboxFlags(addRemoteFlags(program.command('run')))
     .description('run each argument as a shell job')
     .argument('<command...>', 'a command for bash; quote each one')
     .option('-c, --concurrency <n>', 'the most jobs to run at a time', positiveInteger, 10)

@@ -2,8 +2,9 @@ import type { Command } from 'commander'
 import { directory, positiveInteger } from '../arguments.js'
 import { environmentFrom, passEnvOption } from '../pass-env.js'
 import { checkRemoteFlags, serverFrom, type RemoteFlags } from '../remote.js'
+import { addSandboxFlags, sandboxFrom, type SandboxFlags } from '../sandbox.js'
 
-interface WorkerFlags extends RemoteFlags {
+interface WorkerFlags extends RemoteFlags, SandboxFlags {
   redis: string
   concurrency: number
   cwd?: string
@@ -11,8 +12,7 @@ interface WorkerFlags extends RemoteFlags {
 }
 
 export function addWorkerCommand(program: Command): void {
-  program
-    .command('worker')
+  addSandboxFlags(program.command('worker'))
     .description('run the commands that hosts send to a queue')
     .requiredOption('--redis <url>', 'the Valkey or Redis server')
     .option('--queue <name>', 'the queue to serve (default: default)')
@@ -27,7 +27,13 @@ async function work(flags: WorkerFlags, command: Command): Promise<void> {
   const environment = await environmentFrom(flags.passEnv, (message) => command.error(message))
   const { startWorker } = await import('../../../producers/remote/index.js')
   const { concurrency, cwd } = flags
-  const worker = await startWorker({ concurrency, cwd, ...environment, ...serverFrom(flags) })
+  const worker = await startWorker({
+    concurrency,
+    cwd,
+    sandbox: sandboxFrom(flags),
+    ...environment,
+    ...serverFrom(flags),
+  })
   const say = (news: string) => process.stderr.write(`xstate-jobs: ${news}\n`)
   let draining = false
   const leave = (): void => {

@@ -5,10 +5,11 @@ import type { DelegationOptions } from '../../tools/index.js'
 import { observerIf } from '../inspect.js'
 import { environmentFrom } from '../pass-env.js'
 import { remoteFrom, type RemoteFlags } from '../remote.js'
+import { checkedSandbox, type SandboxFlags } from '../sandbox.js'
 import { delegationFrom, type DelegationFlags } from './delegation.js'
 import { stateFrom } from './state.js'
 
-export interface McpFlags extends DelegationFlags, RemoteFlags {
+export interface McpFlags extends DelegationFlags, RemoteFlags, SandboxFlags {
   state?: string
   maxJobs?: number
   outputLimitBytes?: number
@@ -22,18 +23,21 @@ export interface McpFlags extends DelegationFlags, RemoteFlags {
 export async function serve(typed: McpFlags, refuse: (message: string) => never): Promise<void> {
   const flags = { ...typed, ...(await environmentFrom(typed.passEnv, refuse)) }
   const { maxJobs, inspect, workflow: _workflow, ralph: _ralph, ...options } = flags
+  if (flags.sandbox && flags.subagent)
+    refuse('--subagent cannot go with --sandbox: that agent would run outside it')
   let delegation: DelegationOptions
   try {
     delegation = delegationFrom(flags)
   } catch (error) {
     refuse(messageOf(error))
   }
+  const sandbox = await checkedSandbox(flags)
   const remote = await remoteFrom(flags)
   try {
     const { store, ...commands } = await stateFrom(flags.state, remote)
     const settings = { store, maxConcurrentJobsPerOwner: maxJobs, inspect: await observerIf(inspect) }
     const session = serveMcp(
-      mcpSchema.pick({ ...options, ...delegation, ...commands, jobs: createJobRegistry(settings) }),
+      mcpSchema.pick({ ...options, ...delegation, ...commands, sandbox, jobs: createJobRegistry(settings) }),
     )
     // A client may kill us half a second after it asks. The watchdog then finishes what this begins.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => void session.close())

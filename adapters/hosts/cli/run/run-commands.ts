@@ -4,11 +4,12 @@ import { anyExitCode } from '../../../producers/shell/exit-code.js'
 import { shellJob } from '../../../producers/shell/index.js'
 import { observerIf } from '../inspect.js'
 import { remoteFrom, type RemoteFlags } from '../remote.js'
+import { checkedSandbox, type SandboxFlags } from '../sandbox.js'
 import { liveView } from './live-view.js'
 import { jsonView, plainView, type View } from './views.js'
 import { wholeLines } from './whole-lines.js'
 
-export interface RunOptions extends RemoteFlags {
+export interface RunOptions extends RemoteFlags, SandboxFlags {
   concurrency: number
   timeoutMs?: number
   json?: boolean
@@ -21,6 +22,7 @@ const lastOutputMs = 200
 
 /** Runs the commands in order, a few at a time, and resolves with the exit code once no job is left. */
 export async function runCommands(commands: string[], options: RunOptions): Promise<number> {
+  const sandbox = await checkedSandbox(options)
   const jobs = createJobRegistry({
     maxConcurrentJobsPerOwner: options.concurrency,
     // Never fewer than can be waiting to be printed.
@@ -70,7 +72,7 @@ export async function runCommands(commands: string[], options: RunOptions): Prom
 
   async function runOne(index: number, owner: Owner): Promise<number> {
     const command = commands[index]!
-    const id = jobs.start(shell({ command, owner, timeoutMs: options.timeoutMs }))
+    const id = jobs.start(shell({ command, owner, sandbox, timeoutMs: options.timeoutMs }))
     await view.started(id, index, command)
     for await (const lines of wholeLines(jobs, id, owner)) await view.output(id, lines)
     const job = jobs.get(id, owner)

@@ -1,0 +1,140 @@
+// What holds for every job holds in a sandbox too.
+import { cpSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs'
+import { join } from 'node:path'
+import { execa } from 'execa'
+import { describe, expect, test } from 'vitest'
+import { shellJob } from 'xstate-jobs/shell'
+import { serve } from '../adapters/hosts/mcp/support.js'
+import { endlessGraceMs, hostSource, node, setUpShell, sleeper } from '../adapters/producers/shell/support.js'
+import { awaitFile, eventually, processesIn, root, runHost, scratchDirectory } from '../support/processes.js'
+import { read, scratchHome, setUpSandbox, visibleDirectory } from './support/sandbox.js'
+
+const sandbox = 'workspace-write'
+
+function setUpJobs() {
+  scratchHome()
+  return setUpShell({ declare: (options) => shellJob({ sandbox, graceMs: endlessGraceMs, ...options }) })
+}
+
+describe('ending', () => {
+  test('an exit is only an exit, and what is left behind is stopped and named', async () => {
+    const { run, left } = setUpJobs()
+    expect(await run('echo out; echo err >/dev/stderr; exit 3')).toMatchObject({
+      detail: 'exit code: 3',
+      text: 'out\nerr\n',
+    })
+    const { detail } = await run(
+      `setsid sh -c 'touch ready; exec sleep 300' & ${awaitFile('ready')}; sleep 0.1`,
+    )
+    expect(detail).toMatch(/^exit code: 0; stopped 1 leftover process \((sleep|sh)\)$/)
+    expect(left()).toEqual([])
+  })
+
+  test('a trap runs and gives its exit code, and what it leaves is asked to stop too', async () => {
+    const { startReady, kill, left } = setUpJobs()
+    const id = await startReady(`trap 'echo cleaning; sleep 300 & exit 5' TERM; ${sleeper} & wait`)
+    expect(await kill(id, 'enough')).toMatchObject({
+      status: 'killed',
+      detail: 'enough',
+      data: { exitCode: 5 },
+      text: 'ready\ncleaning\n',
+    })
+    expect(left()).toEqual([])
+  })
+
+  test('a command that ignores SIGTERM is forced', async () => {
+    const { startReady, kill, left } = setUpJobs()
+    const id = await startReady(`trap '' TERM; setsid sleep 300 & echo ready; wait`, { graceMs: 50 })
+    expect((await kill(id, 'enough')).detail).toBe('enough; forced with SIGKILL')
+    expect(left()).toEqual([])
+  })
+
+  test('a kill that comes while the sandbox is being made is not lost', async () => {
+    const { start, kill, left, cwd } = setUpJobs()
+    for (let delayMs = 0; delayMs < 40; delayMs += 3) {
+      const id = start('sleep 300')
+      await new Promise((resolve) => setTimeout(resolve, delayMs))
+      expect(await kill(id, 'enough')).toMatchObject({ status: 'killed', detail: 'enough' })
+    }
+    expect([left(), readdirSync(cwd)]).toEqual([[], []])
+  })
+
+  test('when the host is killed, traps run and no process or stand-in is left', async () => {
+    const cwd = scratchDirectory()
+    await execa('git', ['init', '-q'], { cwd })
+    const before = readdirSync(join(cwd, '.git'))
+    const command = `(trap '' TERM; exec setsid sleep 300) & trap 'touch trapped; exit' TERM; ${sleeper} & wait`
+    const body = `await ready(start(${JSON.stringify(command)}, { sandbox: '${sandbox}' })); console.log('ready')`
+    const host = runHost(hostSource(cwd, body), { env: { HOME: visibleDirectory() } })
+    await host.printed(/^ready/)
+    expect(readdirSync(cwd)).toContain('.claude')
+
+    host.child.kill('SIGKILL')
+    await eventually(() => [processesIn(cwd), readdirSync(cwd)]).toEqual([[], ['.git', 'trapped']])
+    await eventually(() => readdirSync(join(cwd, '.git'))).toEqual(before)
+  })
+})
+
+test('a command too long for an argument runs', async () => {
+  expect((await setUpJobs().run(`: ${'x'.repeat(200_000)}; echo whole`)).text).toBe('whole\n')
+})
+
+test('a descriptor that the host inherited is not handed on', async () => {
+  const [cwd, elsewhere] = [scratchDirectory(), visibleDirectory()]
+  const body = `for (const sandbox of [undefined, 'read-only']) await jobs.wait(start('echo ' + sandbox + ' >&200', { sandbox }), 20000)`
+  await runHost(hostSource(cwd, body), { env: { HOME: elsewhere }, before: `exec 200>${elsewhere}/file` })
+    .ended
+  expect(read(join(elsewhere, 'file'))).toBe('undefined\n')
+})
+
+test.for([true, false])('a port is seen, with network: %s', async (network) => {
+  const { start, say } = setUpSandbox({ sandbox: { mode: sandbox, network } })
+  const id = await start(
+    node(
+      `(await import('node:net')).createServer().listen(0, '127.0.0.1', function () { console.log('port', this.address().port) })`,
+    ),
+  )
+  const port = Number(/port (\d+)/.exec(await say('job_wait', { job_ids: [id], pattern: '^port' }))[1])
+  const answer = await say('job_wait', { job_ids: [id], port })
+  expect(answer).toContain(`listening on port ${port}`)
+  expect(answer).not.toContain('outside the job')
+  expect(answer.includes('only that same command can connect')).toBe(!network)
+})
+
+test('a persistent command outlives its host, and stays confined', async () => {
+  const [cwd, HOME] = [scratchDirectory(), visibleDirectory()]
+  const settings = {
+    flags: ['--sandbox', sandbox, '--cwd', cwd, '--state', join(cwd, 'state')],
+    env: { HOME },
+  }
+  const first = await serve(settings)
+  const command = `echo ready; ${awaitFile('go')}; ls state; touch /tmp/a inside .claude/a ~/a; ls /proc/$$/fd; exit 4`
+  await first.call('bash', { command, persist: true })
+  await first.call('job_wait', { job_ids: ['bash-1'], pattern: 'ready' })
+  first.child.kill('SIGKILL')
+  await first.exited
+
+  const second = await serve(settings)
+  await second.call('bash', { command: 'touch go' })
+  await second.call('job_wait', { job_ids: ['bash-1'] })
+  expect(await second.text('job_output', { job_id: 'bash-1', offset: 0 })).toMatch(
+    /^ready\ntouch: .*claude.*\ntouch: .*Read-only file system\n0\n1\n2\n.*exit code: 4; probably denied/,
+  )
+  expect([readdirSync(cwd), readdirSync(HOME)]).toEqual([['go', 'inside', 'state'], ['.xstate-jobs']])
+})
+
+test('a command cannot change the copy of this package that its host runs from', async () => {
+  const cwd = scratchDirectory()
+  const copy = join(cwd, 'node_modules/xstate-jobs')
+  for (const name of ['dist', 'package.json']) cpSync(join(root, name), join(copy, name), { recursive: true })
+  symlinkSync(join(root, 'node_modules'), join(copy, 'node_modules'))
+  mkdirSync(join(cwd, 'node_modules/.cache'))
+  const files = ['xstate-jobs/dist/adapters/producers/shell/keeper-main.js', 'planted', '.cache/a']
+  const command = `cd node_modules; for file in ${files.join(' ')}; do touch $file 2>/dev/null && echo wrote $file; done`
+  const { stdout } = await execa(
+    process.execPath,
+    [join(copy, 'dist/adapters/hosts/cli/bin.js'), 'run', '--sandbox', sandbox, command],
+    { cwd, env: { HOME: visibleDirectory() } },
+  )
+  expect(stdout.match(/\| wrote .*/g)).toEqual(['| wrote .cache/a'])
+})
