@@ -58,7 +58,7 @@ export function asyncJob(
         log.write(output ?? '')
         return outcome
       } catch (error) {
-        return signal.aborted ? killed() : { status: 'failed', detail: describe(error) }
+        return signal.aborted ? killed() : { status: 'failed', detail: describe(error), error }
       } finally {
         log?.end()
         if (spare) await spare.dispose()
@@ -76,7 +76,7 @@ function controlled(jobs: JobRegistry): JobRegistry {
   return jobs
 }
 
-const outcomeKeys = ['status', 'detail', 'output', 'data', 'finishedAt']
+const outcomeKeys = ['status', 'detail', 'output', 'data', 'error', 'finishedAt']
 
 function outcomeOf(result: WorkResult): JobOutcome {
   if (typeof result === 'string') return { status: 'completed', output: result }

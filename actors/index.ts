@@ -1,17 +1,12 @@
 export { asyncJob, type AsyncJobOptions, type WorkContext, type WorkResult } from './async-job.js'
 export { createJobRegistry } from './create-job-registry.js'
+export { actorJob, type ActorJobOptions } from './embedding/actor-job.js'
+export type { JobResult } from './embedding/follow-job.js'
 export { fromJob, type JobLogic } from './embedding/from-job.js'
-export {
-  fromOwner,
-  ownerOf,
-  type OwnerCommand,
-  type OwnerEvent,
-  type OwnerInput,
-  type OwnerLogic,
-} from './embedding/from-owner.js'
+export { fromOwner, ownerOf, type OwnerLogic } from './embedding/from-owner.js'
 export { fromRegistry, registryOf, type RegistryLogic, type RegistryRef } from './embedding/from-registry.js'
+export type { JobActorEvent, JobCommand, OwnerCommand, OwnerEvent, OwnerInput } from './embedding/protocol.js'
 export type { RegistrySource } from './embedding/registry-source.js'
-export type { JobResult } from './embedding/track-jobs.js'
 export { JobError, type JobErrorCode } from './job-error.js'
 export type { ByteStore } from './output/head-and-tail.js'
 export { createOutputLog, type OutputLogOptions } from './output/output-log.js'
@@ -61,6 +56,7 @@ export type {
   ForegroundJob,
   JobRegistry,
   JobStart,
+  JobsView,
   RunningJob,
   StopResult,
 } from '../machines/contract/registry.js'

@@ -1,5 +1,5 @@
 // The only file of the core that touches what XState does not publish. It patches no method.
-import type { AnyActorRef, AnyEventObject } from 'xstate'
+import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot } from 'xstate'
 
 /** The event that actor logic receives when its actor is stopped. */
 export const stopEventType = 'xstate.stop'
@@ -8,14 +8,46 @@ export function isActive(actor: AnyActorRef): boolean {
   return actor.getSnapshot().status === 'active'
 }
 
+/** Trees that React has stopped. It puts their snapshots back, so they look as if they were running. */
+const unmounted = new WeakSet<AnyActorRef['system']>()
+
+/** From the parent up. */
+export function ancestorsOf({ _parent: parent }: AnyActorRef): AnyActorRef[] {
+  return parent ? [parent, ...ancestorsOf(parent)] : []
+}
+
 /** Whether any ancestor has ended. */
-export function isOrphaned({ _parent: parent }: AnyActorRef): boolean {
-  return parent !== undefined && (!isActive(parent) || isOrphaned(parent))
+export function isOrphaned(actor: AnyActorRef): boolean {
+  return ancestorsOf(actor).some((ancestor) => !isActive(ancestor) || unmounted.has(actor.system))
+}
+
+/**
+ * For an actor that is starting. The function that it gives says, as the actor stops, whether React is stopping it,
+ * and so may start it again at once. `@xstate/react` gives each actor a new set of observers just before.
+ */
+export function watchForUnmount(actor: AnyActorRef): () => boolean {
+  const observers = observersOf(actor)
+  unmounted.delete(actor.system)
+  return () => observersOf(actor) !== observers && Boolean(unmounted.add(actor.system))
+}
+
+/** Such as `deploy.building`, or `deploy.building: server` for an actor that was given an id. */
+export function placeOf(actor: AnyActorRef): string {
+  const { machine, _nodes: states = [] } = (actor._parent?.getSnapshot() ?? {}) as Partial<AnyMachineSnapshot>
+  if (!machine) return actor.id
+  const state = states.find(({ invoke }) => invoke.some(({ id }) => id === actor.id))
+  const place = [machine.id, ...(state?.path ?? [])].join('.')
+  return state && actor.id.endsWith(`.${state.id}`) ? place : `${place}: ${actor.id}`
 }
 
 /** Its parent is then not told of its end, and it can be stopped as a root can. */
 export function cutLoose(actor: AnyActorRef): void {
   delete actor._parent
+}
+
+/** Stops an actor that has a parent, as the parent would. */
+export function stopChild(actor: AnyActorRef): void {
+  ;(actor as unknown as { _stop(): void })._stop()
 }
 
 export function sendToParent(actor: AnyActorRef, event: AnyEventObject): void {
@@ -27,7 +59,10 @@ interface CrashWatch {
   unsubscribe(): void
 }
 
-const crashWatches = new WeakMap<AnyActorRef, CrashWatch>()
+const observersOf = (actor: AnyActorRef) => (actor as unknown as { observers: Set<unknown> }).observers
+
+/** By the set of observers that the watch is in. */
+const crashWatches = new WeakMap<Set<unknown>, CrashWatch>()
 
 /**
  * When an action throws, XState errors that actor and leaves its children running. This tells a descendant, and
@@ -36,7 +71,7 @@ const crashWatches = new WeakMap<AnyActorRef, CrashWatch>()
 export function onAncestorCrash(actor: AnyActorRef, listener: () => void): () => void {
   const ancestor = actor._parent
   if (!ancestor) return () => {}
-  const watch = crashWatches.get(ancestor) ?? watchForCrash(ancestor)
+  const watch = crashWatches.get(observersOf(ancestor)) ?? watchForCrash(ancestor)
   watch.listeners.add(listener)
   const undoAbove = onAncestorCrash(ancestor, listener)
   return () => {
@@ -46,25 +81,25 @@ export function onAncestorCrash(actor: AnyActorRef, listener: () => void): () =>
 }
 
 function watchForCrash(ancestor: AnyActorRef): CrashWatch {
-  const internals = ancestor as unknown as { observers: ReadonlySet<unknown> }
-  const others = [...internals.observers]
-  internals.observers = new Set()
+  const observers = observersOf(ancestor)
+  const others = [...observers]
+  observers.clear()
   const listeners = new Set<() => void>()
   const subscription = ancestor.subscribe({
     error(error) {
       // XState reports a root's crash only if nobody observes it, and we must not count as somebody.
-      const unobserved = !ancestor._parent && internals.observers.size === 1
+      const unobserved = !ancestor._parent && observers.size === 1
       for (const listener of listeners) listener()
       if (unobserved) throw error
     },
   })
   // We go first, because an observer such as `waitFor` leaves as it handles the error and would not be counted.
-  internals.observers = new Set([...internals.observers, ...others])
+  for (const other of others) observers.add(other)
   const unsubscribe = (): void => {
     subscription.unsubscribe()
-    crashWatches.delete(ancestor)
+    crashWatches.delete(observers)
   }
   const watch = { listeners, unsubscribe }
-  crashWatches.set(ancestor, watch)
+  crashWatches.set(observers, watch)
   return watch
 }

@@ -6,6 +6,9 @@ import { effect } from './effect.js'
 type Ending = { type: `work.${TerminalStatus}`; detail?: string | undefined; at: number }
 
 export interface JobInput {
+  /** The job's id where its actor has another, as after a promotion. */
+  id?: JobId | undefined
+  startedBy?: string | undefined
   timeoutMs?: number | undefined
   stopTimeoutMs?: number | undefined
   /** It runs in the foreground of a call, and has no slot, lasting id, list row or notice. */
@@ -13,8 +16,6 @@ export interface JobInput {
 }
 
 export interface JobContext extends JobInput {
-  /** The id that promotion gave it. Its actor keeps the one that it began with. */
-  id?: JobId
   /** The work would go on without this host. */
   outlivesHost?: boolean
   /** How many owners of its own jobs have yet to close. */

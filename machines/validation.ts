@@ -13,7 +13,20 @@ export const rules = {
     expected: 'a job store, such as openSqliteStore(dir)',
     test: (value) => hasMethod(value, 'jobsOf'),
   },
+  actorLogic: {
+    expected: 'actor logic, such as a machine or the result of fromPromise()',
+    test: (value) => hasMethod(value, 'getInitialSnapshot'),
+  },
+  patterns: {
+    expected: 'an object of strings and RegExps, such as { ready: /listening/ }',
+    test: (value) =>
+      Object.prototype.toString.call(value) === '[object Object]' &&
+      Object.values(value as object).every(
+        (each) => each instanceof RegExp || (each && typeof each === 'string'),
+      ),
+  },
   string: { expected: 'a string', test: (value) => typeof value === 'string' },
+  flag: { expected: 'true or false', test: (value) => typeof value === 'boolean' },
   name: { expected: 'a non-empty string', test: (value) => typeof value === 'string' && value !== '' },
   function: { expected: 'a function', test: (value) => typeof value === 'function' },
   count: { expected: 'a whole number, 0 or more', test: (value) => isInteger(value) && value >= 0 },
@@ -40,6 +53,7 @@ export function problemWithDeclaration(job: Partial<Record<keyof JobStart, unkno
     problemWithOptional('timeoutMs', job.timeoutMs, rules.duration) ??
     problemWithOptional('elapsedMs', job.elapsedMs, rules.count) ??
     problemWithOptional('stopTimeoutMs', job.stopTimeoutMs, rules.duration) ??
+    problemWithOptional('startedBy', job.startedBy, rules.name) ??
     problemWith('job run', job.run, rules.function)
   )
 }
@@ -74,6 +88,7 @@ export interface Ending {
   detail?: string | undefined
   output?: string | undefined
   json?: string | undefined
+  error?: unknown
   finishedAt?: number | undefined
 }
 
@@ -81,14 +96,14 @@ const terminalStatus: Rule = { expected: "'completed', 'killed' or 'failed'", te
 
 /** Copies what `done` resolved with, or throws if that is no outcome. */
 export function parseOutcome(value: unknown): Ending {
-  const { status, detail, output, data, finishedAt } = (value ?? {}) as JobOutcome
+  const { status, detail, output, data, error, finishedAt } = (value ?? {}) as JobOutcome
   const problem =
     problemWith('outcome status', status, terminalStatus) ??
     problemWithOptional('outcome detail', detail, rules.string) ??
     problemWithOptional('outcome output', output, rules.string) ??
     problemWithOptional('outcome finishedAt', finishedAt, rules.count)
   if (problem) throw new TypeError(problem)
-  return { status, detail, output, json: JSON.stringify(data), finishedAt }
+  return { status, detail, output, json: JSON.stringify(data), error, finishedAt }
 }
 
 /** Words for anything that can be thrown, including values whose `toString` throws too. */

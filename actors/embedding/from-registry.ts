@@ -1,105 +1,141 @@
-import {
-  createActor,
-  type ActorLogic,
-  type ActorRefFromLogic,
-  type AnyActorRef,
-  type SnapshotFrom,
-} from 'xstate'
+import { createActor } from 'xstate'
+import type { ActorLogic, ActorRefFromLogic, AnyActorRef, Snapshot, SnapshotFrom } from 'xstate'
 import type { RegistryOptions } from '../../machines/contract/options.js'
 import type { JobRegistry } from '../../machines/contract/registry.js'
+import type { JobStore } from '../../machines/contract/store.js'
 import type { RegistryEvent, registryMachine } from '../../machines/registry-machine.js'
 import { contain } from '../contain.js'
+import { endingQuietly } from '../interpreted.js'
 import { JobError } from '../job-error.js'
-import { faceOf } from '../registry/face.js'
+import { faceOf, insideOf } from '../registry/face.js'
+import { checkedStore } from '../registry/journal.js'
 import { holderOfUnowned } from '../registry/owner-actor.js'
 import { registryLogic, runRegistryChart } from '../registry/registry-actor.js'
 import { restore, storedJobsOf } from '../registry/restore.js'
 import { Runtime } from '../registry/runtime.js'
 import { settingsFrom } from '../registry/settings.js'
-import { cutLoose, isOrphaned, onAncestorCrash, stopEventType } from '../xstate-internals.js'
+import { stopEventType } from '../xstate-internals.js'
+import { enclosureOf, holdOpen } from './enclosure.js'
+import { tie, untie } from './tie.js'
 
 type RegistrySnapshot = SnapshotFrom<typeof registryMachine>
+type RegistryActor = Runtime['chart']['actor']
 
-export type RegistryLogic = ActorLogic<RegistrySnapshot, { type: 'close' }>
+/** `admitted` is at least the highest number in any id. `input` is there only if opening the store needs it. */
+type Persisted<Input> = Snapshot<unknown> & { value: string; context: { admitted: number; input?: Input } }
+
+export type RegistryLogic<Input = unknown> = ActorLogic<RegistrySnapshot, { type: 'close' }, Input>
 export type RegistryRef = ActorRefFromLogic<RegistryLogic>
 
-const registries = new WeakMap<AnyActorRef, { runtime: Runtime; face: JobRegistry; unwatch?: () => void }>()
-const runtimes = new WeakMap<object, Runtime>()
+export interface FromRegistryOptions<Input> extends Omit<RegistryOptions, 'inspect' | 'store'> {
+  /** A store serves one actor. A function is called as each actor starts. */
+  store?: JobStore | ((args: { input: Input }) => JobStore) | undefined
+}
+
+const registries = new WeakMap<AnyActorRef, JobRegistry>()
+const runtimeOf = (actor: AnyActorRef) => insideOf(registries.get(actor)!).runtime
 
 /**
  * The registry actor, to invoke or spawn. Its jobs are cancelled when its parent stops, finishes or crashes. To
- * await them, send it `close` and take its `onDone`. Restored from a snapshot, it has no jobs and reuses no id.
+ * await them, send it `close` and take its `onDone`. Restored from a snapshot, it reuses no id.
  */
-export function fromRegistry(options: Omit<RegistryOptions, 'inspect'> = {}): RegistryLogic {
+export function fromRegistry<Input = unknown>(
+  options: FromRegistryOptions<Input> = {},
+): RegistryLogic<Input> {
   const settings = settingsFrom(options)
+  const { store } = options
+  if (store !== undefined && typeof store !== 'function') checkedStore(store)
+  /** `getPersistedSnapshot` is not told whose snapshot it has, so an actor's empty context stands for the actor. */
+  const actors = new WeakMap<object, { self: AnyActorRef; input: Input }>()
 
-  const attach = (self: AnyActorRef): Runtime => {
-    const actor = self as Runtime['chart']['actor']
-    const runtime = new Runtime(settings, options.clock ?? actor.clock)
-    runRegistryChart(runtime, actor)
-    registries.set(self, { runtime, face: faceOf(runtime) })
-    return runtime
+  const attach = (self: AnyActorRef, input: Input, firstNumber: number): object => {
+    const open = store && (() => (typeof store === 'function' ? store({ input }) : store))
+    serve(self, new Runtime(settings, options.clock ?? (self as RegistryActor).clock, open)).firstNumber =
+      firstNumber
+    const context = {}
+    actors.set(context, { self, input })
+    return context
   }
 
-  const overrides: Partial<ActorLogic<RegistrySnapshot, RegistryEvent>> = {
-    getInitialSnapshot(scope) {
-      attach(scope.self)
-      return tied(registryLogic.getInitialSnapshot(scope, undefined), scope.self)
+  const overrides: Partial<ActorLogic<RegistrySnapshot, RegistryEvent, Input>> = {
+    getInitialSnapshot(scope, input) {
+      const context = attach(scope.self, input, 0)
+      return { ...registryLogic.getInitialSnapshot(scope, undefined), context }
     },
-    start(_, { self }) {
-      const registry = registries.get(self)!
-      const { runtime, face } = registry
-      runtime.started = true
-      contain(settings.warn, 'restoring the unowned jobs', () => {
-        const stored = storedJobsOf(runtime, undefined)
-        if (stored.length > 0) restore(runtime, holderOfUnowned(runtime), stored)
-      })
-      if (isOrphaned(self)) void face.dispose()
-      else registry.unwatch = onAncestorCrash(self, () => void face.dispose())
-    },
+    start: ({ context }, { self }) =>
+      tie(self, () => {
+        // React can start an actor long after it stopped it.
+        if (runtimeOf(self).started) attach(self, actors.get(context)!.input, admittedBy(runtimeOf(self)))
+        const runtime = runtimeOf(self)
+        const enclosure = enclosureOf(self)
+        // Here, because a store that cannot be opened is an error of this actor's.
+        if (runtime.journal)
+          contain(settings.warn, 'restoring the unowned jobs', () => restoreUnowned(runtime))
+        runtime.started = true
+        return () => holdOpen(enclosure, closeWithout(runtime))
+      }),
     transition(snapshot, event, scope) {
-      const { runtime, unwatch } = registries.get(scope.self)!
+      const { self } = scope
       const next = registryLogic.transition(snapshot, event, scope)
-      if (next.status !== 'active' || !next.hasTag('admitting')) unwatch?.()
-      // XState would tell an ancestor that has ended, and then warn about it.
-      if (next.status === 'done' && isOrphaned(scope.self)) cutLoose(scope.self)
-      const type: string = event.type
+      if (next.status !== 'active') scope.defer(() => untie(self))
       // A parent's `close` comes with no interpreter on the stack.
-      scope.defer(() => (type === stopEventType ? closeWithout(runtime, snapshot) : runtime.chart.run()))
+      if ((event.type as string) !== stopEventType) scope.defer(() => runtimeOf(self).chart.run())
       return next
     },
-    // `admitted` is at least the highest number in any id.
-    getPersistedSnapshot(snapshot, options) {
-      const { firstNumber, lastNumbers } = runtimes.get(snapshot.context)!
-      const admitted = Math.max(firstNumber, ...lastNumbers.values())
-      return { ...registryLogic.getPersistedSnapshot(snapshot, options), context: { admitted } }
+    getPersistedSnapshot(snapshot, persistOptions) {
+      const { self, input } = actors.get(snapshot.context)!
+      const context = { admitted: admittedBy(runtimeOf(self)), ...(typeof store === 'function' && { input }) }
+      return { ...registryLogic.getPersistedSnapshot(snapshot, persistOptions), context }
     },
     restoreSnapshot(persisted, scope) {
-      const { value, context } = persisted as typeof persisted & {
-        value: string
-        context: { admitted: number }
-      }
-      attach(scope.self).firstNumber = context.admitted
+      const { value, context: saved } = persisted as Persisted<Input>
+      const context = attach(scope.self, saved.input as Input, saved.admitted)
       if (value === 'draining') scope.defer(() => scope.self.send({ type: 'close' }))
       const anew = { ...persisted, value: value === 'closed' ? value : 'open', context: {} }
-      return tied(registryLogic.restoreSnapshot(anew, scope), scope.self)
+      return { ...registryLogic.restoreSnapshot(anew, scope), context }
     },
   }
-  return Object.assign(Object.create(registryLogic) as object, overrides) as RegistryLogic
+  return Object.assign(Object.create(registryLogic) as object, overrides) as RegistryLogic<Input>
+}
+
+function serve(actor: AnyActorRef, runtime: Runtime): Runtime {
+  runRegistryChart(runtime, actor as RegistryActor)
+  registries.set(actor, faceOf(runtime))
+  return runtime
+}
+
+function admittedBy({ firstNumber, lastNumbers }: Runtime): number {
+  return Math.max(firstNumber, ...lastNumbers.values())
+}
+
+function restoreUnowned(runtime: Runtime): void {
+  const stored = storedJobsOf(runtime, undefined)
+  if (stored.length > 0) restore(runtime, holderOfUnowned(runtime), stored)
 }
 
 /** Being stopped closes the registry too. A stopped actor takes no events, so one with no parent sees that through. */
-function closeWithout(runtime: Runtime, { value }: RegistrySnapshot): void {
+function closeWithout(runtime: Runtime): Promise<void> {
+  const { value } = runtime.chart.state
+  if (value === 'closed') return runtime.finished
   const snapshot = registryLogic.resolveState({ value, context: {} })
   runRegistryChart(runtime, createActor(registryLogic, { snapshot }).start())
   runtime.chart.send({ type: 'close' })
+  return runtime.finished
 }
 
-/** `getPersistedSnapshot` is not told whose snapshot it has, so the actor's empty context stands for the actor. */
-function tied(snapshot: RegistrySnapshot, self: AnyActorRef): RegistrySnapshot {
-  const context = {}
-  runtimes.set(context, registries.get(self)!.runtime)
-  return { ...snapshot, context }
+const privateLogic = endingQuietly(registryLogic)
+
+/** The private registries in one tree of actors count together, so that their jobs can be told apart. */
+const privateNumbers = new WeakMap<AnyActorRef['system'], Map<string, number>>()
+
+/** A registry below an actor, which disposes of it. */
+export function openPrivateRegistry(parent: AnyActorRef, options: RegistryOptions): JobRegistry {
+  const numbers = privateNumbers.get(parent.system) ?? new Map<string, number>()
+  privateNumbers.set(parent.system, numbers)
+  const settings = settingsFrom(options)
+  const actor = createActor(privateLogic, { id: 'jobs', parent })
+  serve(actor, new Runtime(settings, actor.clock, undefined, numbers)).started = true
+  return registries.get(actor.start())!
 }
 
 /** The synchronous API of an actor made from `fromRegistry`. It is the same object every time. */
@@ -111,7 +147,7 @@ export function registryOf(ref: RegistryRef | undefined): JobRegistry {
     )
   }
   const registry = registries.get(ref)
-  if (registry) return registry.face
+  if (registry) return registry
   throw new JobError(
     'invalid-argument',
     'not a registry actor; pass the ref of an actor made from fromRegistry()',

@@ -1,5 +1,7 @@
-import type { AnyActorScope } from 'xstate'
+import type { AnyActorRef, AnyActorScope } from 'xstate'
 import type { JobRegistry } from '../../machines/contract/registry.js'
+import { insideOf } from '../registry/face.js'
+import { enclosureOf } from './enclosure.js'
 import { registryOf, type RegistryRef } from './from-registry.js'
 
 type Found = JobRegistry | RegistryRef | undefined
@@ -8,11 +10,10 @@ type Found = JobRegistry | RegistryRef | undefined
 export type RegistrySource<Input> =
   JobRegistry | RegistryRef | ((args: { input: Input; system: AnyActorScope['system'] }) => Found)
 
-export function resolveRegistry<Input>(
-  source: RegistrySource<Input>,
-  input: Input,
-  { system }: AnyActorScope,
-): JobRegistry {
-  const found = typeof source === 'function' ? source({ input, system }) : source
-  return found && 'createOwner' in found ? found : registryOf(found)
+/** Inside an `actorJob`, that job's registry is given as the job sees it, so that new owners are the job's own. */
+export function resolveRegistry<Input>(source: RegistrySource<Input>, input: Input, actor: AnyActorRef) {
+  const found = typeof source === 'function' ? source({ input, system: actor.system }) : source
+  const jobs = found && 'createOwner' in found ? found : registryOf(found)
+  const enclosing = enclosureOf(actor)?.jobs
+  return enclosing && insideOf(enclosing).runtime === insideOf(jobs).runtime ? enclosing : jobs
 }

@@ -1,85 +1,88 @@
-import type { Actor, AnyActorLogic, AnyActorRef } from 'xstate'
-import { isTerminal, type JobId, type JobSnapshot } from '../../machines/contract/job.js'
-import type { Owner } from '../../machines/contract/owner.js'
+import type { AnyActorRef } from 'xstate'
+import type { OwnerOptions } from '../../machines/contract/options.js'
+import type { Owner, Undo } from '../../machines/contract/owner.js'
 import type { JobRegistry, JobStart } from '../../machines/contract/registry.js'
-import { now } from '../timer.js'
+import { contain } from '../contain.js'
+import { onRelease } from '../registry/changes.js'
+import { insideOf } from '../registry/face.js'
+import { input } from '../registry/reads.js'
+import type { JobRecord } from '../registry/records.js'
+import { stop } from '../registry/stopping.js'
+import { placeOf } from '../xstate-internals.js'
+import { starters } from './enclosure.js'
+import { followJob, type Follower } from './follow-job.js'
+import type { JobCommand } from './protocol.js'
 
-/** A finished job and its output. Past 1 MiB, the output is the beginning and the end. */
-export interface JobResult {
-  snapshot: JobSnapshot
-  output: string
-}
+/** The jobs of one actor, under one owner, whose controller the actor is. */
+export class JobTracker {
+  readonly #following = new Map<JobRecord, Undo>()
+  readonly #detach: Undo
 
-export interface JobTracker {
-  start(job: JobStart, onStarted: (snapshot: JobSnapshot) => void): void
-  /** Takes up a job that a store brought back for this owner, and says whether there was one. */
-  resume(job: JobSnapshot): boolean
-  /** Gives the jobs whose endings will now never be delivered. */
-  stop(): JobId[]
-}
-
-interface Recipient {
-  ended(result: JobResult): void
-  /** A shutdown has let go of the job, which goes on without this host. */
-  detached(snapshot: JobSnapshot): void
-}
-
-/** Starts jobs on behalf of an actor, and delivers each one's ending to it exactly once. */
-export function trackJobs(jobs: JobRegistry, owner: Owner, recipient: Recipient): JobTracker {
-  const pending = new Set<JobId>()
-  const deliverIfEnded = ({ id, status }: JobSnapshot): void => {
-    if (!isTerminal(status) || !pending.delete(id)) return
-    jobs.acknowledge(id, owner)
-    const { text, snapshot } = jobs.peek(id, owner)
-    recipient.ended({ snapshot, output: text })
+  constructor(
+    readonly actor: AnyActorRef,
+    readonly jobs: JobRegistry,
+    readonly owner: Owner,
+    /** The owner was made for the actor, and ends with it. */
+    readonly isOwn = false,
+  ) {
+    this.#detach = jobs.attachController('xstate', owner)
   }
-  // Not `onJobDone`, which falls silent when the registry closes and would leave a state waiting for ever.
-  const unlisten = jobs.onChange(({ type, snapshot }) => {
-    if (type === 'ended') deliverIfEnded(snapshot)
-    else if (type === 'detached' && pending.delete(snapshot.id)) recipient.detached(snapshot)
-  }, owner)
-  const detach = jobs.attachController('xstate', owner)
 
-  return {
-    start(job, onStarted) {
-      const declaration = { ...job, owner }
-      // A copy loses a class's methods. Anything that is not a function is left for the registry to refuse.
-      if (typeof job?.run === 'function') declaration.run = (...given) => job.run(...given)
-      const id = jobs.start(declaration)
-      pending.add(id)
-      onStarted(jobs.get(id, owner))
-      deliverIfEnded(jobs.get(id, owner))
-    },
-    resume({ id, startedAt }) {
-      // Without a store, a job that is found belongs to the actor that this one was copied from.
-      if (jobs.owners().some((other) => other !== owner && other.id === owner.id)) return false
-      const isSame = (job: JobSnapshot) =>
-        job.id === id && job.startedAt === startedAt && 'ownerSession' in job
-      if (!jobs.list(owner).some(isSame)) return false
-      pending.add(id)
-      deliverIfEnded(jobs.get(id, owner))
-      return true
-    },
-    stop() {
-      unlisten()
-      detach()
-      const undelivered = [...pending]
-      pending.clear()
-      return undelivered
-    },
+  static owning(actor: AnyActorRef, jobs: JobRegistry, id: string, options: OwnerOptions = {}): JobTracker {
+    return new JobTracker(actor, jobs, insideOf(jobs).createOwner(id, options, placeOf(actor)), true)
+  }
+
+  get #runtime() {
+    return insideOf(this.jobs).runtime
+  }
+
+  start(job: JobStart<unknown>): JobRecord {
+    const declaration = { startedBy: placeOf(this.actor), ...job, owner: this.owner }
+    // A copy loses a class's methods. Anything that is not a function is left for the registry to refuse.
+    if (typeof job?.run === 'function') {
+      declaration.run = (stored, self) => (starters.set(self!, this.actor), job.run(stored, self))
+    }
+    return this.#runtime.lookUp(this.jobs.start(declaration), this.owner)
+  }
+
+  follow(job: JobRecord, follower: Follower): void {
+    const forget = () => this.#following.delete(job)
+    const unfollow = followJob(this.#runtime, job, {
+      ...follower,
+      ended: (...ending) => (forget(), follower.ended(...ending)),
+    })
+    if (job.live || follower.watch) this.#following.set(job, unfollow)
+  }
+
+  /** It throws a refusal. An actor may be sent any event, so one of another type does nothing. */
+  steer(job: JobRecord, command: JobCommand): void {
+    if (command.type === 'job.input') input(job, command.text, command.close ?? false)
+    if (command.type === 'job.kill') stop(this.#runtime, job, 'kill', command.reason)
+  }
+
+  /** Kills the jobs. It gives a promise unless all has gone already. */
+  end(reason: string): Promise<unknown> | undefined {
+    const runtime = this.#runtime
+    const owner = runtime.handles.get(this.owner)!
+    const jobs = new Set([...this.#following.keys(), ...(this.isOwn ? owner.jobs : [])])
+    for (const unfollow of this.#following.values()) unfollow()
+    this.#detach()
+    if (this.isOwn) {
+      owner.reason ??= reason
+      void this.owner.dispose()
+    }
+    const live = [...jobs].filter((job) => job.live)
+    // An owner's teardown has dealt with its jobs, and may leave them running for the next host.
+    for (const job of live.filter(({ owner: its }) => its.isOpen)) {
+      contain(runtime.settings.warn, `killing job ${job.id}`, () => stop(runtime, job, 'kill', reason))
+    }
+    return live.length > 0 ? Promise.all(live.map(released)) : undefined
   }
 }
 
-const processMark = Math.random().toString(36).slice(2, 10)
-
-/** Unique, also across restarts. Two machines that shared an owner id would reach each other's jobs. */
-export function ownerIdFor(actor: AnyActorRef): string {
-  return `${actor.id} (${actor.sessionId} ${processMark})`
-}
-
-/** The ending of a job that was live in a persisted snapshot. Its work may not be safe to repeat. */
-export function lostInRestore(job: JobSnapshot, actor: AnyActorRef): JobResult {
-  const detail = 'lost when its machine was restored from a snapshot; it was not started again'
-  const finishedAt = now((actor as Actor<AnyActorLogic>).clock)
-  return { snapshot: { ...job, status: 'failed', detail, finishedAt, reported: true }, output: '' }
+function released(job: JobRecord): Promise<void> {
+  return new Promise((resolve) => {
+    const leave = onRelease(job, () => (leave(), resolve()))
+    if (!job.live) resolve()
+  })
 }

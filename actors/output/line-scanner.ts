@@ -15,7 +15,7 @@ interface Matcher {
   mayMatchAny(lines: string): boolean
 }
 
-const overlapBytes = 1024
+export const overlapBytes = 1024
 const longestPattern = 1000
 /** A step takes time in proportion to the compiled pattern, which counted repeats can make huge. */
 const largestProgram = 2500

@@ -17,8 +17,22 @@ import type { Runtime } from './runtime.js'
 import { Scope } from './scope.js'
 import { start, type ViewFor } from './start.js'
 import { stop } from './stopping.js'
+import { view } from './view.js'
 import { wait } from './waits.js'
 import { filter, follow, watch } from './watching.js'
+
+/** What the embedding actors need beyond the public API. */
+export interface Inside {
+  readonly runtime: Runtime
+  createOwner(id: string, options: OwnerOptions, madeBy: string): Owner
+}
+
+/** A property rather than a table, so that a copy of a registry has it too. */
+const inside = Symbol('inside')
+
+export function insideOf(jobs: JobRegistry): Inside {
+  return (jobs as JobRegistry & { [inside]: Inside })[inside]
+}
 
 /** The synchronous API of a registry actor. */
 export function faceOf(runtime: Runtime): JobRegistry {
@@ -38,7 +52,7 @@ export function faceOf(runtime: Runtime): JobRegistry {
   const serving = (only?: Owner) =>
     listenersAt(runtime, only === undefined ? rootScope : recordOf(only).scope)
 
-  const createOwner = (id: string, options?: OwnerOptions, parent?: JobRecord): Owner => {
+  const createOwner = (id: string, options?: OwnerOptions, parent?: JobRecord, madeBy?: string): Owner => {
     if (!runtime.isOpen) {
       throw new JobError('closed', 'the job registry has been disposed of; create a new one for new owners')
     }
@@ -49,13 +63,17 @@ export function faceOf(runtime: Runtime): JobRegistry {
     const limit = checked('maxConcurrentJobs', options?.maxConcurrentJobs ?? settings.slotLimit, rules.limit)
     const scope = (!options?.scope && parent?.owner.scope.parent) || scopeOf(options?.scope)
     const stored = parent || runtime.lineages.has(id) ? [] : storedJobsOf(runtime, id)
-    const owner = openOwner(runtime, { id, scope, limit, parent })
+    const owner = openOwner(runtime, { id, scope, limit, parent, madeBy })
     restore(runtime, owner, stored)
     return owner.handle!
   }
 
+  const insideFor = (parent?: () => JobRecord): { [inside]: Inside } => ({
+    [inside]: { runtime, createOwner: (id, options, madeBy) => createOwner(id, options, parent?.(), madeBy) },
+  })
+
   const viewFor: ViewFor = (parent) => {
-    const owned = (declaration: JobStart): JobStart => {
+    const owned = (declaration: JobStart<unknown>) => {
       if (declaration?.owner) return declaration
       throw new JobError('invalid-job', "invalid owner: a job's own job needs one from this createOwner()")
     }
@@ -64,6 +82,7 @@ export function faceOf(runtime: Runtime): JobRegistry {
     }
     return {
       ...face,
+      ...insideFor(parent),
       start: (declaration) => face.start(owned(declaration)),
       runInForeground: async (declaration, options) => face.runInForeground(owned(declaration), options),
       createOwner: (id, options) => createOwner(id, options, parent()),
@@ -73,18 +92,20 @@ export function faceOf(runtime: Runtime): JobRegistry {
   }
 
   const face: JobRegistry = {
+    ...insideFor(),
     maxConcurrentJobsPerOwner: settings.slotLimit,
     now: () => now(runtime.clock),
     start: (declaration) => start(runtime, declaration, viewFor).id,
     runInForeground: (declaration, options) =>
       attend(runtime, () => start(runtime, declaration, viewFor, true), options),
     list: (caller) => runtime.jobsOf(caller).map((record) => record.snapshot()),
+    view: (caller) => view(runtime, caller),
     get: (id, caller) => job(id, caller).snapshot(),
     read: (id, caller, options) => read(job(id, caller), options),
     wait: async (id, timeoutMs, caller, signal) =>
       wait(runtime, job(id, caller), { timeoutMs, signal, reports: true }),
-    kill: (id, caller, reason) => stop(runtime, job(id, caller), 'kill', checkedReason(reason)),
-    interrupt: (id, caller, reason) => stop(runtime, job(id, caller), 'interrupt', checkedReason(reason)),
+    kill: (id, caller, reason) => stop(runtime, job(id, caller), 'kill', reason),
+    interrupt: (id, caller, reason) => stop(runtime, job(id, caller), 'interrupt', reason),
     acknowledge(id, caller) {
       const record = job(id, caller)
       if (isTerminal(record.status)) record.markReported()
@@ -133,8 +154,4 @@ export function faceOf(runtime: Runtime): JobRegistry {
 function ours<Found>(what: 'owner' | 'scope', found: Found | undefined): Found {
   if (found) return found
   throw new JobError('invalid-argument', `invalid ${what}: expected one that this registry created`)
-}
-
-function checkedReason(reason: string | undefined): string | undefined {
-  return reason === undefined ? reason : checked('reason', reason, rules.string)
 }

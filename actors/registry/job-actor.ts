@@ -23,6 +23,8 @@ const logic = withKnownBeginning(endingQuietly(interpreted(jobMachine, jobEffect
 // Constants, because XState looks an event's type up several times, and a string built here would be hashed anew.
 const endingEvents = { completed: 'work.completed', killed: 'work.killed', failed: 'work.failed' } as const
 
+const longestLabel = 80
+
 /** Until `run` has returned. */
 const noWork: JobHooks = { cancel: ignore, done: new Promise(ignore) }
 
@@ -80,7 +82,10 @@ const effects: Effects<typeof jobEffects, [JobRecord, LiveJob, Runtime]> = {
 
 /** Gives the record an actor, which the caller starts once the work is enrolled. */
 export function giveActor(runtime: Runtime, job: JobRecord, input: JobInput): LiveJob {
-  const actor = createActor(logic, { id: job.id, parent: job.owner.chart.actor, input })
+  const { inspectLabels } = runtime.settings
+  const id = inspectLabels ? `${job.id}: ${job.label.slice(0, longestLabel)}` : job.id
+  const parent = job.owner.chart.actor
+  const actor = createActor(logic, { id, parent, input: inspectLabels ? { ...input, id: job.id } : input })
   const perform = (effect: keyof typeof effects) => effects[effect](job, live, runtime)
   const live: LiveJob = { chart: new Interpreter(actor, perform, runtime.settings.warn), hooks: noWork }
   return (job.state = live)
@@ -105,7 +110,7 @@ function settleWhenDone(runtime: Runtime, job: JobRecord, done: unknown): void {
   const fail = (what: string, error: unknown): void => {
     const detail = `${what}: ${describe(error)}`
     runtime.settings.warn(`job ${job.id}: ${detail}`, error)
-    settle(runtime, job, { status: 'failed', detail })
+    settle(runtime, job, { status: 'failed', detail, error })
   }
   // Adopting `done` also keeps a thenable from settling the job in the middle of `start` or `cancel`.
   Promise.resolve(done).then(
@@ -123,10 +128,11 @@ function settleWhenDone(runtime: Runtime, job: JobRecord, done: unknown): void {
 }
 
 export function settle(runtime: Runtime, job: JobRecord, ending: Ending): void {
-  const { status, detail, output, json, finishedAt = now(runtime.clock) } = ending
+  const { status, detail, output, json, error, finishedAt = now(runtime.clock) } = ending
   if (!job.live) return
-  // These two must not reach an inspector, so they go round the chart, and are there when it sees the ending.
+  // These must not reach an inspector, so they go round the chart, and are there when it sees the ending.
   job.json = json
+  if (error !== undefined) job.error = error
   if (output) job.output ??= new FinalOutput(output)
   job.live.chart.send({ type: endingEvents[status], detail, at: finishedAt })
 }

@@ -11,7 +11,8 @@ const taken = new WeakSet<JobStore>()
 export function checkedStore(store: JobStore): JobStore {
   checked('store', store, rules.store)
   if (!taken.has(store)) return store
-  throw new JobError('invalid-argument', 'this store has already been given to a registry; open another')
+  const remedy = 'open another, or give fromRegistry() a function that opens one for each actor'
+  throw new JobError('invalid-argument', `this store has already been given to a registry; ${remedy}`)
 }
 
 /** Writes a registry's records to its store. A fault refuses a job that has not begun, and never costs one that has. */

@@ -55,6 +55,7 @@ const effects: Effects<typeof ownerEffects, [OwnerRecord, Runtime]> = {
     lineage.owners.delete(owner)
     if (!parent && lineage.owners.size === 0) runtime.lineages.delete(owner.id)
     owner.left()
+    owner.touch()
     parent?.live?.ownOwners?.delete(owner)
     parent?.live?.chart.send({ type: 'owner.closed', at: now(runtime.clock) })
   },
@@ -62,7 +63,7 @@ const effects: Effects<typeof ownerEffects, [OwnerRecord, Runtime]> = {
 
 export function killForTeardown(runtime: Runtime, job: JobRecord): void {
   const ownerGone = job.owner.parent ? 'its parent job is ending' : 'owner disposed'
-  stopOrAbandon(runtime, job, 'kill', runtime.isOpen ? ownerGone : 'registry disposed')
+  stopOrAbandon(runtime, job, 'kill', job.owner.reason ?? (runtime.isOpen ? ownerGone : 'registry disposed'))
 }
 
 interface NewOwner {
@@ -71,18 +72,24 @@ interface NewOwner {
   limit: number
   /** The running job whose own jobs it is to have. */
   parent?: JobRecord | undefined
+  /** The actor whose owner it is. */
+  madeBy?: string | undefined
 }
 
 /** With an id in use, the new owner replaces the one that had it. */
-export function openOwner(runtime: Runtime, { id, scope, limit, parent }: NewOwner): OwnerRecord {
+export function openOwner(runtime: Runtime, { id, scope, limit, parent, madeBy }: NewOwner): OwnerRecord {
   const lineage = (!parent && runtime.lineages.get(id)) || { latest: undefined, owners: new Set() }
   const predecessor = lineage.latest
   // An inspector sees the actor's id, and must not learn the owner's.
   const above = parent?.live?.chart.actor ?? runtime.chart.actor
-  const actor = createActor(logic, { id: 'owner', parent: above, input: { limit } })
+  const actor = createActor(logic, {
+    id: madeBy ? `owner: ${madeBy}` : 'owner',
+    parent: above,
+    input: { limit },
+  })
   const perform = (effect: keyof typeof effects) => effects[effect](owner, runtime)
   const chart = new Interpreter(actor, perform, runtime.settings.warn)
-  const owner: OwnerRecord = new OwnerRecord(id, chart, new Scope(scope), lineage, parent)
+  const owner: OwnerRecord = new OwnerRecord(id, chart, new Scope(scope), lineage, parent, runtime.touch)
   if (id !== undefined) runtime.handles.set((owner.handle = handleOf(runtime, owner, id)), owner)
   lineage.owners.add((lineage.latest = owner))
   runtime.owners.add(owner)
@@ -93,6 +100,7 @@ export function openOwner(runtime: Runtime, { id, scope, limit, parent }: NewOwn
   } else runtime.lineages.set(id, lineage)
   predecessor?.chart.send({ type: 'replace' })
   chart.start()
+  owner.touch()
   return owner
 }
 

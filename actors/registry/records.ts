@@ -1,7 +1,7 @@
 // What the registry holds for each job and each owner, beside their actors.
 import type { Standing } from '../../machines/access.js'
 import type { JobId, JobKind, JobSnapshot, JobStatus, Json } from '../../machines/contract/job.js'
-import type { JobChange, Owner } from '../../machines/contract/owner.js'
+import type { JobChange, Owner, Undo } from '../../machines/contract/owner.js'
 import type { JobHooks } from '../../machines/contract/producer.js'
 import type { StoredJob } from '../../machines/contract/store.js'
 import type { jobMachine } from '../../machines/job-machine.js'
@@ -54,6 +54,10 @@ export class JobRecord implements Retained {
   heapIndex = -1
   /** The outcome's `data`, as JSON. */
   json: string | undefined
+  /** What the work threw. Few jobs have this field or the next. */
+  declare error?: unknown
+  /** How many readers have yet to finish with its output, which then outlasts the record. */
+  declare readers?: number
   /** A streaming job's log, or any other job's final output. */
   output: JobOutput | undefined
   /** Set once the store has the job, with what the next host needs if the work would outlive this one. */
@@ -94,6 +98,17 @@ export class JobRecord implements Retained {
     this.owner.untold.delete(this)
     this.owner.finished.promote(this)
     this.save()
+    this.owner.touch()
+  }
+
+  /** Keeps the output until the returned function is called. */
+  hold(): Undo {
+    let isHeld = true
+    this.readers = (this.readers ?? 0) + 1
+    return () => {
+      if (isHeld && --this.readers! === 0 && !this.owner.jobs.has(this)) this.output?.release()
+      isHeld = false
+    }
   }
 
   /** Tells those who keep the record and the output how the job stands, and says whether the store has it. */
@@ -139,6 +154,8 @@ export class OwnerRecord implements Standing {
   /** Made on demand, because few owners are asked for their signal and aborting one is slow. */
   abort: AbortController | undefined
   clearTimer: (() => void) | undefined
+  /** Why its jobs are killed, where there is more to say than that it was disposed of. */
+  reason: string | undefined
   left!: () => void
   readonly gone = new Promise<void>((resolve) => (this.left = resolve))
 
@@ -150,6 +167,8 @@ export class OwnerRecord implements Standing {
     readonly lineage: { latest: OwnerRecord | undefined; owners: Set<OwnerRecord> },
     /** The job whose own jobs these are. */
     readonly parent: JobRecord | undefined,
+    /** Says that a list has changed in a way that the stream does not carry. */
+    readonly touch: () => void,
   ) {}
 
   /** Its teardown has not begun. */

@@ -31,6 +31,6 @@ export function erase(job: JobRecord): void {
 export function drop(runtime: Runtime, job: JobRecord): void {
   runtime.jobs.delete(job.id)
   job.owner.jobs.delete(job)
-  job.output?.release()
+  if (!job.readers) job.output?.release()
   if (job.stored?.transient) erase(job)
 }

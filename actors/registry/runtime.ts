@@ -2,6 +2,7 @@ import { mayTouch } from '../../machines/access.js'
 import type { JobId } from '../../machines/contract/job.js'
 import type { Clock } from '../../machines/contract/options.js'
 import type { Owner } from '../../machines/contract/owner.js'
+import type { JobStore } from '../../machines/contract/store.js'
 import type { registryMachine } from '../../machines/registry-machine.js'
 import { describe } from '../../machines/validation.js'
 import type { Interpreter } from '../interpreter.js'
@@ -22,20 +23,32 @@ export class Runtime {
   /** By owner id. The unowned jobs have none. */
   readonly lineages = new Map<string | undefined, OwnerRecord['lineage']>()
   readonly rootScope = new Scope<Change>(undefined)
-  readonly journal: Journal | undefined
-  readonly lastNumbers = new Map<string, number>()
   /** Where numbering begins. A restored registry begins above every id that its original gave out. */
   firstNumber = 0
   /** Numbers starts and endings, so that they can be ordered whatever the clock says. */
   sequence = 0
+  /** Each subscribed view's way of looking again. */
+  readonly views = new Set<() => void>()
+  readonly touch = (): void => this.views.forEach((lookAgain) => lookAgain())
+  #journal: Journal | undefined
+  #openStore: (() => JobStore) | undefined
   finish!: () => void
   readonly finished = new Promise<void>((resolve) => (this.finish = resolve))
 
   constructor(
     readonly settings: Settings,
     readonly clock: Clock,
+    openStore?: () => JobStore,
+    readonly lastNumbers = new Map<string, number>(),
   ) {
-    this.journal = settings.store && new Journal(settings.store, settings.warn)
+    this.#openStore = openStore
+  }
+
+  /** The store is opened on first use, so an actor that is made and never started holds nothing. */
+  get journal(): Journal | undefined {
+    if (this.#openStore) this.#journal = new Journal(this.#openStore(), this.settings.warn)
+    this.#openStore = undefined
+    return this.#journal
   }
 
   get isOpen(): boolean {

@@ -16,11 +16,16 @@ import { stopOrAbandon } from './stopping.js'
 /** Makes the registry as a job sees it. The job is asked for only if it creates an owner. */
 export type ViewFor = (job: () => JobRecord) => JobRegistry
 
-export function start(runtime: Runtime, given: JobStart | undefined, viewFor: ViewFor, attached = false) {
+export function start(
+  runtime: Runtime,
+  given: JobStart<unknown> | undefined,
+  viewFor: ViewFor,
+  attached = false,
+) {
   const declaration = given ?? ({} as JobStart)
   const { settings, clock } = runtime
   const owner = admit(runtime, declaration, attached)
-  const { kind, label, outputLimitBytes, timeoutMs, elapsedMs = 0 } = declaration
+  const { kind, label, outputLimitBytes, timeoutMs, startedBy, elapsedMs = 0 } = declaration
   const { stopTimeoutMs = settings.stopTimeoutMs } = declaration
   const id = attached ? `foreground:${runtime.sequence++}` : ''
   const job = new JobRecord({ id, kind, label, outputLimitBytes, startedAt: now(clock) - elapsedMs }, owner)
@@ -31,7 +36,7 @@ export function start(runtime: Runtime, given: JobStart | undefined, viewFor: Vi
     if (live) return job
     job.id ||= runtime.takeId(kind)
     if (!attached) job.startOrder = runtime.sequence++
-    live = giveActor(runtime, job, { timeoutMs, stopTimeoutMs, attached })
+    live = giveActor(runtime, job, { timeoutMs, stopTimeoutMs, attached, startedBy })
     return job
   }
   let returned: unknown

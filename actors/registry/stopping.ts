@@ -1,8 +1,8 @@
 import { isTerminal } from '../../machines/contract/job.js'
 import type { StopResult } from '../../machines/contract/registry.js'
-import { describe } from '../../machines/validation.js'
+import { describe, rules } from '../../machines/validation.js'
 import { contain } from '../contain.js'
-import { JobError } from '../job-error.js'
+import { checked, JobError } from '../job-error.js'
 import { now } from '../timer.js'
 import type { JobRecord, LiveJob } from './records.js'
 import type { Runtime } from './runtime.js'
@@ -12,6 +12,7 @@ type Manner = 'kill' | 'interrupt'
 
 /** Cancels the work and then tells the chart, so that a `cancel` that throws changes nothing. */
 export function stop(runtime: Runtime, job: JobRecord, manner: Manner, reason?: string): StopResult {
+  if (reason !== undefined) checked('reason', reason, rules.string)
   const live = isTerminal(job.status) ? undefined : job.live
   if (live) cancel(runtime, job, live, reason)
   else if (!isTerminal(job.status)) {

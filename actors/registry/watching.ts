@@ -1,14 +1,15 @@
 // The reads that take time. None of them moves the cursor or reports an ending.
 import { isTerminal } from '../../machines/contract/job.js'
 import type * as Output from '../../machines/contract/output.js'
+import type { Undo } from '../../machines/contract/owner.js'
 import { rules } from '../../machines/validation.js'
 import { checked } from '../job-error.js'
 import { page } from '../output/excerpts.js'
 import { logOf } from '../output/job-output.js'
 import { breathe, compilePattern, LineScanner } from '../output/line-scanner.js'
 import { byteLength, clipEnd } from '../output/utf8.js'
-import { startDeadline, startTimer } from '../timer.js'
-import { onRelease } from './changes.js'
+import { startDeadline } from '../timer.js'
+import { nextChange } from './next-change.js'
 import { maxBytesOf, offsetOf } from './reads.js'
 import type { JobRecord } from './records.js'
 import type { Runtime } from './runtime.js'
@@ -16,8 +17,8 @@ import { wait, waitAborted } from './waits.js'
 
 const followPageBytes = 64 * 1024
 
-// `readOutput` cannot say when it has more, so it is asked this often while somebody is watching.
-const pollMs = 50
+/** A follower that is dropped halfway never runs its `finally`. */
+const abandoned = new FinalizationRegistry<Undo>((release) => release())
 
 export async function filter(
   job: JobRecord,
@@ -48,7 +49,16 @@ export function follow(
   job: JobRecord,
   options: Output.ScanOptions = {},
 ): AsyncIterableIterator<Output.OutputPage> {
-  return pages(runtime, job, offsetOf(options), options.signal)
+  const [offset, release] = [offsetOf(options), job.hold()]
+  const follower = (async function* () {
+    try {
+      yield* pages(runtime, job, offset, options.signal)
+    } finally {
+      release()
+    }
+  })()
+  abandoned.register(follower, release)
+  return follower
 }
 
 async function* pages(runtime: Runtime, job: JobRecord, offset: number, signal: AbortSignal | undefined) {
@@ -105,21 +115,4 @@ export async function watch(
 function dated(job: JobRecord, line: Output.MatchedLine): Output.MatchedLine {
   const writtenAt = job.output?.writtenAt(line.nextOffset - 1)
   return writtenAt === undefined ? line : { ...line, writtenAt }
-}
-
-/** Resolves when a live job may have written more, when it settles, or when the signal aborts. */
-function nextChange(runtime: Runtime, job: JobRecord, signal: AbortSignal | undefined): Promise<void> {
-  return new Promise((resolve) => {
-    const release = (): void => {
-      removeWaiter()
-      stopWatching()
-      signal?.removeEventListener('abort', release)
-      resolve()
-    }
-    const removeWaiter = onRelease(job, release)
-    const stopWatching = job.output?.isPolled
-      ? startTimer(runtime.clock, pollMs, release)
-      : logOf(job.output).watch(release)
-    signal?.addEventListener('abort', release)
-  })
 }

@@ -1,11 +1,14 @@
-import { setImmediate as nextTurn } from 'node:timers/promises'
 import { createOutputLog, type JobOutcome, type JobStart } from '../../actors/index.js'
+import { nextTurn } from './next-turn.js'
+import { outcomeOf, type FakeEnding } from './results.js'
 
 export interface FakeJobOptions extends Partial<Omit<JobStart, 'run'>> {
   /** Leaves the job stopping until `settle` is called. By default a cancel settles it `killed`. */
   ignoresCancel?: boolean | undefined
   /** With `false` the job has no log, and reads as its outcome's `output`. */
   streams?: boolean | undefined
+  /** Has the job end like this as soon as it starts. */
+  ending?: FakeEnding | undefined
 }
 
 /** A declaration to start once, with the controls of its work. */
@@ -17,11 +20,14 @@ export interface FakeJob extends JobStart {
   write(this: void, chunk: string | Uint8Array): void
   /** Ends the work, `completed` unless told otherwise. Resolves once the registry has announced it. */
   settle(this: void, outcome?: Partial<JobOutcome>): Promise<void>
+  /** Settles as a command that exits with this code does. */
+  exit(this: void, code: number): Promise<void>
 }
 
 export function createFakeJob({
   ignoresCancel,
   streams = true,
+  ending,
   ...declaration
 }: FakeJobOptions = {}): FakeJob {
   const log = createOutputLog()
@@ -43,6 +49,10 @@ export function createFakeJob({
     run() {
       if (started) throw new Error('this fake job has been started already; create one for each start')
       started = true
+      if (ending) {
+        log.write(ending.output ?? '')
+        void settle(outcomeOf(ending))
+      }
       return {
         done,
         log: streams ? log : undefined,
@@ -60,5 +70,6 @@ export function createFakeJob({
     inputs,
     write: log.write,
     settle,
+    exit: (exitCode) => settle(outcomeOf({ exitCode })),
   }
 }

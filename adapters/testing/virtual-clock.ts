@@ -1,6 +1,6 @@
-import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { Clock } from '../../actors/index.js'
 import { invalid } from '../options/schema.js'
+import { nextTurn } from './next-turn.js'
 
 /** A clock for a registry or an XState actor that moves only when it is told to. */
 export interface VirtualClock extends Required<Clock> {

@@ -6,6 +6,7 @@ export type JobStatus = 'running' | 'stopping' | TerminalStatus
 
 /** The known kinds of job. Add your own by declaration merging. */
 export interface JobKindMap {
+  actor: 'actor'
   bash: 'bash'
   subagent: 'subagent'
 }
@@ -17,8 +18,27 @@ export type JobId = string
 
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json }
 
+/** What a value is after its way through JSON. */
+export type AsJson<Value> = {} extends Value
+  ? keyof NonNullable<Value> extends never
+    ? Json
+    : JsonOf<Value>
+  : JsonOf<Value>
+
+type JsonOf<Value> = Value extends Json
+  ? Value
+  : Value extends { toJSON(): infer Result }
+    ? Result
+    : Value extends object
+      ? {
+          [Key in keyof Value]: undefined extends Value[Key]
+            ? AsJson<Value[Key]> | undefined
+            : AsJson<Value[Key]>
+        }
+      : never
+
 /** A job at one moment. Each snapshot is a fresh object that its receiver may keep or change. */
-export interface JobSnapshot {
+export interface JobSnapshot<Data = Json> {
   id: JobId
   kind: JobKind
   label: string
@@ -29,7 +49,7 @@ export interface JobSnapshot {
   parentId?: JobId
   outputLimitBytes?: number
   detail?: string
-  data?: Json
+  data?: Data
   startedAt: number
   finishedAt?: number
   /** The ending has been told to the owner, or is promised to it, so no notice is owed. */

@@ -24,6 +24,8 @@ export interface RegistryOptions {
   clock?: Clock | undefined
   /** XState's inspection observer. It sees ids, kinds, counts, statuses, times and details, and nothing else. */
   inspect?: Observer<InspectionEvent> | ((event: InspectionEvent) => void) | undefined
+  /** Puts each job's label, which may hold a secret, in its actor's id for inspectors to see. Default: false. */
+  inspectLabels?: boolean | undefined
 }
 
 export interface OwnerOptions {

@@ -19,6 +19,8 @@ export interface JobDeclaration {
   stopTimeoutMs?: number | undefined
   /** The work must outlive this host, so a registry that has no store refuses it. */
   persist?: boolean | undefined
+  /** Who starts it, for inspectors. `fromJob` and `fromOwner` give their machine and state. */
+  startedBy?: string | undefined
 }
 
 /** What `run` is given by a registry that has a store. */
@@ -28,11 +30,11 @@ export interface StoredRun {
 }
 
 /** The registry's hold on running work. */
-export interface JobHooks {
+export interface JobHooks<Data = Json> {
   /** Asks the work to stop. It is synchronous, does not throw, and may be called again. */
   cancel(reason?: string): void
   /** Resolves once the work has ended and its resources are released. It never rejects. */
-  done: Promise<JobOutcome>
+  done: Promise<JobOutcome<Data>>
   /** All output since the last call. The last call comes as the job settles. */
   readOutput?(): string
   /** The log that the work writes to. The registry ends it at settlement and releases it with the record. */
@@ -55,13 +57,15 @@ export interface Persistence {
   detach(): void
 }
 
-export interface JobOutcome {
+export interface JobOutcome<Data = Json> {
   status: TerminalStatus
   /** A few words on the ending, such as `exit code: 3`. It reaches inspectors, so keep secrets out. */
   detail?: string | undefined
   /** The result of a job that has neither `log` nor `readOutput`. */
   output?: string | undefined
-  data?: Json | undefined
+  data?: Data | undefined
+  /** What the work threw. The machine that invoked the job gets it; no snapshot or store does. */
+  error?: unknown
   /** For work that ended while no host was watching. Default: now. */
   finishedAt?: number | undefined
 }

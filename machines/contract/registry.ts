@@ -1,4 +1,4 @@
-import type { JobId, JobSnapshot } from './job.js'
+import type { JobId, JobSnapshot, Json } from './job.js'
 import type { Endings, NoticeOptions, Notices } from './notices.js'
 import type { ForegroundOptions, OwnerOptions } from './options.js'
 import type * as Output from './output.js'
@@ -6,9 +6,9 @@ import type { JobChange, JobDoneListener, JobScope, JobsChangedListener, Owner, 
 import type { JobDeclaration, JobHooks, StoredRun } from './producer.js'
 
 /** A declaration of work. The producer owns its resources; the registry owns identity, access and lifecycle. */
-export interface JobStart extends JobDeclaration {
+export interface JobStart<Data = Json> extends JobDeclaration {
   /** Begins the work. Called once, synchronously, after admission. If it throws, it must leave nothing behind. */
-  run(stored?: StoredRun, self?: RunningJob): JobHooks
+  run(stored?: StoredRun, self?: RunningJob): JobHooks<Data>
 }
 
 export interface RunningJob {
@@ -31,6 +31,18 @@ export interface ForegroundJob {
   release(this: void): void
 }
 
+/** A list of jobs as a store, for `useSyncExternalStore` and `useSelector`. */
+export interface JobsView {
+  /** The same array, and the same object for each job, until it changes. */
+  getSnapshot(this: void): readonly Readonly<JobSnapshot>[]
+  subscribe(
+    this: void,
+    listener: ViewListener | { next?: ViewListener | undefined },
+  ): Undo & { unsubscribe: Undo }
+}
+
+type ViewListener = (jobs: readonly Readonly<JobSnapshot>[]) => void
+
 export type StopResult = 'requested' | 'already-finished'
 
 /**
@@ -45,11 +57,12 @@ export interface JobRegistry extends AsyncDisposable {
   /** The time on the registry's clock, from which to work out a job's age. */
   now(this: void): number
   /** Admits the job and runs it, or throws a `JobError`. A refusal runs nothing and uses no id. Nothing queues. */
-  start(this: void, job: JobStart): JobId
+  start(this: void, job: JobStart<unknown>): JobId
   /** Runs a job that has no slot, lasting id, list row or notice, and resolves when it ends or is promoted. */
-  runInForeground(this: void, job: JobStart, options?: ForegroundOptions): Promise<ForegroundJob>
+  runInForeground(this: void, job: JobStart<unknown>, options?: ForegroundOptions): Promise<ForegroundJob>
   /** The caller's jobs and the unowned ones, in start order. */
   list(this: void, caller?: Owner): JobSnapshot[]
+  view(this: void, caller?: Owner): JobsView
   get(this: void, id: JobId, caller?: Owner): JobSnapshot
   /**
    * What a streaming job wrote since the last `read`. Any other job reads as empty while it is live, and then as

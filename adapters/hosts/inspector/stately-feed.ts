@@ -17,7 +17,7 @@ const mostRecorded = 2000
 
 /**
  * What Stately's viewer gets. That is another party's page, so this lists what may go rather than what may not:
- * charts, actor ids, state values, event types, and the counts, times and flags in the contexts of our own charts.
+ * charts, actor ids, state values, event types, who started a job, and the counts, times and flags in the contexts of our own charts.
  */
 export class StatelyFeed {
   readonly #live = new Map<string, { actor: WeakRef<AnyActorRef>; rootId: string }>()
@@ -108,6 +108,7 @@ function allowedSnapshot(actor: AnyActorRef, snapshot: Snapshot<unknown>) {
 
 function allowedFields(actor: AnyActorRef, fields: object): object {
   if (!chartOf(actor)) return {}
-  const allowed = ([, value]: [string, unknown]) => /number|boolean/.test(typeof value)
+  const allowed = ([name, value]: [string, unknown]) =>
+    name === 'startedBy' || /number|boolean/.test(typeof value)
   return Object.fromEntries(Object.entries(fields).filter(allowed))
 }
