@@ -1,5 +1,5 @@
 import type { ActorLogic, AnyActorRef, AnyActorScope, EventObject, Snapshot } from 'xstate'
-import { sendToParent, stopEventType } from '../xstate-internals.js'
+import { isOrphaned, sendToParent, stopEventType } from '../xstate-internals.js'
 import { tie, untie, type Cleanup } from './tie.js'
 
 /** What a running actor does, outside its snapshot. */
@@ -49,7 +49,8 @@ export function sessionLogic<State extends Snapshot<unknown>, Command extends Ev
         const update: Beginning<State, Input>['update'] = (type, change, news) => {
           const event = { type }
           updates.set(event, { change, news })
-          if (!isOver) (self as AnyActorRef).send(event)
+          // While a tree is being stopped, a shutdown can reach this actor's job before the stop reaches the actor.
+          if (!isOver && !isOrphaned(self)) (self as AnyActorRef).send(event)
         }
         const session = behaviour.begin({ self, system, state, origin, update })
         sessions.set(self, session)

@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, vi } from 'vitest'
-import { createActor } from 'xstate'
+import { createActor, createMachine } from 'xstate'
 import { flush } from '../../support/core.js'
 
 const actors = []
@@ -27,4 +27,29 @@ export function run(machine, options) {
 
 export function persist(actor) {
   return JSON.parse(JSON.stringify(actor.getPersistedSnapshot()))
+}
+
+/** A machine that invokes `src` as `job` while it is `working`. `heard` has the events that the child sent it. */
+export function invoking(src, options = {}) {
+  const heard = []
+  const hear = { actions: ({ event }) => heard.push(event) }
+  const machine = createMachine({
+    id: 'app',
+    initial: 'working',
+    on: { 'job.*': hear },
+    states: {
+      working: {
+        invoke: {
+          id: 'job',
+          src: 'src',
+          onDone: { ...hear, target: 'idle' },
+          onError: { ...hear, target: 'idle' },
+        },
+        on: { leave: 'idle', again: { target: 'working', reenter: true } },
+      },
+      idle: { on: { again: 'working' } },
+    },
+  }).provide({ actors: { src } })
+  const parent = run(machine, options)
+  return { parent, heard, child: () => parent.getSnapshot().children.job }
 }

@@ -62,9 +62,10 @@ test.each(['stop', 'finish', 'crash'])(
 
 test('persistent work that was invoked for an owner survives when the parent stops', async () => {
   const [folder, work] = [stateFolder(), outliving()]
-  const { actor, end } = embedded(folder, work)
+  const { actor, end, heard } = embedded(folder, work)
   actor.send({ type: 'work' })
   await end()
+  expect(heard).toEqual([])
   const { jobs, owner } = host(folder, { producers: [work] })
   expect(jobs.list(owner)).toMatchObject([{ status: 'running', reported: false }])
 })
