@@ -22,7 +22,8 @@ export function fromJob<Input = unknown, Data = Json>(
     initial: { status: 'active', output: undefined, error: undefined, context: { tail: '' } },
     begin: (beginning) => new JobSession(declare, options, beginning),
     // The store has the output, and a job that was let go of is there to be found again.
-    persist({ context: { tail: _, detached, ...context }, ...state }) {
+    persist({ context: { job, persistent, matched, detached }, ...state }) {
+      const context = { job, persistent, matched }
       return {
         ...state,
         ...(detached && { status: 'active', error: undefined }),

@@ -92,7 +92,7 @@ test('the store is opened once, an unmount is a shutdown, and showing it again f
   await unmount()
   await flush()
   expect(work.calls).toEqual(['run', 'commit', 'detach', 'reattach 7', 'detach'])
-  expect(host(folder).store.ownerIds()).toHaveLength(1)
+  expect(host(folder, { producers: [work] }).store.ownerIds()).toHaveLength(1)
 })
 
 test.each([

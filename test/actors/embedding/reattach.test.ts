@@ -13,11 +13,11 @@ import { invoking, persist, run } from './support.js'
 const runs = (work) => work.calls.filter((call) => call === 'run').length
 
 /** Saves a machine whose job is running, and loses its host without a word. */
-async function crashed(logicFor, begin = (_) => {}) {
+async function crashed(logicFor, begin?) {
   const work = outliving()
   const first = host(stateFolder(), { producers: [work] })
   const before = invoking(logicFor(first, work))
-  await begin({ ...before, work })
+  await begin?.({ ...before, work })
   return { work, snapshot: persist(before.parent), next: first.crash() }
 }
 

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { createMachine, sendTo, spawnChild } from 'xstate'
 import { fromJob, fromOwner } from 'xstate-jobs'
 import { createFakeJob } from 'xstate-jobs/testing'
@@ -10,6 +10,7 @@ import { invoking, persist, run } from './support.js'
 /** Jobs that stay stopping until they are settled. */
 function slowJobs() {
   const made = []
+  onTestFinished(() => Promise.all(made.map(({ settle }) => settle())))
   const declare = () => made[made.push(createFakeJob({ ignoresCancel: true })) - 1]
   return { made, declare, started: () => made.filter(({ started }) => started).length }
 }

@@ -106,14 +106,33 @@ test('a follow ends quietly on abort, even if readOutput always has more', async
   expect(await followed).toBe('x')
 })
 
-test('a follow whose record is dropped says what it missed, and ends', async () => {
+test('a follow whose record is dropped still gets the end', async () => {
   const { jobs, id, owner, write, settle } = producing('log', { registry: { maxFinishedJobsPerOwner: 0 } })
   const pages = jobs.follow(id, owner)
   write('one\n')
   await pages.next()
   write('two\n')
   await settle()
-  expect(await collect(pages)).toBe('[… bytes 4 to 8 left out …]\n')
+  expect(await collect(pages)).toBe('two\n')
+})
+
+test.each([
+  ['ends', (pages) => collect(pages)],
+  ['is abandoned', () => {}],
+])('the log of a dropped record is released when its last follower %s', async (_, finish) => {
+  const { jobs } = setUp({ maxFinishedJobsPerOwner: 0 })
+  const log = createOutputLog()
+  log.write('kept')
+  const id = jobs.start({
+    kind: 'bash',
+    label: 'x',
+    run: () => ({ log, cancel() {}, done: Promise.resolve({ status: 'completed' }) }),
+  })
+  const followers = [jobs.follow(id)]
+  await jobs.wait(id, 1)
+  expect([jobs.list(), log.kept()]).toEqual([[], [{ from: 0, to: 4 }]])
+  await finish(followers.pop())
+  await expect.poll(() => (globalThis.gc(), log.kept()), { timeout: 20_000 }).toEqual([])
 })
 
 test('bad arguments are refused by name, and use up nothing', async () => {
