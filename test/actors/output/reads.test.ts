@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest'
-import { flush } from '../../support/core.js'
+import { createOutputLog } from 'xstate-jobs'
+import { flush, setUp } from '../../support/core.js'
 import { refusal, throwing } from '../registry/support.js'
 import { collect, numbers, producing } from './support.js'
 
