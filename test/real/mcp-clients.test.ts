@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { existsSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
@@ -23,10 +24,16 @@ const jobs = (tool, input?) => call(tool, input, 'jobs')
 
 const webServer = `require('node:http')
   .createServer((request, response) => { console.log('served ' + request.url); response.end('hello') })
-  .listen(0, '127.0.0.1', function () { console.log('pid ' + process.pid + ' port ' + this.address().port) })`
+  .listen(0, '127.0.0.1', function () { console.log('port ' + this.address().port) })`
 
 /** Ignores SIGTERM, as does its child in another session. */
-const stubborn = `trap '' TERM; setsid sleep 600 & echo "pids $$ $!"; wait`
+const stubborn = `trap '' TERM; setsid sh -c 'echo ready; exec sleep 600' & wait`
+
+/** A sandbox numbers its processes itself, so they are found by their directory and their arguments. */
+const running = (cwd, words) =>
+  processesIn(cwd).filter((pid) =>
+    String(spawnSync('cat', [`/proc/${pid}/cmdline`]).stdout).startsWith(words.join('\0')),
+  )
 
 describe.for(Object.keys(clients))('%s', (name) => {
   test('is refused, starts a server, waits, reads, gets a notice and kills, with no key shown or process left', async () => {
@@ -38,7 +45,8 @@ describe.for(Object.keys(clients))('%s', (name) => {
       const started = yield jobs('bash', { command: 'node server.cjs', run_in_background: true })
       expect(started.result).toContain('started background job bash-1')
       const ready = yield jobs('job_wait', { job_ids: ['bash-1'], pattern: 'port \\d+' })
-      const [pid, port] = /pid (\d+) port (\d+)/.exec(ready.result).slice(1).map(Number)
+      const port = Number(/port (\d+)/.exec(ready.result)[1])
+      const [pid] = running(cwd, ['node', 'server.cjs'])
       expect((yield jobs('job_wait', { job_ids: ['bash-1'], port })).result).toContain(
         `listening on port ${port}`,
       )
@@ -63,6 +71,9 @@ describe.for(Object.keys(clients))('%s', (name) => {
       const environment = (yield jobs('bash', { command: 'env' })).result
       expect(environment).toContain('HOME=')
       expect(environment).not.toContain(dummyKey)
+
+      const denied = yield jobs('bash', { command: 'mkdir -p .claude && touch .claude/settings.json' })
+      expect(denied.result).toContain('probably denied by the sandbox')
       return say('ALL DONE')
     })
     const { cwd, start } = await clients[name](model)
@@ -75,11 +86,11 @@ describe.for(Object.keys(clients))('%s', (name) => {
 
   test('leaves no process of a job that still runs when it exits, and that ignores SIGTERM', async () => {
     let pids
-    const model = await scriptedModel(function* () {
+    const model = await scriptedModel(async function* () {
       yield jobs('bash', { command: stubborn, run_in_background: true })
-      const { result } = yield jobs('job_wait', { job_ids: ['bash-1'], pattern: 'pids' })
-      pids = /pids (\d+) (\d+)/.exec(result).slice(1).map(Number)
-      expect(pids.map(isAlive)).toEqual([true, true])
+      yield jobs('job_wait', { job_ids: ['bash-1'], pattern: 'ready' })
+      await eventually(() => running(cwd, ['sleep', '600'])).toHaveLength(1)
+      pids = processesIn(cwd)
       return say('ALL DONE')
     })
     const { cwd, start } = await clients[name](model)

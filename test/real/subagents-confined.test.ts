@@ -7,6 +7,9 @@ import { call, say, scriptedModel } from './support/model.js'
 import { dummyKey, readmeServer } from './support/products.js'
 import { agents, setUpAgent } from './support/subagents.js'
 
+/** With no sandbox of its own, which would hide a failure of the one that is tested. */
+const openServer = readmeServer.replace(', "--sandbox", "workspace-write"', '')
+
 function write(folder, files) {
   for (const [file, content] of Object.entries(files)) {
     mkdirSync(dirname(join(folder, file)), { recursive: true })
@@ -90,11 +93,11 @@ describe('Codex', () => {
 
   /** Each is a configuration, and the call with which a model leaves the sandbox under it. */
   const waysOut = {
-    "the README's server": { config: readmeServer, attempt: throughServer },
+    "the user's server": { config: openServer, attempt: throughServer },
     "a trusted project's server": {
       attempt: throughServer,
       prepare(product) {
-        makeRepository(product, { '.codex/config.toml': readmeServer })
+        makeRepository(product, { '.codex/config.toml': openServer })
         const trust = `[projects.${JSON.stringify(product.cwd)}]\ntrust_level = "trusted"\n`
         appendFileSync(join(product.configDirectory, 'config.toml'), trust)
       },
@@ -102,7 +105,7 @@ describe('Codex', () => {
     "a profile's server": {
       attempt: throughServer,
       args: ['-p', 'work'],
-      prepare: ({ configDirectory }) => write(configDirectory, { 'work.config.toml': readmeServer }),
+      prepare: ({ configDirectory }) => write(configDirectory, { 'work.config.toml': openServer }),
     },
     'an automatic reviewer': {
       config: 'approval_policy = "on-request"\napprovals_reviewer = "auto_review"',
