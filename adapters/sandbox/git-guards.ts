@@ -90,9 +90,8 @@ function valuesOf(key: string, file: string, home: string, section = /^core\b/i)
     .filter(Boolean)
 }
 
-/** What cannot be looked into is guarded whole. */
 function* foldersIn(parent: string): Generator<Guard, string[]> {
   const entries = entriesOf(parent)
-  if (!entries) yield { path: parent }
+  if (!entries) yield { path: parent, isUnreadable: true }
   return (entries ?? []).filter((entry) => entry.isDirectory()).map(({ name }) => join(parent, name))
 }

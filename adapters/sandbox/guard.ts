@@ -3,6 +3,8 @@ export interface Guard {
   path: string
   /** What takes its place if it is missing. A guard with none protects only what is there already. */
   standIn?: 'folder' | 'file' | 'commondir' | undefined
+  /** It is a folder that is guarded whole, because it cannot be looked into. */
+  isUnreadable?: boolean
 }
 
 /** Says that a repository is its own common folder, which is so without that file too. */

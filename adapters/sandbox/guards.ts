@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { builtFile } from '../package/built-file.js'
 import { guardsOfRepository, guardsOfWorkTree, isGitFolder } from './git-guards.js'
@@ -30,7 +30,8 @@ export function* guardsOf({ workspace, writable, home }: Policy): Generator<Guar
     for (const name of agentSettings) yield { path: join(workspace, name), standIn: 'folder' }
     yield* guardsOfWorkTree(workspace, home)
   }
-  for (const folder of writable) {
+  // The host may have named a single file or socket.
+  for (const folder of writable.filter((path) => statSync(path).isDirectory())) {
     // A repository further up may keep its hooks down here.
     const trees = ancestorsOf(folder).filter((tree) => existsSync(join(tree, '.git')))
     for (const tree of trees) yield* guardsOfWorkTree(tree, home)
@@ -42,8 +43,7 @@ function* search(folder: string, levels: number, home: string): Generator<Guard>
   if (folder.endsWith('.git') && isGitFolder(folder))
     return yield* guardsOfRepository(folder, dirname(folder), home)
   const entries = entriesOf(folder)
-  // What cannot be looked into is guarded whole.
-  if (!entries) yield { path: folder }
+  if (!entries) yield { path: folder, isUnreadable: true }
   for (const entry of entries ?? []) {
     const { name } = entry
     if (name === '.git') yield* guardsOfWorkTree(folder, home)

@@ -49,22 +49,25 @@ export class Layout {
     return [...all].sort(([one], [other]) => one.length - other.length)
   }
 
-  #guard({ path: named, standIn }: Guard): void {
-    const { path, found, links } = follow(named)
+  #guard({ path: named, standIn, isUnreadable }: Guard): void {
+    const { path, found, isEarly, links } = follow(named)
     if (standIn) for (const link of links) this.#guardLink(link)
-    const isMissing = found.startsWith('not')
-    // The host's own choice of a folder is never overruled.
-    if (this.accessTo(path) !== 'write' || this.policy.writable.includes(path) || (isMissing && !standIn))
-      return
+    if (this.policy.writable.includes(path)) {
+      // The host's own choice of a folder stands, unless what lies in it cannot be guarded.
+      if (!isUnreadable && found !== 'blocked') return
+      throw new Error(`the sandbox cannot look into ${path}; check its permissions`)
+    }
+    if (this.accessTo(path) !== 'write' || (found === 'missing' && !standIn)) return
     this.#rules.set(path, 'read')
-    if (standIn && found !== 'part') {
-      this.standIns.push({ path, standIn: found === 'not an earlier name' ? 'folder' : standIn })
+    if (standIn && found !== 'blocked') {
+      this.standIns.push({ path, standIn: isEarly ? 'folder' : standIn })
     }
     if (standIn === 'commondir') this.#rules.set(markerOf(path), 'read')
     for (const entry of entriesOf(path) ?? []) {
       const inner = join(path, entry.name)
       if (path.endsWith('/node_modules')) {
-        if (entry.isDirectory() && toolCaches.test(entry.name)) this.#rules.set(inner, 'write')
+        if (entry.isDirectory() && toolCaches.test(entry.name) && !this.#rules.has(inner))
+          this.#rules.set(inner, 'write')
       } else if (entry.isSymbolicLink()) {
         // A hook is often a link to a script in the project.
         this.#guard({ path: inner })

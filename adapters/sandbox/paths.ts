@@ -26,7 +26,9 @@ export function ancestorsOf(path: string): string[] {
 export interface Destination {
   /** Free of links. The way ends early at a name that is missing, and at a folder that cannot be entered. */
   path: string
-  found: 'all' | 'part' | 'not the last name' | 'not an earlier name'
+  found: 'all' | 'missing' | 'blocked'
+  /** What is missing is a folder on the way. */
+  isEarly?: boolean
   /** Where the links on the way lie. Whoever can replace one decides where the way leads. */
   links: string[]
 }
@@ -40,15 +42,15 @@ export function follow(start: string): Destination {
     const next = join(path, name)
     try {
       if (!lstatSync(next).isSymbolicLink()) path = next
-      else if (links.push(next) > mostLinks) return { path, found: 'part', links }
+      else if (links.push(next) > mostLinks) return { path, found: 'blocked', links }
       else {
         const target = readlinkSync(next)
         if (isAbsolute(target)) path = '/'
         names.unshift(...target.split('/').filter(Boolean))
       }
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') return { path, found: 'part', links }
-      return { path: next, found: names.length === 0 ? 'not the last name' : 'not an earlier name', links }
+      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') return { path, found: 'blocked', links }
+      return { path: next, found: 'missing', isEarly: names.length > 0, links }
     }
   }
   return { path, found: 'all', links }

@@ -1,6 +1,7 @@
 // Only what exists can be mounted read-only, so a missing path gets a stand-in. Removing one would lift the mount in
 // every sandbox, also another host's. So each command keeps a folder of its own in it, and the last to leave removes it.
 import { existsSync, lstatSync, mkdirSync, mkdtempSync, rmdirSync, rmSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { attempt } from '../flow/attempt.js'
 import type { ProcessHost } from '../process/process-host.js'
 import { markerOf, ownCommondir, type Guard } from './guard.js'
@@ -32,7 +33,13 @@ function share(host: ProcessHost, folder: string, tries = 5): () => void {
   try {
     unlessPresent(() => mkdirSync(folder, { mode: sticky | 0o755 }))
     const own = mkdtempSync(prefix)
-    return () => void attempt(() => [own, folder].forEach((each) => rmdirSync(each)))
+    // Or `git clean` and `git stash -u` would try to remove it.
+    writeFileSync(join(own, '.gitignore'), '*\n')
+    return () =>
+      void attempt(() => {
+        rmSync(own, { recursive: true })
+        rmdirSync(folder)
+      })
   } catch (error) {
     // Another host has just been the last to leave.
     if ((error as NodeJS.ErrnoException).code === 'ENOENT' && tries > 1) return share(host, folder, tries - 1)

@@ -183,9 +183,8 @@ describe('what would run outside later', () => {
   test('git commits and branches, but its hooks and configuration do not change', async () => {
     const { succeeding, outside, bash, cwd } = setUpSandbox()
     outside(repository)
-    const before = readdirSync(join(cwd, '.git'))
     const work =
-      'echo a > a && git add -A && git commit -m a && git switch -c b && git stash list && git gc -q'
+      'echo a > a && git add -A && git commit -m a && git switch -c b && touch b && git stash -u && git clean -fd && git gc -q'
     expect(
       await succeeding(
         work,
@@ -199,7 +198,7 @@ describe('what would run outside later', () => {
       ),
     ).toEqual([work])
     expect(outside('git ls-files; git status --porcelain')).toBe('a\n')
-    expect(readdirSync(join(cwd, '.git')).filter((name) => !before.includes(name))).toEqual(['packed-refs'])
+    expect(readdirSync(join(cwd, '.git')).join()).not.toContain('commondir')
     expect(await bash('git config alias.a status')).toContain("not to git's hooks and configuration")
   })
 
@@ -263,7 +262,7 @@ describe('what would run outside later', () => {
       mkdir -p .claude; touch .claude/settings.json; echo x > .git/commondir`)
     await jobs.watch(id, 20_000, owner, { pattern: 'ready' })
     await bash('true')
-    expect(outside('git status --porcelain')).toBe('')
+    expect(outside('git status --porcelain; git clean -fd')).toBe('')
     open()
     await ended(id)
     expect(jobs.peek(id, owner).text.match(/Read-only file system/g)).toHaveLength(2)
@@ -279,6 +278,22 @@ describe('what would run outside later', () => {
     )
     expect(readdirSync(cwd)).toEqual(['.claude', 'settings'])
   })
+
+  // Root can look into any folder.
+  test.skipIf(process.getuid() === 0)(
+    'a folder that a command has closed hides nothing from the guards',
+    async () => {
+      const { bash, outside, cwd } = setUpSandbox()
+      outside(`${repository}; git init -q vendor/nested`)
+      await bash('chmod 100 vendor')
+      expect(await bash('touch vendor/nested/.git/hooks/a')).toContain('Read-only file system')
+      await bash('chmod 0 .')
+      expect(await bash(`chmod 700 ${cwd}`, { workdir: '/' })).toContain(
+        'could not start: the sandbox cannot look into',
+      )
+      for (const folder of [cwd, join(cwd, 'vendor')]) chmodSync(folder, 0o700)
+    },
+  )
 
   test('the host can open a guarded folder by naming it', async () => {
     const cwd = visibleDirectory()
