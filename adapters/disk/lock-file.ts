@@ -1,4 +1,5 @@
 import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs'
+import { pathToFileURL } from 'node:url'
 import Database from 'libsql'
 import { JobError } from '../../actors/index.js'
 import { attempt } from '../flow/attempt.js'
@@ -18,7 +19,7 @@ export function lockFile(file: string, inUse: string, { keep = false } = {}): ()
     lock.exec('PRAGMA busy_timeout = 100; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE')
   } catch (cause) {
     lock.close()
-    if ((cause as { code?: string }).code === 'SQLITE_BUSY') {
+    if (isBusy(cause)) {
       throw new JobError('storage-locked', inUse, { cause })
     }
     if (inodeOf(file) === inode) throw cause
@@ -34,5 +35,27 @@ export function lockFile(file: string, inUse: string, { keep = false } = {}): ()
     lock.close()
   }
 }
+
+/** Whether a process, this one included, holds the lock. It makes no file. */
+export function isLocked(file: string): boolean {
+  const probe = new Database(':memory:')
+  try {
+    probe.exec(`PRAGMA busy_timeout = 0; ATTACH ${uriOf(file, 'mode=ro')} AS probed`)
+    return false
+  } catch (error) {
+    if (isBusy(error)) return true
+    if (existsSync(file)) throw error
+    return false
+  } finally {
+    probe.close()
+  }
+}
+
+export const isBusy = (error: unknown): boolean =>
+  /^SQLITE_BUSY/.test((error as { code?: string }).code ?? '')
+
+/** As a string in SQL. */
+export const uriOf = (file: string, options: string): string =>
+  `'${pathToFileURL(file).href.replaceAll("'", "''")}?${options}'`
 
 const inodeOf = (file: string): number | undefined => attempt(() => statSync(file).ino)

@@ -34,6 +34,12 @@ export function openDatabase(folder: string): Database.Database {
   return database
 }
 
+/** Only a connection that may write removes the write-ahead log that it made, and it would also empty one that it found. */
+export function attachToRead(folder: string): Database.Database {
+  const file = join(folder, 'jobs.db')
+  return attach(file, existsSync(`${file}-wal`) ? 'mode=ro' : 'mode=rw')
+}
+
 export function closeDatabase(database: Database.Database): void {
   if (database.inTransaction) database.exec('ROLLBACK')
   database.exec('DETACH state')

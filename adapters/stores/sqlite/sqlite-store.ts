@@ -27,6 +27,8 @@ const schema = schemaOf<SqliteStoreOptions>(
 )
 
 export interface SqliteStore extends JobStore {
+  /** The state folder, as an absolute path. */
+  readonly folder: string
   /** The owners that have stored jobs. Creating one brings its jobs back, and disposing of it removes them. */
   ownerIds(): string[]
 }
@@ -114,6 +116,7 @@ function storeOver(
   for (const [row, reported] of records.rows()) logs.find(pathAt(row, 'output'), reported)
 
   return {
+    folder: root,
     lastNumber: records.lastNumber,
     jobsOf: records.jobsOf,
     ownerIds: records.ownerIds,
