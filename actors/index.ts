@@ -22,6 +22,7 @@ export type {
   JobSnapshot,
   JobStatus,
   Json,
+  TerminalSize,
   TerminalStatus,
 } from '../machines/contract/job.js'
 export type { Endings, NoticeOptions, Notices } from '../machines/contract/notices.js'
@@ -51,7 +52,13 @@ export type {
   Owner,
   Undo,
 } from '../machines/contract/owner.js'
-export type { JobHooks, JobOutcome, Persistence, StoredRun } from '../machines/contract/producer.js'
+export type {
+  JobHooks,
+  JobOutcome,
+  Persistence,
+  StoredRun,
+  Successor,
+} from '../machines/contract/producer.js'
 export type {
   ForegroundJob,
   JobRegistry,

@@ -115,7 +115,7 @@ export const ownerMachine = chart.createMachine({
           { guard: 'underTwiceTheLimit', actions: ['countCall', 'admit'], description: 'Admitted.' },
           full,
         ],
-        'job.restored': { actions: 'takeSlot', description: 'An earlier host left it a live job.' },
+        'job.restored': { actions: 'takeSlot', description: 'An earlier host or job left it live work.' },
         replace: { target: 'replaced', description: 'A later handle has taken its id.' },
         ...whileOpen,
       },

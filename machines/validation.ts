@@ -45,6 +45,11 @@ function problemWithOptional(name: string, value: unknown, rule: Rule): string |
   return value === undefined ? undefined : problemWith(name, value, rule)
 }
 
+const terminalSize: Rule = {
+  expected: 'a number of columns and of rows',
+  test: (value) => ['columns', 'rows'].every((side) => rules.limit.test(Object(value)[side])),
+}
+
 export function problemWithDeclaration(job: Partial<Record<keyof JobStart, unknown>>): string | undefined {
   return (
     problemWith('job kind', job.kind, rules.name) ??
@@ -54,6 +59,7 @@ export function problemWithDeclaration(job: Partial<Record<keyof JobStart, unkno
     problemWithOptional('elapsedMs', job.elapsedMs, rules.count) ??
     problemWithOptional('stopTimeoutMs', job.stopTimeoutMs, rules.duration) ??
     problemWithOptional('startedBy', job.startedBy, rules.name) ??
+    problemWithOptional('terminal', job.terminal, terminalSize) ??
     problemWith('job run', job.run, rules.function)
   )
 }
@@ -76,6 +82,8 @@ export function problemWithHooks(value: unknown): string | undefined {
     problemWith('done hook', hooks.done, promise) ??
     problemWithOptional('readOutput hook', hooks.readOutput, rules.function) ??
     problemWithOptional('input hook', hooks.input, rules.function) ??
+    problemWithOptional('pressCtrlC hook', hooks.pressCtrlC, rules.function) ??
+    problemWithOptional('onSuccession hook', hooks.onSuccession, rules.function) ??
     problemWithOptional('hasProcess hook', hooks.hasProcess, rules.function) ??
     problemWithOptional('log hook', hooks.log, outputLog) ??
     problemWithOptional('persistence hook', hooks.persistence, persistence)

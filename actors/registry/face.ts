@@ -111,6 +111,7 @@ export function faceOf(runtime: Runtime): JobRegistry {
       if (isTerminal(record.status)) record.markReported()
     },
     input: (id, text, caller, options) => input(job(id, caller), text, options?.close ?? false),
+    takesInput: (id, caller) => job(id, caller).live?.hooks.input !== undefined,
     hasProcess(id, pid, caller) {
       const { live } = job(id, caller)
       return live ? live.hooks.hasProcess?.(pid) : false

@@ -34,14 +34,23 @@ export function openNotices(runtime: Runtime, owner: OwnerRecord, options: Notic
   let clearTimer: (() => void) | undefined
 
   const untold = () => [...owner.untold].filter((job) => !inFlight.has(job))
-  const owed = () => (chart.state.status === 'active' ? untold().length + owner.droppedUntold : 0)
+  const flags = new Map<JobRecord, () => boolean>()
+  const flagged = () => {
+    for (const [job, isDue] of flags) if (job.status !== 'running' || !job.live || !isDue()) flags.delete(job)
+    return [...flags]
+  }
+  const owed = () =>
+    chart.state.status === 'active' ? untold().length + owner.droppedUntold + flagged().length : 0
   const remind = () => (owed() > 0 ? chart.send({ type: 'job.ended' }) : undefined)
   const endingsOf = (batch: JobRecord[]): Endings => {
     const dropped = owner.droppedUntold
+    const live = flagged().map(([job]) => job.snapshot())
     owner.droppedUntold = 0
+    flags.clear()
     return Object.assign(
       batch.map((job) => job.snapshot()),
       dropped > 0 && { dropped },
+      live.length > 0 && { flagged: live },
     )
   }
 
@@ -53,6 +62,7 @@ export function openNotices(runtime: Runtime, owner: OwnerRecord, options: Notic
     clearTimer: () => clearTimer?.(),
     wake() {
       const batch = untold().slice(0, largestBatch)
+      const raised = flagged()
       const endings = endingsOf(batch)
       for (const job of batch) inFlight.add(job)
       const delivered = (): void => {
@@ -61,10 +71,11 @@ export function openNotices(runtime: Runtime, owner: OwnerRecord, options: Notic
       }
       const failed = (error: unknown): void => {
         for (const job of batch) inFlight.delete(job)
+        for (const [job] of raised) flags.set(job, () => true)
         owner.droppedUntold += endings.dropped ?? 0
         if (chart.state.status === 'active') chart.send({ type: 'wake.failed' })
         else owner.notices?.remind()
-        const ids = batch.map(({ id }) => id).join(', ')
+        const ids = [...batch, ...(endings.flagged ?? [])].map(({ id }) => id).join(', ')
         runtime.settings.warn(`the notice of ${ids} is still owed: wake failed: ${describe(error)}`, error)
       }
       try {
@@ -98,6 +109,11 @@ export function openNotices(runtime: Runtime, owner: OwnerRecord, options: Notic
       const endings = endingsOf(batch)
       chart.send({ type: 'taken', owed: owed() })
       return endings
+    },
+    flag(id, isDue) {
+      checked('isDue', isDue, rules.function)
+      flags.set(runtime.lookUp(id, owner.handle), isDue)
+      remind()
     },
     busy: () => chart.send({ type: 'owner.busy' }),
     idle: () => chart.send({ type: 'owner.idle' }),

@@ -44,9 +44,13 @@ export function input(job: JobRecord, text: string, close: boolean): void {
     new JobError('input-refused', `job ${job.id} does not accept input: ${why}`, options)
   const hooks = job.live?.hooks
   if (!hooks) throw refusal('it has already finished')
-  if (!hooks.input) throw refusal('it was started with its input closed; start it again with input open')
+  const isCtrlC = text === '\u0003' && hooks.pressCtrlC !== undefined
+  if (!hooks.input && !isCtrlC) {
+    throw refusal('it was started with its input closed; start it again with input open')
+  }
   try {
-    hooks.input(text, { close })
+    if (isCtrlC) hooks.pressCtrlC!()
+    if (!isCtrlC || close) hooks.input?.(isCtrlC ? '' : text, { close })
   } catch (cause) {
     throw refusal(describe(cause), { cause })
   }

@@ -1,6 +1,13 @@
 // What the registry holds for each job and each owner, beside their actors.
 import type { Standing } from '../../machines/access.js'
-import type { JobId, JobKind, JobSnapshot, JobStatus, Json } from '../../machines/contract/job.js'
+import type {
+  JobId,
+  JobKind,
+  JobSnapshot,
+  JobStatus,
+  Json,
+  TerminalSize,
+} from '../../machines/contract/job.js'
 import type { JobChange, Owner, Undo } from '../../machines/contract/owner.js'
 import type { JobHooks } from '../../machines/contract/producer.js'
 import type { StoredJob } from '../../machines/contract/store.js'
@@ -46,6 +53,7 @@ export class JobRecord implements Retained {
   readonly kind: JobKind
   readonly label: string
   readonly outputLimitBytes: number | undefined
+  readonly terminal: TerminalSize | undefined
   readonly startedAt: number
   /** Undefined while the job is in no list: in the foreground, or kept from there. */
   startOrder: number | undefined
@@ -67,6 +75,7 @@ export class JobRecord implements Retained {
   constructor(
     facts: Pick<JobSnapshot, 'id' | 'kind' | 'label' | 'startedAt'> & {
       outputLimitBytes?: number | undefined
+      terminal?: TerminalSize | undefined
     },
     readonly owner: OwnerRecord,
   ) {
@@ -74,6 +83,7 @@ export class JobRecord implements Retained {
     this.kind = facts.kind
     this.label = facts.label
     this.outputLimitBytes = facts.outputLimitBytes
+    this.terminal = facts.terminal && { columns: facts.terminal.columns, rows: facts.terminal.rows }
     this.startedAt = facts.startedAt
   }
 
@@ -131,6 +141,7 @@ export class JobRecord implements Retained {
     if (owner.id !== undefined) snapshot.ownerSession = owner.id
     if (owner.parent) snapshot.parentId = owner.parent.id
     if (this.outputLimitBytes !== undefined) snapshot.outputLimitBytes = this.outputLimitBytes
+    if (this.terminal) snapshot.terminal = { ...this.terminal }
     if (detail !== undefined) snapshot.detail = detail
     if (finishedAt !== undefined) snapshot.finishedAt = finishedAt
     if (this.json !== undefined) snapshot.data = JSON.parse(this.json) as Json

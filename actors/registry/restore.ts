@@ -13,6 +13,7 @@ import { enrol, giveActor, settle } from './job-actor.js'
 import { JobRecord, type OwnerRecord } from './records.js'
 import { retain } from './retention.js'
 import type { Runtime } from './runtime.js'
+import { offerSuccession } from './start.js'
 import { stopOrAbandon } from './stopping.js'
 
 /** Ask only for an id that has no handle. Where there is one, it holds these jobs already. */
@@ -86,6 +87,7 @@ function restoreLive(runtime: Runtime, job: JobRecord, stored: StoredJob): () =>
     // The request to stop may have died with the host that made it.
     if (stored.status === 'stopping') return stopOrAbandon(runtime, job, 'interrupt')
     if (job.status === 'running') chart.run(entering)
+    offerSuccession(runtime, job)
   }
 }
 

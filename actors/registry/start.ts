@@ -1,13 +1,14 @@
 import type { JobId } from '../../machines/contract/job.js'
-import type { JobHooks } from '../../machines/contract/producer.js'
+import type { JobHooks, Successor } from '../../machines/contract/producer.js'
 import type { JobRegistry, JobStart, RunningJob } from '../../machines/contract/registry.js'
-import { describe, problemWithHooks } from '../../machines/validation.js'
+import { describe, problemWithDeclaration, problemWithHooks } from '../../machines/validation.js'
 import { contain, ignore, type Warn } from '../contain.js'
+import { JobError } from '../job-error.js'
 import { now } from '../timer.js'
 import { admit } from './admission.js'
 import { enrol, giveActor } from './job-actor.js'
 import { killForTeardown } from './owner-actor.js'
-import { JobRecord, type LiveJob } from './records.js'
+import { JobRecord, type LiveJob, type OwnerRecord } from './records.js'
 import { enterInStore, storeRunning } from './registration.js'
 import { erase } from './retention.js'
 import type { Runtime } from './runtime.js'
@@ -23,12 +24,45 @@ export function start(
   attached = false,
 ) {
   const declaration = given ?? ({} as JobStart)
+  return begin(runtime, declaration, admit(runtime, declaration, attached), viewFor, attached)
+}
+
+/** Lets a job's work go on in another job. That work runs already, so no limit refuses it. */
+export function offerSuccession(runtime: Runtime, job: JobRecord): void {
+  const hooks = job.live?.hooks
+  if (!hooks?.onSuccession) return
+  const startSuccessor = (successor: Successor): JobId => {
+    const { kind, outputLimitBytes, terminal, owner, live } = job
+    if (!live || job.status !== 'running' || !owner.chart.state.can({ type: 'job.restored' })) {
+      throw new JobError('closed', 'the job or its owner is ending')
+    }
+    const { stopTimeoutMs } = live.chart.state.context
+    const label = successor.label(job.label)
+    const declaration = { ...successor, kind, label, outputLimitBytes, terminal, stopTimeoutMs }
+    const problem = problemWithDeclaration(declaration)
+    if (problem !== undefined) throw new JobError('invalid-job', problem)
+    owner.chart.send({ type: 'job.restored' })
+    return begin(runtime, declaration, owner).id
+  }
+  contain(runtime.settings.warn, `job ${job.id}: onSuccession`, () => hooks.onSuccession!(startSuccessor))
+}
+
+/** For a job that its owner's chart has counted. */
+function begin(
+  runtime: Runtime,
+  declaration: JobStart<unknown>,
+  owner: OwnerRecord,
+  viewFor?: ViewFor,
+  attached = false,
+) {
   const { settings, clock } = runtime
-  const owner = admit(runtime, declaration, attached)
-  const { kind, label, outputLimitBytes, timeoutMs, startedBy, elapsedMs = 0 } = declaration
+  const { kind, label, outputLimitBytes, terminal, timeoutMs, startedBy, elapsedMs = 0 } = declaration
   const { stopTimeoutMs = settings.stopTimeoutMs } = declaration
   const id = attached ? `foreground:${runtime.sequence++}` : ''
-  const job = new JobRecord({ id, kind, label, outputLimitBytes, startedAt: now(clock) - elapsedMs }, owner)
+  const job = new JobRecord(
+    { id, kind, label, outputLimitBytes, terminal, startedAt: now(clock) - elapsedMs },
+    owner,
+  )
 
   // As late as can be, so that a `run` that throws has spent no id and left no actor.
   let live: LiveJob | undefined
@@ -41,7 +75,10 @@ export function start(
   }
   let returned: unknown
   try {
-    returned = declaration.run(attached ? undefined : enterInStore(runtime, job), new Running(viewFor, named))
+    returned = declaration.run(
+      attached ? undefined : enterInStore(runtime, job),
+      viewFor && new Running(viewFor, named),
+    )
   } catch (error) {
     for (const own of live?.ownOwners ?? []) own.chart.send({ type: 'dispose' })
     job.state = { status: 'failed' }
@@ -59,6 +96,7 @@ export function start(
   if (phase === 'draining') job.markReported()
   storeRunning(runtime, job)
   chart.start()
+  offerSuccession(runtime, job)
   if (phase === 'draining') killForTeardown(runtime, job)
   else if (phase === 'suspending') chart.send({ type: 'shutdown' })
   else if (declaration.persist && !chart.state.context.outlivesHost) {

@@ -21,10 +21,10 @@ export function createFifo(folder: string): Fifo {
   }
 }
 
-export function makeFifo(path: string): void {
+export function makeFifo(...paths: string[]): void {
   checkFreeDescriptors()
   // Not through execa, whose garbage would double what a burst of starts costs in memory.
-  const { status, stderr, error } = spawnSync('mkfifo', ['-m', '600', path], {
+  const { status, stderr, error } = spawnSync('mkfifo', ['-m', '600', ...paths], {
     env: helperEnv,
     stdio: ['ignore', 'ignore', 'pipe'],
   })

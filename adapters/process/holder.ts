@@ -5,16 +5,19 @@ import { checkFreeDescriptors, helperEnv } from './launch.js'
 /** As /proc shows it, which is at most 15 characters. */
 export const holderName = 'xstate-jobs-fds'
 
-// Arguments: the path of /proc or nothing, then the descriptors. The end of stdin is the end of the host.
-// The descriptors do not block, so `cat` fails whenever one is empty, and succeeds when the job has closed its end.
-const script = `#${holderName} for ps
+// The first argument is the path of /proc or nothing. The end of stdin is the end of the host.
+const untilHostDies = `#${holderName} for ps
 trap '' HUP INT TERM
 [ -z "$1" ] || printf ${holderName} >"$1/$$/comm"
 shift
 read -r _
-for fd do until cat <&"$fd"; do sleep 0.02; done & done
-wait
 `
+
+// The descriptors do not block, so `cat` fails whenever one is empty, and succeeds when the job has closed its end.
+const discardOutput = `for fd do until cat <&"$fd"; do sleep 0.02; done & done; wait`
+
+// A writer cannot see its readers go. This waits for their group, and for longer than the watchdog's grace at most.
+const outlastGroup = `n=0; while kill -s 0 -- "-$1" && [ $((n += 1)) -lt 200 ]; do sleep 0.02; done`
 
 export interface Holder {
   /** Resolves once it has gone. */
@@ -31,18 +34,33 @@ type WithHandle = Socket & { _handle: { fd: number; setBlocking(blocking: boolea
  * cannot do this.
  */
 export function startHolder(sockets: Socket[], lifelineFd: number, procRoot: string): Holder {
-  checkFreeDescriptors()
   const handles = sockets.map((socket) => (socket as WithHandle)._handle)
   const numbers = handles.map((_, index) => String(3 + index))
+  const holder = hold(
+    discardOutput,
+    [procRoot, ...numbers],
+    lifelineFd,
+    handles.map(({ fd }) => fd),
+  )
+  // On macOS, Node makes every descriptor that it gives to a child block, and with it the host's own.
+  for (const handle of handles) handle.setBlocking(false)
+  return holder
+}
+
+/** The same for the writing end of a pipe. It has a holder of its own, which must go for the input to end. */
+export function startInputHolder(fd: number, group: number, lifelineFd: number, procRoot: string): Holder {
+  return hold(outlastGroup, [procRoot, String(group)], lifelineFd, [fd])
+}
+
+function hold(afterwards: string, args: string[], lifelineFd: number, fds: number[]): Holder {
+  checkFreeDescriptors()
   // Not through execa, whose garbage would double what a burst of starts costs in memory.
-  const child = spawn('/bin/sh', ['-c', script, holderName, procRoot, ...numbers], {
-    stdio: [lifelineFd, 'ignore', 'ignore', ...handles.map(({ fd }) => fd)],
+  const child = spawn('/bin/sh', ['-c', untilHostDies + afterwards, holderName, ...args], {
+    stdio: [lifelineFd, 'ignore', 'ignore', ...fds],
     cwd: '/',
     env: helperEnv,
     detached: true,
   }).on('error', () => {})
-  // On macOS, Node makes every descriptor that it gives to a child block, and with it the host's own.
-  for (const handle of handles) handle.setBlocking(false)
   if (child.pid === undefined) throw new Error('no process or descriptor is free for /bin/sh')
   const gone = new Promise<void>((resolve) => child.once('exit', () => resolve()))
   return {

@@ -11,19 +11,25 @@ import { ProcessHost } from './process-host.js'
 export const pipeDescriptor = 3
 /** Not stdin, which Node makes non-blocking: on macOS only a read that blocks learns of a named pipe's end. */
 const ordersDescriptor = 4
+/** A second named pipe, so that a request to stop never waits behind input. */
+const inputDescriptor = 5
 
 /**
  * Starts a keeper that works in `folder`, and does nothing until it has its orders. With none, or if the host dies
  * first, it leaves. Call the result once. When that call returns, the orders no longer depend on the host.
  */
-export function startKeeper(program: string, folder: string, pipe: string): (orders?: unknown) => void {
-  makeFifo(pipe)
+export function startKeeper(
+  program: string,
+  folder: string,
+  { pipe, input }: Record<'pipe' | 'input', string>,
+): (orders?: unknown) => void {
+  makeFifo(pipe, input)
   const { readFd, writeFd } = createFifo(folder)
-  let pipeFd: number | undefined
+  const named: number[] = []
   try {
-    pipeFd = openSync(pipe, constants.O_RDWR)
+    for (const path of [pipe, input]) named.push(openSync(path, constants.O_RDWR))
     const keeper = launch(process.execPath, [program], {
-      stdio: ['ignore', 'ignore', 'ignore', pipeFd, readFd],
+      stdio: ['ignore', 'ignore', 'ignore', named[0]!, readFd, named[1]!],
       cwd: folder,
       env: { PATH: process.env.PATH, TMPDIR: process.env.TMPDIR },
     })
@@ -33,8 +39,7 @@ export function startKeeper(program: string, folder: string, pipe: string): (ord
     closeSync(writeFd)
     throw error
   } finally {
-    closeSync(readFd)
-    if (pipeFd !== undefined) closeSync(pipeFd)
+    for (const fd of [readFd, ...named]) closeSync(fd)
   }
   return (orders) => {
     try {
@@ -100,6 +105,11 @@ export function keptProcesses(): ProcessHost {
 export function onMessage(listener: (message: string) => void): void {
   const input = new Socket({ fd: pipeDescriptor, writable: false })
   createInterface({ input }).on('line', (line) => listener(JSON.parse(line) as string))
+}
+
+/** For the keeper itself: what hosts write to its second pipe. */
+export function keeperInput(): Socket {
+  return new Socket({ fd: inputDescriptor, writable: false })
 }
 
 /** For the keeper itself. Once its pipe has been deleted, no host can ever find it again. */

@@ -17,6 +17,16 @@ export function keeperHasProcess(pipe: string, pid: number): boolean {
     .some((leader) => new Membership(leader.pid, leader.tag).find(scan).some((member) => member.pid === pid))
 }
 
+/** The same for what a command left running, whose shell has gone. */
+export function leftoversHaveProcess(
+  { session, tag }: { session: number; tag?: number },
+  pid: number,
+): boolean {
+  const membership = new Membership(session, tag)
+  membership.leaderExited = true
+  return membership.find(new ProcessTable('/proc').now()).some((member) => member.pid === pid)
+}
+
 function fileId(path: string): string | undefined {
   const stats = attempt(() => statSync(path, { bigint: true }))
   return stats && `${stats.dev}:${stats.ino}`

@@ -49,7 +49,7 @@ export class OutputPipe {
 
   /** Looks for the pipe's end, ever less often, until it comes. macOS tells of it only to one who reads. */
   expectEnd(delayMs = 1): void {
-    if (this.#drain()) return
+    if (this.drain()) return
     setTimeout(() => this.expectEnd(Math.min(2 * delayMs, slowestPollMs)), delayMs).unref()
   }
 
@@ -59,15 +59,15 @@ export class OutputPipe {
    * whether the pipe has closed.
    */
   async finish(): Promise<boolean> {
-    const ended = this.#drain()
+    const ended = this.drain()
     this.#onOutput = undefined
     if (ended) await this.closed
     else this.socket.unref()
     return ended
   }
 
-  /** Says whether the end has been reached. */
-  #drain(): boolean {
+  /** Delivers what is in the pipe now, and says whether the end has been reached. */
+  drain(): boolean {
     for (let reads = 0; reads < readsPerDrain && !this.socket.destroyed; reads++) {
       const length = attempt(() => readSync(this.#readFd, buffer))
       // EAGAIN: the pipe is empty, but still open.

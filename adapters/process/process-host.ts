@@ -1,18 +1,29 @@
 import { closeSync } from 'node:fs'
 import { tmpdir } from 'node:os'
+import type { TerminalSize } from '../../actors/index.js'
 import type { Fifo } from './fifo.js'
-import { startHolder } from './holder.js'
+import { startHolder, startInputHolder } from './holder.js'
+import { inputPipe } from './input-pipe.js'
 import { OutputPipe, type OnOutput } from './output-pipe.js'
 import { ProcessTable } from './process-table.js'
-import { followTree, type EndingOptions, type ProcessTree, type TreeEnding } from './process-tree.js'
+import {
+  followTree,
+  type EndingOptions,
+  type ProcessTree,
+  type Started,
+  type TreeEnding,
+} from './process-tree.js'
 import { Scratch } from './scratch.js'
 import { spawnBash, type Bash, type BashOptions } from './spawn-bash.js'
 import { killWaitMs } from './sweep.js'
+import { openTerminal, type Terminal } from './terminal.js'
 import { Watchdog, type WatchdogOptions } from './watchdog.js'
 
 export type { ProcessTree, TreeEnding }
 
 export interface TreeOptions extends BashOptions, EndingOptions {
+  /** A program can open a `pipe` as /dev/stdin, and a `socket` is quicker to make. A size asks for a terminal. */
+  input: 'none' | 'socket' | 'pipe' | TerminalSize
   /** Gets stdout and stderr in the order in which they were written. */
   onOutput: OnOutput
   /** Gives stderr a pipe of its own, for a program whose stdout is a protocol. */
@@ -49,6 +60,7 @@ export class ProcessHost {
   spawn(options: TreeOptions): ProcessTree {
     const pipes: OutputPipe[] = []
     let bash: Bash | undefined
+    let terminal: Terminal | undefined
     try {
       this.#table.reserve()
       this.#lifeline ??= this.#scratch.createFifo()
@@ -57,8 +69,18 @@ export class ProcessHost {
         for (const onOutput of [options.onOutput, options.onErrorOutput]) {
           if (onOutput) pipes.push(new OutputPipe(this.#table, this.#scratch, onOutput))
         }
-        bash = spawnBash(options, tag, pipes[0]!.writeFd, pipes.at(-1)!.writeFd)
+        const [outputFd, errorFd] = [pipes[0]!.writeFd, pipes.at(-1)!.writeFd]
+        const { input } = options
+        if (typeof input === 'string') {
+          // Without /proc, /dev/stdin opens whatever it is.
+          const kind = input === 'pipe' && !this.#table.available ? 'socket' : input
+          bash = spawnBash(options, tag, { input: kind, outputFd, errorFd })
+        } else {
+          const { fd } = (terminal = openTerminal(input, outputFd))
+          bash = spawnBash(options, tag, { input: fd, outputFd: fd, errorFd: fd })
+        }
       } finally {
+        if (terminal) closeSync(terminal.fd)
         for (const pipe of pipes) closeSync(pipe.writeFd)
       }
       // Not execa's own message, which quotes the command.
@@ -67,7 +89,7 @@ export class ProcessHost {
           pipes,
           bash.child.then(({ cause }) => cause),
         )
-      return this.#run(bash, tag, pipes, options)
+      return this.#run(bash, { tag, pipes, terminal }, options)
     } catch (error) {
       bash?.child.kill('SIGKILL')
       return unstarted(
@@ -80,17 +102,22 @@ export class ProcessHost {
   /** The gate opens last, which leaves no moment at which a command runs and the host could die unprepared. */
   #run(
     { child, inputs, gate }: Bash,
-    tag: number | undefined,
-    pipes: OutputPipe[],
+    parts: Pick<Started, 'tag' | 'pipes' | 'terminal'>,
     options: TreeOptions,
   ): ProcessTree {
     const { available, root } = this.#table
     const unwatch = this.#watchdog.watch(child.pid!, options.graceMs)
     try {
-      const sockets = [...pipes.map(({ socket }) => socket), ...inputs]
-      const holder = startHolder(sockets, this.#lifeline!.readFd, available ? root : '')
-      gate.on('error', () => {}).write('\n')
-      return followTree(this.#table, { child, tag, pipes, holder, unwatch }, options)
+      const sockets = [...parts.pipes.map(({ socket }) => socket), ...inputs]
+      const lifelineFd = this.#lifeline!.readFd
+      const holder = startHolder(sockets, lifelineFd, available ? root : '')
+      gate.on('error', () => {})
+      let stdin = parts.terminal?.keys ?? child.stdin ?? undefined
+      if (options.input === 'pipe' && !stdin) {
+        const hold = (fd: number) => startInputHolder(fd, child.pid!, lifelineFd, root)
+        stdin = inputPipe(gate, `${root}/${child.pid}/fd/0`, hold)
+      } else gate.write('\n')
+      return followTree(this.#table, { ...parts, child, stdin, holder, unwatch }, options)
     } catch (error) {
       unwatch()
       throw error
@@ -101,7 +128,14 @@ export class ProcessHost {
 function unstarted(pipes: OutputPipe[], cause: Promise<unknown>): ProcessTree {
   for (const { socket } of pipes) socket.destroy()
   const ended = cause.then((error) => Promise.reject(error))
-  return { stdin: undefined, stop() {}, hasProcess: () => false, ended }
+  return {
+    stdin: undefined,
+    terminalPath: undefined,
+    stop() {},
+    async interrupt() {},
+    hasProcess: () => false,
+    ended,
+  }
 }
 
 export const processes = new ProcessHost()
@@ -113,6 +147,6 @@ export function stopTimeoutFor(graceMs: number): number {
   return Math.max(30_000, graceMs + 2 * killWaitMs)
 }
 
-export function describeExit({ exitCode, signal }: TreeEnding): string {
+export function describeExit({ exitCode, signal }: Pick<TreeEnding, 'exitCode' | 'signal'>): string {
   return signal ? `signal: ${signal}` : `exit code: ${exitCode}`
 }

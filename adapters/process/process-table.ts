@@ -45,6 +45,12 @@ export class ProcessTable {
     }))
   }
 
+  /** A look at one process, which costs no scan. Without /proc, a stranger that took its pid passes for it. */
+  has({ pid, identity }: Pick<ProcessEntry, 'pid' | 'identity'>): boolean {
+    if (!this.available) return attempt(() => process.kill(pid, 0)) ?? false
+    return attempt(() => readEntry(this.root, String(pid)))?.identity === identity
+  }
+
   now(): Scan {
     if (!this.available && !this.usesPs) return undefined
     const startedAt = performance.now()

@@ -2,10 +2,13 @@ import type { Writable } from 'node:stream'
 import type { ResultPromise } from 'execa'
 import { within } from '../flow/within.js'
 import type { Holder } from './holder.js'
+import { interruptGroups, interruptTerminal } from './interrupt.js'
+import { leftoversEnd, leftoversOf, type Leftovers } from './leftovers.js'
 import { groupExists, Membership } from './membership.js'
 import type { OutputPipe } from './output-pipe.js'
 import type { ProcessTable } from './process-table.js'
 import { sweep, untouched, type SweepReport } from './sweep.js'
+import type { Terminal } from './terminal.js'
 
 export interface TreeEnding extends SweepReport {
   exitCode: number | undefined
@@ -14,7 +17,10 @@ export interface TreeEnding extends SweepReport {
 
 export interface ProcessTree {
   readonly stdin: Writable | undefined
+  readonly terminalPath: string | undefined
   stop(this: void): void
+  /** Does what Ctrl-C does. Input that is written before this resolves may be thrown away. */
+  interrupt(this: void): Promise<void>
   /** Whether a stop would reach this process. */
   hasProcess(this: void, pid: number): boolean
   /** Resolves when the whole tree is gone and its output is delivered. Rejects only if nothing was started. */
@@ -24,24 +30,30 @@ export interface ProcessTree {
 export interface EndingOptions {
   graceMs: number
   keepDescendants?: boolean
+  /** Is offered what a command left running as it exited. If it says yes, the tree goes on until that has ended. */
+  adopt?: ((leftovers: Leftovers) => boolean) | undefined
   /** How long what a finished command left behind may go on writing, as `> >(tee log)` does. Default: 250. */
   lingerMs?: number
 }
 
-interface Started {
+export interface Started {
   child: ResultPromise
   tag: number | undefined
   pipes: OutputPipe[]
+  stdin: Writable | undefined
+  terminal: Terminal | undefined
   holder: Holder
   unwatch(this: void): void
 }
 
 const keptPollMs = 1000
+/** A terminal's relay needs this long only if a process outside the job has the terminal open. */
+const relayWaitMs = 2000
 
 /** Sees a started tree to its end. */
 export function followTree(table: ProcessTable, started: Started, options: EndingOptions): ProcessTree {
-  const { child, tag, pipes, holder, unwatch } = started
-  const { graceMs, keepDescendants, lingerMs = 250 } = options
+  const { child, tag, pipes, stdin, terminal, holder, unwatch } = started
+  const { graceMs, keepDescendants, adopt, lingerMs = 250 } = options
   const membership = new Membership(child.pid!, tag)
   const closed = Promise.all(pipes.map((pipe) => pipe.closed))
   const exit = new Promise((resolve) => child.once('exit', () => resolve((membership.leaderExited = true))))
@@ -49,25 +61,45 @@ export function followTree(table: ProcessTable, started: Started, options: Endin
     for (const pipe of pipes) pipe.expectEnd()
     return within(lingerMs, closed)
   })
+  let isStopping = false
   let stop!: () => void
-  const stopAsked = new Promise<'stop'>((resolve) => (stop = () => resolve('stop')))
+  const stopAsked = new Promise<void>((resolve) => (stop = () => resolve(void (isStopping = true))))
+
+  const offerLeftovers = async (exitCode: number): Promise<void> => {
+    const members = await leftoversOf(table, membership)
+    if (members.length === 0 || isStopping) return
+    for (const pipe of pipes) pipe.drain()
+    const names = members.map(({ name }) => name)
+    if (!adopt!({ exitCode, names, session: membership.leader, tag })) return
+    stdin?.destroy()
+    await leftoversEnd(table, membership, members, stopAsked)
+  }
 
   const end = async (): Promise<TreeEnding> => {
-    const keep = (await Promise.race([stopAsked, lingered])) !== 'stop' && keepDescendants
+    await Promise.race([stopAsked, lingered])
+    const keep = !isStopping && keepDescendants
+    if (adopt && !keep && !isStopping && child.exitCode !== null) await offerLeftovers(child.exitCode)
     const report = keep ? untouched : await sweep(table, membership, graceMs, exit)
     if (report.survivors.includes(membership.leader)) child.unref()
     else await exit
     if (keep) whenGroupEnds(membership.leader, unwatch)
     else unwatch()
-    child.stdin?.destroy()
+    if (stdin && !stdin.closed) await new Promise((resolve) => stdin.destroy().once('close', resolve))
+    if (terminal && !keep) {
+      for (const pipe of pipes) pipe.expectEnd()
+      await within(relayWaitMs, closed)
+    }
     const finished = await Promise.all(pipes.map((pipe) => pipe.finish()))
     const released = closed.then(holder.release)
     if (finished.every(Boolean)) await released
     else holder.unref()
+    if (stdin?.errored && !child.stdin && !terminal) throw stdin.errored
     return { ...report, exitCode: child.exitCode ?? undefined, signal: child.signalCode ?? undefined }
   }
   const hasProcess = (pid: number) => membership.find(table.now()).some((member) => member.pid === pid)
-  return { stdin: child.stdin ?? undefined, stop, hasProcess, ended: end() }
+  const interrupt = async () =>
+    terminal && !membership.leaderExited ? interruptTerminal(terminal) : interruptGroups(table, membership)
+  return { stdin, terminalPath: terminal?.path, stop, interrupt, hasProcess, ended: end() }
 }
 
 /** Until then the watchdog must know of the group, and soon after, its number may be a stranger's. */

@@ -37,6 +37,12 @@ type JsonOf<Value> = Value extends Json
         }
       : never
 
+/** In characters. */
+export interface TerminalSize {
+  columns: number
+  rows: number
+}
+
 /** A job at one moment. Each snapshot is a fresh object that its receiver may keep or change. */
 export interface JobSnapshot<Data = Json> {
   id: JobId
@@ -48,6 +54,8 @@ export interface JobSnapshot<Data = Json> {
   /** The job whose own job this is. */
   parentId?: JobId
   outputLimitBytes?: number
+  /** Set if the job runs on a terminal: `peekBytes` gives what that was sent, and `input` types on it. */
+  terminal?: TerminalSize
   detail?: string
   data?: Data
   startedAt: number

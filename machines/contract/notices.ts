@@ -1,8 +1,11 @@
-import type { JobSnapshot } from './job.js'
+import type { JobId, JobSnapshot } from './job.js'
 import type { Undo } from './owner.js'
 
-/** `dropped` counts further endings, whose records went before they could be told. */
-export type Endings = JobSnapshot[] & { dropped?: number }
+/**
+ * `dropped` counts further endings, whose records went before they could be told. `flagged` holds the live jobs that
+ * need their owner.
+ */
+export type Endings = JobSnapshot[] & { dropped?: number; flagged?: JobSnapshot[] }
 
 export interface NoticeOptions<Batch> {
   /**
@@ -20,6 +23,8 @@ export interface NoticeOptions<Batch> {
 export interface Notices<Batch = Endings> {
   /** For a step's input: up to 20 endings that are still unreported now, and which this reports. */
   take(this: void): Batch | undefined
+  /** Tells the owner of a live job, once, as of an ending. It is withdrawn if the job ends or `isDue` says no. */
+  flag(this: void, id: JobId, isDue: () => boolean): void
   /** A turn has begun, so its steps will take what comes. */
   busy(this: void): void
   /** The turn has ended. What it did not take may now wake the owner. */

@@ -1,4 +1,4 @@
-import type { JobKind, Json, TerminalStatus } from './job.js'
+import type { JobId, JobKind, Json, TerminalSize, TerminalStatus } from './job.js'
 import type { OutputLog } from './output.js'
 import type { Owner } from './owner.js'
 
@@ -11,6 +11,8 @@ export interface JobDeclaration {
   owner?: Owner | undefined
   /** The most UTF-8 bytes that one answer or notice about this job may give a model. */
   outputLimitBytes?: number | undefined
+  /** The size of the terminal that the work runs on, if it has one. */
+  terminal?: TerminalSize | undefined
   /** After this long the job is interrupted with the reason `timed out after N ms`. */
   timeoutMs?: number | undefined
   /** For work that began before it became a job: how long ago. `startedAt` and `timeoutMs` count from then. */
@@ -41,10 +43,24 @@ export interface JobHooks<Data = Json> {
   log?: OutputLog | undefined
   /** Passes text to the work. It throws if the text cannot be taken. */
   input?(text: string, options: { close: boolean }): void
+  /** Takes the input `\u0003` when that comes alone, even if there is no `input` hook. It may throw as that does. */
+  pressCtrlC?(): void
+  /**
+   * For work that can leave a part of itself running. It is given the way to make that part a job of the same owner,
+   * even over the limit. That throws, and runs nothing, once this job or its owner is ending.
+   */
+  onSuccession?(start: (successor: Successor) => JobId): void
   /** Whether a process of this machine is part of the work. */
   hasProcess?(pid: number): boolean
   /** Offers to outlive the host. A registry that has no store ignores it. */
   persistence?: Persistence | undefined
+}
+
+/** Work that goes on from another job's. It has that job's kind, owner, output limit and terminal. */
+export interface Successor extends Pick<JobDeclaration, 'timeoutMs' | 'elapsedMs' | 'persist'> {
+  /** Makes its label from the other job's. */
+  label(earlier: string): string
+  run(stored?: StoredRun): JobHooks
 }
 
 /** Work dies with its host until `commit`. From then on it keeps its own deadline, as there may be no host to. */

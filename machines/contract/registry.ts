@@ -82,6 +82,8 @@ export interface JobRegistry extends AsyncDisposable {
   acknowledge(this: void, id: JobId, caller?: Owner): void
   /** Passes text to a live job whose producer accepts it. */
   input(this: void, id: JobId, text: string, caller?: Owner, options?: { close?: boolean | undefined }): void
+  /** Whether the job is live, and was started with its input open. */
+  takesInput(this: void, id: JobId, caller?: Owner): boolean
   /** Whether a process is part of a job. Undefined if the job is live and its producer cannot tell. */
   hasProcess(this: void, id: JobId, pid: number, caller?: Owner): boolean | undefined
   /** For ids from an earlier life, such as those in a resumed conversation: numbering goes on after them. */

@@ -1,4 +1,5 @@
 import type * as z from 'zod'
+import { attempt } from '../../flow/attempt.js'
 import { parseDuration } from '../../options/duration.js'
 
 /** What other agents' tools, and this one's siblings, call an argument. Case and underscores do not count. */
@@ -12,6 +13,9 @@ const otherNames: Record<string, string[]> = {
   filter: ['pattern', 'grep'],
   pattern: ['filter', 'regex'],
   text: ['input', 'chars'],
+  keys: ['key'],
+  tty: ['pty', 'terminal'],
+  env: ['environment'],
 }
 
 /**
@@ -47,6 +51,7 @@ function asType(name: string, value: unknown, property: z.core.JSONSchema._JSONS
   const { type } = property
   if (type === 'string' && typeof value === 'number') return String(value)
   if (type === 'string' && Array.isArray(value) && value.length === 1) return value[0]
+  if (name === 'env') return asVariables(value)
   if (typeof value !== 'string') return value
   const word = value.trim().toLowerCase()
   if (type === 'integer' && /^-?\d+(\.0*)?$/.test(word)) return Number(word)
@@ -54,4 +59,16 @@ function asType(name: string, value: unknown, property: z.core.JSONSchema._JSONS
   if (type === 'boolean' && /^(true|false)$/.test(word)) return word === 'true'
   if (type === 'array') return value.split(/[\s,"'[\]]+/).filter(Boolean)
   return property.enum ? word : value
+}
+
+/** Variables come as JSON in a string, as a list of `NAME=value`, and with numbers and booleans for values. */
+function asVariables(given: unknown): unknown {
+  const value = typeof given === 'string' ? (attempt(() => JSON.parse(given) as unknown) ?? given) : given
+  if (typeof value !== 'object' || value === null) return value
+  if (Array.isArray(value)) {
+    const pairs = value.map((entry) => /^(\w+)=(.*)$/s.exec(String(entry))?.slice(1))
+    return pairs.every((pair) => pair !== undefined) ? Object.fromEntries(pairs) : value
+  }
+  const asText = (one: unknown) => (typeof one === 'number' || typeof one === 'boolean' ? String(one) : one)
+  return Object.fromEntries(Object.entries(value).map(([name, one]) => [name, asText(one)]))
 }

@@ -1,6 +1,6 @@
 import { isAbsolute, join } from 'node:path'
 import * as z from 'zod'
-import type { JobStart } from '../../../actors/index.js'
+import { JobError, type JobStart } from '../../../actors/index.js'
 import { passEnvField } from '../../credentials/pass-env.js'
 import { withoutCredentials } from '../../credentials/withhold.js'
 import { expandHome } from '../../options/expand-home.js'
@@ -11,7 +11,7 @@ import { commandFields } from '../../producers/shell/options.js'
 import { sandboxAt } from '../../sandbox/options.js'
 import { describeSandbox } from '../../sandbox/wording.js'
 import { rawArgument, type ToolContext } from './context.js'
-import { runInForeground, startInBackground, type RunAnswer } from './run-job.js'
+import { runInForeground, runOnTerminal, startInBackground, type RunAnswer } from './run-job.js'
 import { defineTool } from './tool.js'
 import { withheldNotes } from './withheld.js'
 
@@ -35,8 +35,8 @@ export function bashTool(context: ToolContext, options: BashOptions) {
     description:
       'Runs a command with bash and gives its output and exit code. ' +
       `One that is still running after ${context.foregroundMs} ms becomes a background job. ` +
-      'Use run_in_background for servers, watchers and long builds, and never `&` or nohup: ' +
-      'whatever a command leaves running is stopped when it exits. Each call gets a fresh shell.' +
+      'So does what it leaves running. Use run_in_background for servers, watchers and long builds. ' +
+      'Each call gets a fresh shell; for one that lasts, run `bash` with tty.' +
       (sandbox ? ` ${describeSandbox(sandbox)}` : ''),
     shape: {
       command: z.string().describe('The command to run.'),
@@ -44,7 +44,19 @@ export function bashTool(context: ToolContext, options: BashOptions) {
       workdir: z.string().optional().describe('The directory to run in.'),
       timeout_ms: z.int().min(0).optional().describe('Stops the command after this long. Default: never.'),
       run_in_background: z.boolean().optional().describe('Gives a job id at once.'),
-      stdin: z.boolean().optional().describe('Keeps stdin open for job_input, and runs in the background.'),
+      env: z.record(z.string(), z.string()).optional().describe('Variables to set. Values are not expanded.'),
+      tty: z
+        .boolean()
+        .optional()
+        .describe(
+          'Runs on a terminal, for job_input: REPLs, debuggers, prompts, pagers, output that a pipe holds back.',
+        ),
+      stdin: z
+        .boolean()
+        .optional()
+        .describe(
+          'Keeps stdin open, for job_input or a watcher that quits when it closes. Runs in the background.',
+        ),
       persist: z
         .boolean()
         .optional()
@@ -58,10 +70,12 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         workdir = '.',
         timeout_ms,
         run_in_background,
+        tty,
         stdin,
         persist,
         raw,
       } = input
+      const given = { ...env, ...literal(input.env) }
       const withheld = withoutCredentials(passEnv)
       const folder = expandHome(workdir)
       const job = shell({
@@ -70,23 +84,38 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         label: description?.trim() || undefined,
         // Left relative, for it may be another machine that resolves it.
         cwd: isAbsolute(folder) ? folder : join(cwd, folder),
-        env: { ...withheld, ...env },
+        env: { ...withheld, ...given },
         timeoutMs: timeout_ms || undefined,
         outputLimitBytes: context.outputLimitBytes,
+        tty,
         stdin,
         persist,
+        adoptLeftovers: true,
         graceMs,
         sandbox,
         maxLogBytes,
         maxTotalLogBytes,
       })
       const notes = withheldNotes(
-        command,
-        Object.keys(withheld).filter((name) => !(env && name in env)),
+        [command, ...Object.values(input.env ?? {})].join('\n'),
+        Object.keys(withheld).filter((name) => !Object.hasOwn(given, name)),
       )
-      return run_in_background || stdin || persist
-        ? startInBackground(context, job, notes)
-        : runInForeground(context, job, signal, { promoteAfterMs: context.foregroundMs, raw, notes })
+      if (run_in_background || persist || (stdin && !tty)) return startInBackground(context, job, notes)
+      if (tty) return runOnTerminal(context, job, signal, notes)
+      return runInForeground(context, job, signal, { promoteAfterMs: context.foregroundMs, raw, notes })
     },
   })
+}
+
+/** Expanding a value here would hand out the host's credentials. Left as it is, `bin:$PATH` would find no program. */
+function literal(env: Record<string, string> = {}): Record<string, string> {
+  for (const [name, value] of Object.entries(env)) {
+    if (![...value.matchAll(/\$\{?(\w+)/g)].some(([, used]) => used === name)) continue
+    const remedy = `begin the command with: export ${name}="…"`
+    throw new JobError(
+      'invalid-argument',
+      `invalid env: values are not expanded, and ${name} refers to itself; ${remedy}`,
+    )
+  }
+  return env
 }

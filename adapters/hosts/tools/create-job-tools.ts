@@ -12,12 +12,14 @@ import { sandboxAt } from '../../sandbox/options.js'
 import { bashFields, bashTool, type BashOptions } from './bash.js'
 import type { ToolContext } from './context.js'
 import { delegationFields, delegationTools, type DelegationOptions, type Runner } from './delegation.js'
-import { jobInputTool, jobKillTool } from './job-control.js'
+import { jobInputTool } from './job-input.js'
+import { jobKillTool } from './job-kill.js'
 import { jobListTool } from './job-list.js'
 import { JobMemory } from './job-memory.js'
 import { jobOutputTool } from './job-output.js'
 import { jobWaitTool } from './job-wait.js'
 import { batchOf, type NoticeBatch } from './notice-text.js'
+import { noticePrompts } from './prompts.js'
 import { runInForeground, startInBackground } from './run-job.js'
 
 export interface JobToolsOptions extends BashOptions, DelegationOptions, NoticeOptions<NoticeBatch> {
@@ -55,7 +57,7 @@ export interface JobTools extends AsyncDisposable {
   readonly tools: ReturnType<typeof toolsFor>
   /** A few lines for the system prompt. */
   readonly guidance: string
-  readonly notices: Omit<Notices<NoticeBatch>, 'close'>
+  readonly notices: Omit<Notices<NoticeBatch>, 'close' | 'flag'>
   /** Detaches the controller, aborts the calls in progress and awaits them. Background jobs go on. */
   dispose(this: void): Promise<void>
 }
@@ -87,7 +89,11 @@ export function createJobTools(options: JobToolsOptions): JobTools {
     },
   }
   const tools = toolsFor(context, options)
-  const { close: closeNotices, ...notices } = jobs.openNotices(owner, {
+  const {
+    close: closeNotices,
+    flag: flagJob,
+    ...notices
+  } = jobs.openNotices(owner, {
     wake: wake && ((ended) => wake(batchOf(context, ended))),
     delivery,
     maxWakes,
@@ -104,6 +110,7 @@ export function createJobTools(options: JobToolsOptions): JobTools {
   const onOwnerDisposal = (): void => void dispose()
   if (owner.signal.aborted) onOwnerDisposal()
   else owner.signal.addEventListener('abort', onOwnerDisposal)
+  noticePrompts(context, { flag: flagJob })
 
   const take = (): NoticeBatch | undefined => {
     const ended = notices.take()

@@ -1,5 +1,6 @@
 export { createJobTools, type JobTools, type JobToolsOptions } from './create-job-tools.js'
 export { createDelegationTools, type DelegationOptions, type DelegationTools } from './delegation.js'
+export type { InputAnswer } from './job-input.js'
 export type { WaitAnswer } from './wait-answer.js'
 export type { NoticeBatch } from './notice-text.js'
 export type { OutputAnswer } from './output-answer.js'

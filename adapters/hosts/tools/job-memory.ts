@@ -3,6 +3,12 @@ import { extentOf, Shown } from './shown.js'
 
 interface Remembered {
   shown: Shown
+  /** The size of its output, and since when it has been seen to have that size. */
+  quiet?: { size: number; since: number }
+  /** The size of its output when it was last given input. A prompt up to there has been answered. */
+  answeredTo?: number
+  /** Since that input, a wait or a notice has told of a prompt. */
+  toldOfPrompt?: boolean
   /** The sockets that were listening just before it started, if these tools started it. */
   earlierSockets?: ReadonlySet<string> | undefined
 }

@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { findJob, grantWait, jobId, sourceOf, waitArgument, type ToolContext } from './context.js'
 import { readPattern } from './pattern.js'
 import { watchPort } from './port.js'
+import { firstPrompt, tellOfPrompts } from './prompts.js'
 import { watchForLine, type LineWatch } from './search.js'
 import { defineTool } from './tool.js'
 import { answerWait, type WaitAnswer } from './wait-answer.js'
@@ -12,7 +13,7 @@ export function jobWaitTool(context: ToolContext) {
     effect: 'reads',
     description:
       'Waits until jobs finish, or print a line that matches a pattern, or open a local port. ' +
-      'It also returns if a job ends first. Use it instead of sleeping or polling.',
+      'It also returns if a job ends or stops at a prompt. Use it instead of sleeping or polling.',
     shape: {
       job_ids: z.array(jobId).min(1).max(100),
       mode: z.enum(['any', 'all']).optional().describe('Whether one job is enough. Default any.'),
@@ -39,16 +40,18 @@ export function jobWaitTool(context: ToolContext) {
       )
       const watched = mode === 'all' ? allOf(watches, Boolean(pattern || port)) : firstOf(watches)
       const portWatch = port ? watchPort(context, sources, port, signal) : undefined
-      const results = await (portWatch
-        ? Promise.race([portWatch.opened, watched.finally(() => portWatch.looked)])
-        : watched)
+      const ids = sources.map(({ id }) => id)
+      const results = await Promise.race([
+        ...(portWatch ? [portWatch.opened, watched.finally(() => portWatch.looked)] : [watched]),
+        firstPrompt(context, ids, Boolean(pattern || port), signal),
+      ])
       signal.throwIfAborted()
       return answerWait(sources, {
         results,
         waitedMs: ms,
         forLine: reading !== undefined,
         port: portWatch,
-        notes: [...notes, ...(reading?.notes ?? [])],
+        notes: [...tellOfPrompts(context, ids), ...notes, ...(reading?.notes ?? [])],
       })
     },
   })

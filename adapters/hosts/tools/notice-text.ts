@@ -2,6 +2,7 @@ import type { Endings, JobSnapshot } from '../../../actors/index.js'
 import { bytesOf, oneLine } from '../../text/wording.js'
 import { limitOf, sourceOf, type ToolContext } from './context.js'
 import { lastWords, quoted, tailSizes } from './last-words.js'
+import { isFullScreen } from './screen.js'
 import { extentOf, showTail } from './shown.js'
 import { firstThatFits, lines, statusLine } from './wording.js'
 
@@ -9,6 +10,8 @@ import { firstThatFits, lines, statusLine } from './wording.js'
 export interface NoticeBatch {
   type: 'jobs.finished'
   jobs: JobSnapshot[]
+  /** Live jobs that have gone quiet at what looks like a prompt. */
+  atPrompt?: JobSnapshot[]
   text: string
 }
 
@@ -18,7 +21,23 @@ export function batchOf(context: ToolContext, jobs: Endings): NoticeBatch {
     const lost = 'with their status and output, before you were told; too many had finished unread'
     notices.unshift(`background jobs that finished and were dropped, ${lost}: ${jobs.dropped}`)
   }
-  return { type: 'jobs.finished', jobs, text: notices.join('\n\n') }
+  const atPrompt = jobs.flagged
+  delete jobs.flagged
+  notices.push(...(atPrompt ?? []).map((job) => promptNoticeOf(context, job)))
+  return { type: 'jobs.finished', jobs, ...(atPrompt && { atPrompt }), text: notices.join('\n\n') }
+}
+
+function promptNoticeOf(context: ToolContext, job: JobSnapshot): string {
+  const source = sourceOf(context, job.id)
+  const brief = `background job ${job.id} seems to be waiting for input`
+  const heading =
+    `background job ${job.id} (${job.kind}: ${oneLine(job.label, 160)}) seems to be waiting for input: ` +
+    'it has gone quiet at what looks like a prompt. job_input types into it.'
+  const rest = isFullScreen(source)
+    ? ['job_output with screen: true shows it.']
+    : tailSizes.map((maxBytes) => quoted('It', lastWords(source, maxBytes)))
+  context.memory.of(job.id).toldOfPrompt = true
+  return firstThatFits(job, source.limitBytes, ...rest.map((more) => lines(heading, more)), heading, brief)
 }
 
 function noticeOf(context: ToolContext, job: JobSnapshot): string {

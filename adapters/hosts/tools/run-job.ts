@@ -1,10 +1,12 @@
 import { createJobRegistry } from '../../../actors/index.js'
 import type { JobOutcome, JobSnapshot, JobStart, OutputText } from '../../../actors/index.js'
+import { attempt } from '../../flow/attempt.js'
 import { listeningSockets } from '../../process/listeners.js'
 import { bytesOf } from '../../text/wording.js'
 import { sourceOf, type ToolContext } from './context.js'
 import { answerWithOutput } from './output-answer.js'
 import { escapeBytes } from './raw.js'
+import { answerWithReply, awaitReply } from './reply.js'
 import { extentOf, type Source } from './shown.js'
 import type { Answer } from './tool.js'
 import { firstThatFits, lines, notUtf8Note, statusLine } from './wording.js'
@@ -21,6 +23,8 @@ interface InPlace {
   notes?: string[]
 }
 
+const firstPauseMs = 3000
+
 export function startInBackground(context: ToolContext, job: JobStart, notes: string[] = []) {
   const earlierSockets = listeningSockets()
   const jobId = context.jobs.start(job)
@@ -31,6 +35,31 @@ export function startInBackground(context: ToolContext, job: JobStart, notes: st
     jobId,
     output: '',
     text: firstThatFits(running, context.outputLimitBytes, lines(text, ...notes), text),
+  }
+}
+
+/** A job that is typed into needs its id early. The answer waits for its end, its first prompt or a pause. */
+export async function runOnTerminal(
+  context: ToolContext,
+  job: JobStart,
+  signal: AbortSignal,
+  notes: string[],
+): Promise<RunAnswer> {
+  const { jobId } = startInBackground(context, job)
+  try {
+    const awaited = { timeoutMs: context.foregroundMs, pauseMs: firstPauseMs }
+    const result = await awaitReply(context, jobId, awaited, signal)
+    const how =
+      result === 'prompt'
+        ? 'at what looks like a prompt; job_input types into it'
+        : 'still running; you will be told when it finishes'
+    const before = result === 'finished' ? [] : [`${started(job, jobId)} (${how})`]
+    const { text, output } = await answerWithReply(context, jobId, { before, after: notes }, signal)
+    return { jobId, output, text }
+  } catch (error) {
+    // The model will never learn the id.
+    attempt(() => context.jobs.kill(jobId, context.owner, 'the call was aborted'))
+    throw signal.aborted ? signal.reason : error
   }
 }
 

@@ -1,6 +1,7 @@
 import type { JobSearch, MatchedLine } from '../../../actors/index.js'
 import { bytesOf, clip } from '../../text/wording.js'
 import { escapeBytes } from './raw.js'
+import type { SeenScreen } from './screen.js'
 import { extentOf, showTail, startOfLastLines, type Source } from './shown.js'
 
 /** Which part of the output. With none of these, it is what is new. */
@@ -8,6 +9,7 @@ export interface Selection {
   tail?: number | undefined
   offset?: number | undefined
   raw?: boolean | undefined
+  screen?: SeenScreen | undefined
   matches?: Pick<JobSearch, 'lines' | 'nextOffset' | 'droppedBytes'> | undefined
 }
 
@@ -24,10 +26,11 @@ interface Selected {
 /** As much of the selection as fits, which counts as shown from then on. */
 export function select(
   source: Source,
-  { tail, offset, raw, matches }: Selection,
+  { tail, offset, raw, screen, matches }: Selection,
   maxBytes: number,
 ): Selected {
   const { jobs, owner, id, shown } = source
+  if (screen) return fitScreen(source, screen, maxBytes)
   if (matches) return fitMatches(source, matches, maxBytes)
   if (raw) return rawPage(source, tail ? startOfTail(source, tail) : (offset ?? 0), maxBytes)
   if (offset !== undefined) {
@@ -62,6 +65,22 @@ function rawPage(source: Source, from: number, maxBytes: number): Selected {
   const { text, count } = escapeBytes(bytes, maxBytes - bytesOf(gap))
   source.shown.add(offset, offset + count)
   return { text: gap + text, ...pageEnd(offset + count, extentOf(source).size) }
+}
+
+/** The top rows give way first. */
+function fitScreen(source: Source, { rows, cursor, size }: SeenScreen, maxBytes: number): Selected {
+  const used = rows.slice(0, rows.findLastIndex(Boolean) + 1)
+  const place = `(the cursor is at row ${cursor.row + 1}, column ${cursor.column + 1})`
+  const from = (top: number) =>
+    [...(top > 0 ? [`[… ${top} rows left out …]`] : []), ...used.slice(top), place].join('\n')
+  let top = 0
+  while (top < used.length && bytesOf(from(top)) > maxBytes) top++
+  source.shown.add(Math.min(startOfLastLines(source, Math.max(0, used.length - top - 1)), size - 1), size)
+  return {
+    text: used.length > 0 ? clip(from(top), maxBytes) : '',
+    nextOffset: undefined,
+    empty: '(the screen is blank)',
+  }
 }
 
 function fitMatches(

@@ -41,7 +41,7 @@ export function defineTool<Shape extends z.ZodRawShape, Value extends Answer>(
   { description, effect, shape, call }: Definition<Shape, Value>,
 ): JobTool<z.output<z.ZodObject<Shape>>, Value> {
   const object = z.strictObject(shape)
-  const { $schema: _dialect, ...schema } = z.toJSONSchema(object, { override: dropDefaultBounds })
+  const { $schema: _dialect, ...schema } = z.toJSONSchema(object, { override: dropDefaults })
   const inputSchema = z.preprocess((input) => asMeant(input, schema), object)
   const usage = `The arguments are: ${Object.keys(shape).join(', ') || 'none'}. Correct the call and try again.`
 
@@ -77,7 +77,8 @@ function bounded(error: unknown): unknown {
   return error instanceof JobError ? new JobError(error.code, message, options) : new Error(message, options)
 }
 
-/** Zod states the safe-integer range on every integer, which tells a model nothing. */
-function dropDefaultBounds({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+/** Zod states the safe-integer range on every integer, and that names are strings, which tells a model nothing. */
+function dropDefaults({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
   if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum
+  delete jsonSchema.propertyNames
 }

@@ -8,7 +8,7 @@ import type { Answer } from './tool.js'
 import { duration, firstThatFits, lines, statusLine } from './wording.js'
 
 export interface WaitAnswer extends Answer {
-  result: 'matched' | 'listening' | 'finished' | 'timed-out'
+  result: 'matched' | 'listening' | 'finished' | 'waiting-for-input' | 'timed-out'
   jobs: JobSnapshot[]
   /** The line that matched. */
   line?: string
@@ -16,7 +16,7 @@ export interface WaitAnswer extends Answer {
 
 /** How a wait went. */
 interface Wait {
-  results: LineWatch[] | 'listening'
+  results: LineWatch[] | 'listening' | { promptIn: string }
   waitedMs: number
   forLine: boolean
   port: PortWatch | undefined
@@ -40,7 +40,7 @@ export function answerWait(sources: Source[], wait: Wait): WaitAnswer {
   const limitBytes = Math.min(...sources.map((source) => source.limitBytes))
   const fits = (text: string) => bytesOf(text) <= limitBytes
   const rowOf = (job: JobSnapshot) => `${job.id} ${statusLine(job, limitBytes)}`
-  const result = found.result.replace('-', ' ')
+  const result = found.result.replaceAll('-', ' ')
   const headings = about.map((words) => lines(result + words, ...notes))
   const wording = (heading: string, shown: JobSnapshot[]): string => {
     const leftOut = all.length - shown.length
@@ -53,7 +53,9 @@ export function answerWait(sources: Source[], wait: Wait): WaitAnswer {
 
   // An ending's tail stands in for that of the notice which this withdraws.
   const hasTail = ({ id, finishedAt, reported }: JobSnapshot) =>
-    finishedAt === undefined ? found.result === 'timed-out' : !reported || subjects.includes(id)
+    finishedAt === undefined
+      ? ['timed-out', 'waiting-for-input'].includes(found.result)
+      : !reported || subjects.includes(id)
   const tailed = sources.filter((_, index) => hasTail(all[index]!))
   for (const maxBytes of tailSizes) {
     const tails = tailed.map((source) => ({ source, tail: lastWords(source, maxBytes) }))
@@ -80,6 +82,13 @@ export function answerWait(sources: Source[], wait: Wait): WaitAnswer {
 
 function headlineOf({ results, waitedMs, forLine, port }: Wait): Headline {
   if (results === 'listening') return { result: 'listening', about: [` on port ${port!.number}`] }
+  if ('promptIn' in results) {
+    return {
+      result: 'waiting-for-input',
+      subjects: [results.promptIn],
+      about: [`, it seems: ${results.promptIn}`],
+    }
+  }
   const unmet = [forLine && 'a line matched', port?.unmet()].filter(Boolean).join(' or ')
   const before = unmet && ` before ${unmet}`
   if (results.some(({ result }) => result === 'timed-out')) {
@@ -104,7 +113,7 @@ function headlineOf({ results, waitedMs, forLine, port }: Wait): Headline {
 
 /** Words for the matches that the headline does not give, and the age of old ones. It counts matches as shown. */
 function linesNoted(sources: Source[], { results }: Wait): string[] {
-  if (results === 'listening') return []
+  if (!Array.isArray(results)) return []
   const isHeadline = (watch: LineWatch) =>
     watch === results[0] && results.every(({ result }) => result !== 'timed-out')
   return results.flatMap((watch) => {

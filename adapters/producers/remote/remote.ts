@@ -12,7 +12,10 @@ import { farewellMs, ignore, Server } from './server.js'
 import { settingsFrom, type RemoteOptions } from './settings.js'
 
 /** `cwd` and `env` are relative to the worker's. `maxLogBytes` caps the server's copy too, and is 4 MiB by default. */
-export type RemoteShellJobOptions = Omit<ShellJobOptions, 'stdin' | 'keepDescendants'>
+export type RemoteShellJobOptions = Omit<
+  ShellJobOptions,
+  'stdin' | 'tty' | 'keepDescendants' | 'adoptLeftovers'
+>
 
 export interface Remote extends PersistentProducer, AsyncDisposable {
   /** Declares a command that a worker runs. With a store it outlives the host, unless `persist` is false. */
@@ -89,7 +92,7 @@ export function connectRemote(options: RemoteOptions): Remote {
   return {
     name,
     shellJob(job) {
-      for (const option of ['stdin', 'keepDescendants'] as const) {
+      for (const option of ['stdin', 'tty', 'keepDescendants'] as const) {
         if (!(job as ShellJobOptions)[option]) continue
         throw new JobError('unsupported', `a command on a worker cannot have ${option}; leave it out`)
       }

@@ -42,3 +42,7 @@ function shorten(text: string, isCut: boolean): string {
   // A slice would keep the whole command alive for as long as the record.
   return `${Array.from(text.slice(0, longestLabel)).slice(0, -1).join('')}…`
 }
+
+export function leftoversLabel(label: string): string {
+  return `left running by: ${label}`
+}

@@ -3,9 +3,15 @@ import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'n
 import type { JobOutcome, OutputLog } from '../../../actors/index.js'
 import { unlessGone, writeAt } from '../../disk/output-files.js'
 import type { Mirror } from '../../disk/output-mirror.js'
+import type { Leftovers } from '../../process/leftovers.js'
 import { filesOf } from './keeper-files.js'
 
-interface Ending extends JobOutcome {
+export interface KeptOutcome extends JobOutcome {
+  /** Set if the keeper goes on, with what the command left running. */
+  leftovers?: Leftovers
+}
+
+interface Ending extends KeptOutcome {
   /** The end of the output, if it could not be written to its own files, and why not. */
   unwritten?: { offset: number; base64: string; reason: string }
 }
@@ -18,7 +24,7 @@ export function reserveEnding(folder: string): void {
   writeFileSync(filesOf(folder).draft, ' '.repeat(reservedBytes), { mode: 0o600 })
 }
 
-export function writeEnding(folder: string, outcome: JobOutcome, { log, end, fault }: Mirror): void {
+export function writeEnding(folder: string, outcome: KeptOutcome, { log, end, fault }: Mirror): void {
   const files = filesOf(folder)
   const ending: Ending = { ...outcome }
   if (fault) {
@@ -32,8 +38,8 @@ export function writeEnding(folder: string, outcome: JobOutcome, { log, end, fau
   renameSync(files.draft, files.outcome)
 }
 
-/** For a keeper that has gone. Any output that came with the ending goes to the log. */
-export function readEnding(folder: string, log: OutputLog): JobOutcome {
+/** For a keeper that has gone, or has written one. Any output that came with the ending goes to the log. */
+export function readEnding(folder: string, log: OutputLog): KeptOutcome {
   const files = filesOf(folder)
   const text = unlessGone(() => readFileSync(files.outcome, 'utf8'))
   if (!text) {

@@ -3,9 +3,16 @@ import { existsSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { makeRoomOnDisk } from '../../disk/old-logs.js'
 
-export function filesOf(folder: string): Record<'pipe' | 'output' | 'outcome' | 'draft' | 'full', string> {
+export function filesOf(folder: string) {
   return {
     pipe: join(folder, 'pipe'),
+    input: join(folder, 'input'),
+    /** What hosts must know of the input that was sent before them. It holds none of that input. */
+    inputState: join(folder, 'input.json'),
+    /** Holds the path of the command's terminal. */
+    terminal: join(folder, 'terminal'),
+    /** The keeper's next folder, once the command has left something running. A host moves it to that job's place. */
+    leftovers: join(folder, 'leftovers'),
     output: join(folder, 'output'),
     outcome: join(folder, 'outcome.json'),
     draft: join(folder, 'outcome.json.new'),

@@ -1,6 +1,6 @@
 import * as z from 'zod/mini'
-import { JobError, type Owner } from '../../../actors/index.js'
-import { delay, environment, flag, limit, passedOn, processText } from '../../options/fields.js'
+import { JobError, type Owner, type TerminalSize } from '../../../actors/index.js'
+import { delay, environment, flag, limit, passedOn, processText, whole } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
 import { sandboxField, type Sandbox } from '../../sandbox/options.js'
 
@@ -19,9 +19,13 @@ export interface ShellJobOptions {
   graceMs?: number | undefined
   /** Keeps stdin open for the registry's `input`. Default: closed. */
   stdin?: boolean | undefined
-  /** Leaves running what the command left behind when it exited by itself. */
+  /** Runs the command on a terminal, which the registry's `input` types on. With `true` it is 120 by 40. */
+  tty?: boolean | TerminalSize | undefined
+  /** What the command leaves running as it exits goes on as a job of its own. Default: it is stopped. */
+  adoptLeftovers?: boolean | undefined
+  /** Leaves running what the command left behind when it exited by itself, as no job. It overrides `adoptLeftovers`. */
   keepDescendants?: boolean | undefined
-  /** Outlives the host, which needs a registry with a store. It cannot go with `stdin` or `keepDescendants`. */
+  /** Outlives the host, which needs a registry with a store. It cannot go with `keepDescendants`. */
   persist?: boolean | undefined
   /** Confines the command. Where that cannot be done, it does not run. Default: none. */
   sandbox?: Sandbox | undefined
@@ -42,10 +46,16 @@ export const commandFields = optional({
   maxTotalLogBytes: limit,
 })
 
+const side = whole('a whole number from 2 to 1,000', 2, 1000)
+const tty = z.union(
+  [flag, z.strictObject({ columns: side, rows: side })],
+  'expected true, false or { columns, rows }, each a whole number from 2 to 1,000',
+)
+
 const shape = {
   command: processText.check(z.regex(/\S/, 'it is empty; give the command to run')),
   ...commandFields,
-  ...optional({ stdin: flag, keepDescendants: flag, persist: flag }),
+  ...optional({ stdin: flag, tty, adoptLeftovers: flag, keepDescendants: flag, persist: flag }),
   ...optional({ owner: passedOn, label: passedOn, timeoutMs: passedOn, outputLimitBytes: passedOn }),
 }
 
@@ -53,8 +63,14 @@ const schema = schemaOf<ShellJobOptions>(shape, Object.keys(shape))
 
 export function checkOptions(options: ShellJobOptions): void {
   schema.check(options)
-  for (const name of ['stdin', 'keepDescendants'] as const) {
-    if (!options.persist || !options[name]) continue
-    throw new JobError('invalid-job', `invalid persist: it cannot go with ${name}; leave one of them out`)
+  if (options.persist && options.keepDescendants) {
+    throw new JobError(
+      'invalid-job',
+      'invalid persist: it cannot go with keepDescendants; leave one of them out',
+    )
   }
+}
+
+export function terminalOf({ tty }: Pick<ShellJobOptions, 'tty'>): TerminalSize | undefined {
+  return tty === true ? { columns: 120, rows: 40 } : tty || undefined
 }

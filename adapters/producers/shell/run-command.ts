@@ -1,14 +1,28 @@
-import type { Writable } from 'node:stream'
-import type { JobHooks, OutputLog } from '../../../actors/index.js'
-import { defaultGraceMs, type ProcessHost } from '../../process/process-host.js'
+import type { JobHooks, JobOutcome, OutputLog } from '../../../actors/index.js'
+import type { Leftovers } from '../../process/leftovers.js'
+import { defaultGraceMs, type ProcessHost, type ProcessTree } from '../../process/process-host.js'
 import { Enclosure } from '../../sandbox/enclosure.js'
 import type { Policy } from '../../sandbox/policy.js'
 import { outcomeIn } from './confined.js'
-import { outcomeOf, unstarted } from './ending.js'
-import type { ShellJobOptions } from './options.js'
+import { outcomeOf, outcomeOfLeftovers, unstarted } from './ending.js'
+import type { Typed } from './input.js'
+import { terminalOf, type ShellJobOptions } from './options.js'
 import { createSpillingLog } from './spill.js'
+import { answerQueries } from './terminal-queries.js'
 
-const mostUnreadInputBytes = 4 * 1024 * 1024
+/** The hooks that a command and its leftovers both have. */
+export type Work = Required<Pick<JobHooks, 'cancel' | 'done' | 'hasProcess' | 'pressCtrlC'>> & {
+  log: OutputLog
+}
+
+export interface RunningCommand extends Pick<ProcessTree, 'stdin' | 'terminalPath'> {
+  work: Work
+  /** For input that has been admitted. */
+  send(this: void, typed: Typed): void
+}
+
+/** Takes on what a command left running, and gives the command's ending. If it throws, the leftovers are stopped. */
+export type Adopt = (leftovers: Leftovers, work: Work) => JobOutcome
 
 /** A command's options, with its sandbox as the host has worked it out. */
 export type RunOptions = Omit<ShellJobOptions, 'sandbox'> & { policy?: Policy | undefined }
@@ -18,41 +32,74 @@ export function runCommand(
   host: ProcessHost,
   options: RunOptions,
   env: NodeJS.ProcessEnv,
-): JobHooks & { log: OutputLog } {
-  const { command, cwd, graceMs = defaultGraceMs, stdin = false, keepDescendants = false } = options
-  const log = createSpillingLog(options, host)
+  adopt: Adopt,
+): RunningCommand {
+  const { command, cwd, graceMs = defaultGraceMs, stdin, keepDescendants = false, adoptLeftovers } = options
+  const terminal = terminalOf(options)
+  let log = createSpillingLog(options, host)
   const enclosure = options.policy && new Enclosure(host, options.policy)
-  const tree = host.spawn({
+  let noteQueries = terminal && answerQueries(log, terminal, () => tree.stdin)
+  let stopReason: string | undefined
+  /** What follows a Ctrl-C waits for it. */
+  let interrupted: Promise<void> | undefined
+  let endEarly!: (outcome: JobOutcome) => void
+
+  const workOn = (log: OutputLog, done: Work['done']): Work => ({
+    log,
+    done,
+    hasProcess: tree.hasProcess,
+    cancel(reason) {
+      stopReason ??= reason || 'stopped on request'
+      tree.stop()
+    },
+    pressCtrlC() {
+      interrupted = interrupted ? interrupted.then(tree.interrupt) : tree.interrupt()
+    },
+  })
+
+  const handOver = (leftovers: Leftovers): boolean => {
+    const nextLog = createSpillingLog(options, host)
+    const done = ended
+      .then(() => tree.ended)
+      .then((ending) => outcomeOfLeftovers(ending, stopReason), unstarted)
+    try {
+      endEarly(adopt(leftovers, workOn(nextLog, done)))
+    } catch {
+      // The command's ending will say that they were stopped.
+      return false
+    }
+    log = nextLog
+    noteQueries = undefined
+    return true
+  }
+
+  const tree: ProcessTree = host.spawn({
     script: command,
     cwd: cwd || undefined,
     env,
-    stdin,
+    input: terminal ?? (stdin ? 'pipe' : 'none'),
     graceMs,
     keepDescendants,
-    onOutput: log.write,
     wrap: enclosure?.wrap,
-  })
-  let firstReason: string | undefined
-  return {
-    log,
-    hasProcess: tree.hasProcess,
-    cancel(reason) {
-      firstReason ??= reason || 'stopped on request'
-      tree.stop()
+    adopt: adoptLeftovers ? handOver : undefined,
+    onOutput(bytes) {
+      log.write(bytes)
+      noteQueries?.(bytes)
     },
-    done: tree.ended
-      .then((ending) => outcomeOf(ending, firstReason), unstarted)
-      .then((outcome) => (enclosure ? outcomeIn(enclosure, outcome, log) : outcome))
-      .finally(keepDescendants ? undefined : enclosure?.close),
-    ...(tree.stdin && { input: (text, { close }) => send(tree.stdin!, text, close) }),
+  })
+  const ended = tree.ended
+    .then((ending) => outcomeOf(ending, stopReason, interrupted !== undefined), unstarted)
+    .then((outcome) => (enclosure ? outcomeIn(enclosure, outcome, log) : outcome))
+    .finally(keepDescendants ? undefined : enclosure?.close)
+  const done = Promise.race([ended, new Promise<JobOutcome>((resolve) => (endEarly = resolve))])
+  const write = ({ text, close }: Typed) => void (close ? tree.stdin?.end(text) : tree.stdin?.write(text))
+  return {
+    work: workOn(log, done),
+    stdin: tree.stdin,
+    terminalPath: tree.terminalPath,
+    send(typed) {
+      if (interrupted && terminal) interrupted = interrupted.then(() => write(typed))
+      else write(typed)
+    },
   }
-}
-
-function send(stdin: Writable, text: string, close: boolean): void {
-  if (!stdin.writable) throw new Error('its stdin is closed')
-  if (stdin.writableLength + Buffer.byteLength(text) > mostUnreadInputBytes) {
-    throw new Error('more than 4 MiB of input would be waiting unread; send less, or wait for it to be read')
-  }
-  if (close) stdin.end(text)
-  else stdin.write(text)
 }

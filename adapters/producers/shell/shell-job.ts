@@ -6,10 +6,10 @@ import { sandboxAt } from '../../sandbox/options.js'
 import { cleanCommand, labelOf } from './command-text.js'
 import { checkDirectory } from './directory.js'
 import { unstarted } from './ending.js'
-import { checkOptions, type ShellJobOptions } from './options.js'
+import { runLocal } from './local.js'
+import { checkOptions, terminalOf, type ShellJobOptions } from './options.js'
 import { runPersistent } from './persistent.js'
-import { runCommand } from './run-command.js'
-import { unattended } from './unattended.js'
+import { onTerminal, unattended } from './unattended.js'
 
 /** Declares a job that runs a command. It settles once its whole process tree is gone and its output is in. */
 export function shellJob(options: ShellJobOptions): JobStart {
@@ -27,9 +27,9 @@ export function shellJobOn(host: ProcessHost, options: ShellJobOptions): JobStar
       const policy = sandbox && enforceable(sandboxAt(cwd, sandbox))
       // A sandbox has folders of its own, and says if it lacks this one.
       if (cwd && !policy) checkDirectory(resolve(cwd))
-      const env = { ...process.env, ...unattended, ...options.env }
+      const env = { ...process.env, ...unattended, ...(options.tty && onTerminal), ...options.env }
       const cleaned = { ...options, policy, command: cleanCommand(options.command) }
-      if (!options.persist) return runCommand(host, cleaned, env)
+      if (!options.persist) return runLocal(host, cleaned, env)
       if (!stored) throw new JobError('unsupported', 'persist needs a registry that has a store')
       try {
         return runPersistent(cleaned, env, stored.folder)
@@ -51,6 +51,7 @@ export function declarationOf(options: ShellJobOptions): Omit<JobStart, 'run'> {
     owner,
     timeoutMs,
     outputLimitBytes,
+    terminal: terminalOf(options),
     stopTimeoutMs: stopTimeoutFor(graceMs),
     persist,
   }

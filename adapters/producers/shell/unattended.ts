@@ -33,3 +33,6 @@ export const unattended = {
   GIT_TERMINAL_PROMPT: '0',
   PYTHONUNBUFFERED: '1',
 }
+
+/** On a terminal a prompt can be answered, and the size is the terminal's. */
+export const onTerminal = { GIT_TERMINAL_PROMPT: undefined, COLUMNS: undefined, LINES: undefined }

@@ -113,7 +113,7 @@ function start(product: Product, options: ProgramOptions, request: SubagentReque
       args: [resolve(executable), ...all],
       cwd: folder,
       env: { ...env, ...depthEnvironment(request.maxDepth, env.PATH) },
-      stdin: true,
+      input: 'socket',
       graceMs: defaultGraceMs,
       onOutput,
       onErrorOutput: errors.write,

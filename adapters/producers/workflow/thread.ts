@@ -30,7 +30,7 @@ export function startThread(
     args: [process.execPath, builtFile('adapters/producers/workflow/relay.js')],
     cwd: '/',
     env: {},
-    stdin: true,
+    input: 'socket',
     graceMs: 100,
     wrap: enclosure?.wrap,
     onOutput: decode(receive),

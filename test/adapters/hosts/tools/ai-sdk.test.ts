@@ -56,12 +56,12 @@ test('each JSON Schema names the documented arguments, and the AI SDK sends the 
       .join(' ')
   }
   const expected = {
-    bash: 'command description? workdir? timeout_ms? run_in_background? stdin? persist? raw?',
-    job_output: 'job_id wait? timeout_ms? tail? offset? filter? raw?',
+    bash: 'command description? workdir? timeout_ms? run_in_background? env? tty? stdin? persist? raw?',
+    job_output: 'job_id wait? timeout_ms? tail? offset? filter? raw? screen?',
     job_list: '',
     job_kill: 'job_id reason? timeout_ms?',
     job_wait: 'job_ids mode? pattern? offset? port? timeout_ms?',
-    job_input: 'job_id text? close?',
+    job_input: 'job_id text? keys? close? wait? pattern? timeout_ms?',
   }
   const ours = Object.entries(tools).map(([name, { jsonSchema }]) => [name, signature(jsonSchema)])
   const sent = model.doGenerateCalls[0].tools.map(({ name, inputSchema }) => [name, signature(inputSchema)])

@@ -154,13 +154,13 @@ describe('a log on disk', () => {
 test('finished jobs hold no descriptor, so more of them can be read than a host may open', async () => {
   const body = `
     const ids = []
-    while (ids.length < 80) {
+    while (ids.length < 130) {
       ids.push(start('seq 40000'))
       await jobs.wait(ids.at(-1), 9e4)
     }
     console.log(ids.filter((id) => jobs.peekBytes(id).bytes.length === 228_894).length)`
-  const host = runHost(hostSource(scratchDirectory(), body), { before: 'ulimit -n 64' })
-  expect(await host.ended).toMatchObject({ exitCode: 0, output: '80\n' })
+  const host = runHost(hostSource(scratchDirectory(), body), { before: 'ulimit -n 128' })
+  expect(await host.ended).toMatchObject({ exitCode: 0, output: '130\n' })
 })
 
 test.each([

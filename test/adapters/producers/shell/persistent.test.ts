@@ -222,6 +222,6 @@ test('persist without a store is refused with the remedy', () => {
   expect(jobs.list()).toEqual([])
 })
 
-test.for(['stdin', 'keepDescendants'])('persist is refused together with %s', (name) => {
-  expect(() => shellJob({ command: 'true', persist: true, [name]: true })).toThrow(`cannot go with ${name}`)
+test('persist is refused together with keepDescendants', () => {
+  expect(() => shellJob({ command: 'true', persist: true, keepDescendants: true })).toThrow(/keepDescendants/)
 })

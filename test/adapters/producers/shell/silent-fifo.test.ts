@@ -19,7 +19,7 @@ test.runIf(hasProc)('jobs end, without lingering, where a named pipe never repor
     process.execPath = ${JSON.stringify(node)}
 
     const onOutput = (bytes) => process.stdout.write(Buffer.from(bytes))
-    const patient = { env: process.env, graceMs: 200, lingerMs: ${endlessGraceMs}, onOutput }
+    const patient = { input: 'none', env: process.env, graceMs: 200, lingerMs: ${endlessGraceMs}, onOutput }
     await host.spawn({ ...patient, script: 'echo plain' }).ended
     await host.spawn({ ...patient, script: 'exec > >(sleep .05; cat; sleep .05); echo late' }).ended
 

@@ -1,0 +1,43 @@
+// What is still running once a command has exited.
+import { within } from '../flow/within.js'
+import { groupExists, type Member, type Membership } from './membership.js'
+import type { ProcessTable } from './process-table.js'
+import { isLauncher, withoutHelpers } from './signal.js'
+
+export interface Leftovers {
+  /** The command's own. */
+  exitCode: number
+  names: string[]
+  /** By these two, another process can tell which they are. */
+  session: number
+  tag: number | undefined
+}
+
+const pollMs = 100
+
+const workIn = (members: Member[]): Member[] =>
+  withoutHelpers(members).filter((member) => !isLauncher(member))
+
+export async function leftoversOf(table: ProcessTable, membership: Membership): Promise<Member[]> {
+  if (!table.available && !groupExists(membership.leader)) return []
+  if (membership.find(await table.soon()).length === 0) return []
+  // A second look passes over those that were only on their way out.
+  return workIn(membership.find(await table.later()))
+}
+
+/** They are not this process's children, so only a look tells of their end. No scan is made while a known one lives. */
+export async function leftoversEnd(
+  table: ProcessTable,
+  membership: Membership,
+  members: Member[],
+  stopAsked: Promise<void>,
+): Promise<void> {
+  let isStopping = false
+  let wake = (): void => {}
+  void stopAsked.then(() => ((isStopping = true), wake()))
+  while (members.length > 0 && !isStopping) {
+    await within(pollMs, new Promise<void>((resolve) => (wake = resolve)))
+    if (members.some((member) => table.has(member))) continue
+    members = workIn(membership.find(await table.soon()))
+  }
+}

@@ -1,0 +1,126 @@
+// The host's hold on a keeper, whichever host started it.
+import { existsSync, mkdirSync, renameSync } from 'node:fs'
+import { dirname } from 'node:path'
+import type { JobHooks, JobId, JobOutcome, Persistence, Successor } from '../../../actors/index.js'
+import { copyOutput, outputIn } from '../../disk/output-files.js'
+import { KeeperLine } from '../../process/keeper.js'
+import { keeperHasProcess, leftoversHaveProcess } from '../../process/kept-process.js'
+import type { Leftovers } from '../../process/leftovers.js'
+import { leftoversLabel } from './command-text.js'
+import { outcomeWithHeir, stoppedLeftovers } from './ending.js'
+import { readEnding } from './keeper-ending.js'
+import { answerCallForRoom, filesOf } from './keeper-files.js'
+import { KeptInput } from './keeper-input.js'
+import { createSpillingLog } from './spill.js'
+
+export type Ticket = {
+  producer: 'shell'
+  maxLogBytes?: number
+  maxTotalLogBytes?: number
+  /** Missing if the keeper has no pipe for input, and so none for Ctrl-C. */
+  input?: 'none' | 'pipe' | 'terminal'
+  /** Set if the work is what a command left running. */
+  leftovers?: { session: number; tag?: number }
+}
+
+const pollMs = 50
+const passingFaults = ['EMFILE', 'ENFILE', 'EAGAIN']
+
+export function followKeeper(folder: string, ticket: Ticket): JobHooks & { persistence: Persistence } {
+  const files = filesOf(folder)
+  const log = createSpillingLog(ticket)
+  const line = new KeeperLine(files.pipe)
+  const input = new KeptInput(folder, ticket.input === 'terminal')
+  let startSuccessor: ((successor: Successor) => JobId) | undefined
+  let stopReason: string | undefined
+  let wasStopped = false
+  let timer: NodeJS.Timeout | undefined
+
+  const reach = (): boolean => {
+    const alive = line.reach(stopReason)
+    stopReason = undefined
+    return alive
+  }
+  const cancel = (reason?: string): void => {
+    stopReason ??= reason || 'stopped on request'
+    wasStopped = true
+    try {
+      // At once, for the host may not live until the next poll.
+      reach()
+    } catch {
+      // That poll tries again, and judges the fault.
+    }
+  }
+  const letGo = (): void => {
+    clearTimeout(timer)
+    line.close()
+    input.close()
+  }
+
+  // In this order, so that a keeper which is seen to have gone, or moved on, has left all that it ever will.
+  const look = (): JobOutcome | undefined => {
+    const alive = reach()
+    const hasEnded = existsSync(files.outcome)
+    copyOutput(outputIn(files.output), log)
+    answerCallForRoom(folder)
+    if (alive && !hasEnded) return undefined
+    const { leftovers, ...outcome } = readEnding(folder, log)
+    // If their folder has gone, an earlier host made them a job.
+    if (leftovers && !existsSync(files.leftovers)) return outcome
+    if (alive && (!leftovers || wasStopped)) return undefined
+    if (!leftovers) return outcome
+    if (wasStopped) return { ...outcome, detail: `${outcome.detail}; ${stoppedLeftovers(leftovers.names)}` }
+    if (!startSuccessor) return undefined
+    try {
+      return {
+        ...outcome,
+        ...outcomeWithHeir(leftovers, startSuccessor(heirOf(files.leftovers, ticket, leftovers))),
+      }
+    } catch {
+      return void cancel('no job could be made of what it left running')
+    }
+  }
+  const done = new Promise<JobOutcome>((settle) => {
+    const poll = (): void => {
+      try {
+        const outcome = look()
+        if (outcome) return settle(outcome)
+      } catch (error) {
+        const { code = '', message } = error as NodeJS.ErrnoException
+        if (!passingFaults.includes(code)) {
+          return settle({ status: 'failed', detail: `lost: ${message}; work may be orphaned` })
+        }
+      }
+      timer = setTimeout(poll, pollMs)
+    }
+    poll()
+  }).finally(letGo)
+
+  const { leftovers } = ticket
+  return {
+    log,
+    done,
+    cancel,
+    hasProcess: (pid) =>
+      leftovers ? leftoversHaveProcess(leftovers, pid) : keeperHasProcess(files.pipe, pid),
+    onSuccession: (start) => (startSuccessor = start),
+    ...(ticket.input && { pressCtrlC: () => input.pressCtrlC() }),
+    ...(ticket.input &&
+      ticket.input !== 'none' && { input: (text, { close }) => input.type({ text, close }) }),
+    persistence: { ticket, commit() {}, detach: letGo },
+  }
+}
+
+/** The keeper works in the folder, and so moves with it. It stops the work if no stored job comes to have that folder. */
+function heirOf(from: string, ticket: Ticket, { session, tag }: Leftovers): Successor {
+  return {
+    label: leftoversLabel,
+    persist: true,
+    run(stored) {
+      const { folder } = stored!
+      mkdirSync(dirname(folder), { recursive: true, mode: 0o700 })
+      renameSync(from, folder)
+      return followKeeper(folder, { ...ticket, input: 'none', leftovers: { session, ...(tag && { tag }) } })
+    },
+  }
+}

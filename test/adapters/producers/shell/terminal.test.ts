@@ -1,0 +1,172 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { shellJob } from 'xstate-jobs/shell'
+import {
+  allPids,
+  statOf,
+  descriptorsOf,
+  eventually,
+  hasProc,
+  isAlive,
+  processesIn,
+  scratchDirectory,
+} from '../../../support/processes.js'
+import { setUpState } from './persistent-support.js'
+import { endlessGraceMs, readyHost, setUpShell, sleeper, stall } from './support.js'
+
+const tty = true
+
+test('a command has a terminal of the given size, which a host can see, read raw and type on', async () => {
+  const { jobs, start, printed, settled } = setUpShell()
+  const terminal = { columns: 50, rows: 9 }
+  const id = start('stty size >/dev/tty; read -r word; tput bold; echo "$word" >&2; exit 3', {
+    tty: terminal,
+  })
+  await printed(id, '^9 50')
+  expect(jobs.takesInput(id)).toBe(true)
+  jobs.input(id, 'hi\r')
+  expect(await settled(id)).toMatchObject({ terminal, detail: 'exit code: 3', text: '9 50\nhi\nhi\n' })
+  expect(Buffer.from(jobs.peekBytes(id).bytes).toString()).toBe('9 50\r\nhi\r\n\x1b[1mhi\r\n')
+  expect(jobs.takesInput(id)).toBe(false)
+})
+
+test('a size that no terminal has is refused', () => {
+  expect(() => shellJob({ command: 'true', tty: { columns: 0, rows: 5 } })).toThrow(/^invalid tty/)
+})
+
+test('the end of the output is not lost, though the host is busy as the command exits', async () => {
+  const { start, settled } = setUpShell()
+  const ids = Array.from({ length: 8 }, () => start('seq 3000', { tty }))
+  stall(300)
+  for (const id of ids) expect((await settled(id)).text).toMatch(/\n2999\n3000\n$/)
+})
+
+test.runIf(hasProc)('neither the host nor a later command holds the terminal', async () => {
+  const { startReady, run } = setUpShell()
+  const terminals = () => descriptorsOf().filter(({ target }) => /^\/dev\/pt/.test(target))
+  const before = terminals()
+  await startReady(sleeper, { tty })
+  expect(terminals()).toEqual(before)
+  expect((await run('ls -l /proc/self/fd')).text).not.toContain('/dev/pt')
+})
+
+test('a stop does not hang up on a clean-up whose shell has already gone', async () => {
+  const { startReady, kill, left } = setUpShell()
+  const child = `bash -c 'trap "sleep 0.2; echo tidied; exit" TERM; echo ready; sleep 300 & wait'`
+  const id = await startReady(`${child}; echo never`, { tty, graceMs: endlessGraceMs })
+  expect(await kill(id, 'enough')).toMatchObject({
+    status: 'killed',
+    detail: 'enough',
+    text: 'ready\ntidied\n',
+  })
+  expect(left()).toEqual([])
+})
+
+test.runIf(hasProc).for(['tty', 'stdin'])(
+  "the host's SIGKILL leaves nothing of a job with %s, and does not end its input",
+  async (option) => {
+    const cwd = scratchDirectory()
+    const command = `trap '' TERM HUP; setsid sleep 300 & echo ready; read -r _; touch went-on`
+    const body = `await ready(start(${JSON.stringify(command)}, { ${option}: true })); console.log('ready')`
+    const host = await readyHost(cwd, body)
+    const helpers = childrenOf(host.child.pid).flatMap((pid) => [pid, ...childrenOf(pid)])
+    host.child.kill('SIGKILL')
+    await eventually(() => [...processesIn(cwd), ...helpers.filter(isAlive)]).toEqual([])
+    expect(existsSync(join(cwd, 'went-on'))).toBe(false)
+  },
+)
+
+test.for([
+  [{ tty }, { status: 'completed', detail: 'exit code: 130' }],
+  [{ stdin: true }, { status: 'killed', detail: 'interrupted with Ctrl-C' }],
+  [{}, { status: 'killed', detail: 'interrupted with Ctrl-C' }],
+])('Ctrl-C interrupts a command with %j', async ([options, ending]) => {
+  const { jobs, startReady, settled } = setUpShell()
+  const id = await startReady(`${sleeper}; echo never`, options)
+  jobs.input(id, '\u0003')
+  expect(await settled(id)).toMatchObject({ ...ending, text: expect.not.stringContaining('never') })
+})
+
+test('Ctrl-C gets past more unread input than the terminal holds, and what is typed next is kept', async () => {
+  const { jobs, startReady, settled } = setUpShell()
+  const id = await startReady(`stty -echo; trap 'read -r next; echo "got $next"' INT; ${sleeper}`, { tty })
+  jobs.input(id, 'unread\n'.repeat(50_000))
+  jobs.input(id, '\u0003')
+  jobs.input(id, 'later\n')
+  expect((await settled(id)).text).toBe('ready\ngot later\n')
+})
+
+test('Ctrl-Z does not leave a command suspended with nobody to resume it', async () => {
+  const { jobs, startReady, printed, settled } = setUpShell()
+  const id = await startReady('echo ready; read -r word; exit $word', { tty })
+  jobs.input(id, '\u001a')
+  await printed(id, '\\^Z')
+  jobs.input(id, '4\n')
+  expect((await settled(id)).detail).toBe('exit code: 4')
+})
+
+test('a line that the terminal would cut is refused, even in pieces, and any amount of shorter lines arrives', async () => {
+  const { jobs, startReady, settled } = setUpShell()
+  const id = await startReady('stty -echo; echo ready; wc -c', { tty })
+  expect(() => jobs.input(id, `${'é'.repeat(2500)}\n`)).toThrow(
+    /would cut a line of 5000 bytes.*nothing was sent/,
+  )
+  jobs.input(id, `${'x'.repeat(999)}\n`.repeat(300) + 'x'.repeat(1000))
+  expect(() => jobs.input(id, 'x'.repeat(3500))).toThrow(/would cut a line of 4500 bytes/)
+  jobs.input(id, '', undefined, { close: true })
+  expect((await settled(id)).text).toMatch(/^ready\n *301000\n$/)
+})
+
+test('a program that reads keys takes a line of any length', async () => {
+  const { jobs, startReady, settled } = setUpShell()
+  const id = await startReady('stty -echo -icanon; echo ready; head -n 1 | wc -c', { tty })
+  jobs.input(id, `${'x'.repeat(20_000)}\n`)
+  expect((await settled(id)).text).toMatch(/^ready\n *20001\n$/)
+})
+
+test('the terminal answers a program that asks where the cursor is', async () => {
+  const { run } = setUpShell()
+  const { text } = await run(
+    `stty -echo; printf 'a\\nbc\\033[6n'; read -rd R place; echo " at \${place#??}"`,
+    { tty },
+  )
+  expect(text).toBe('a\nbc at 2;3\n')
+})
+
+test('/dev/stdin opens, even after the input has ended', async () => {
+  const { jobs, start, settled } = setUpShell()
+  const id = start('cat /dev/stdin; cat /dev/stdin; echo end', { stdin: true })
+  jobs.input(id, 'typed\n', undefined, { close: true })
+  expect((await settled(id)).text).toBe('typed\nend\n')
+})
+
+test.for(['tty', 'stdin'])(
+  'a persistent command with %s takes input from one host after another',
+  async (option) => {
+    const { afterHost, open, allGone } = setUpState()
+    const command = `trap 'echo interrupted' INT; read -r a; echo ready; read -r b; ${sleeper.replace('ready', 'asleep')}; echo "$a $b $(cat)"`
+    await afterHost(`const id = start(${JSON.stringify(command)}, { ${option}: true })
+    jobs.input(id, 'one\\n', owner); await ready(id); jobs.input(id, 'tw', owner); die()`)
+    const { jobs, owner, printed, settled } = open()
+    expect(jobs.get('bash-1', owner).terminal).toEqual(
+      option === 'tty' ? { columns: 120, rows: 40 } : undefined,
+    )
+    if (option === 'tty')
+      expect(() => jobs.input('bash-1', 'x'.repeat(4094), owner)).toThrow(/a line of 4096/)
+    jobs.input('bash-1', 'o\n', owner)
+    await printed('bash-1', 'asleep')
+    jobs.input('bash-1', '\u0003', owner)
+    await printed('bash-1', 'interrupted')
+    jobs.input('bash-1', 'three', owner, { close: true })
+    expect(await settled()).toMatchObject({
+      detail: 'exit code: 0',
+      text: expect.stringContaining('one two three\n'),
+    })
+    await allGone()
+  },
+)
+
+function childrenOf(parent) {
+  return allPids().filter((pid) => statOf(pid)?.parent === parent)
+}
