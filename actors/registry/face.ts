@@ -57,7 +57,10 @@ export function faceOf(runtime: Runtime): JobRegistry {
       throw new JobError('closed', 'the job registry has been disposed of; create a new one for new owners')
     }
     if (parent && !parent.live?.chart.state.can({ type: 'owner.opened' })) {
-      throw new JobError('closed', `job ${parent.id} is ending, and can have no more jobs of its own`)
+      throw new JobError(
+        'closed',
+        `job ${parent.id || parent.kind} is ending, and can have no more jobs of its own`,
+      )
     }
     checked('owner id', id, rules.name)
     const limit = checked('maxConcurrentJobs', options?.maxConcurrentJobs ?? settings.slotLimit, rules.limit)

@@ -57,7 +57,8 @@ const effects: Effects<typeof jobEffects, [JobRecord, LiveJob, Runtime]> = {
   endOwnJobs(_, { ownOwners = [] }) {
     for (const owner of ownOwners) owner.chart.send({ type: 'dispose' })
   },
-  commit(job, _, runtime) {
+  commit(job, { keepResult }, runtime) {
+    keepResult?.()
     job.state = job.standing
     job.finishOrder = runtime.sequence++
     job.output?.end()
@@ -129,10 +130,15 @@ function settleWhenDone(runtime: Runtime, job: JobRecord, done: unknown): void {
 
 export function settle(runtime: Runtime, job: JobRecord, ending: Ending): void {
   const { status, detail, output, json, error, finishedAt = now(runtime.clock) } = ending
-  if (!job.live) return
+  const { live } = job
+  if (!live) return
   // These must not reach an inspector, so they go round the chart, and are there when it sees the ending.
-  job.json = json
-  if (error !== undefined) job.error = error
-  if (output) job.output ??= new FinalOutput(output)
-  job.live.chart.send({ type: endingEvents[status], detail, at: finishedAt })
+  const keepResult = (): void => {
+    job.json = json
+    if (error !== undefined) job.error = error
+    if (output) job.output ??= new FinalOutput(output)
+  }
+  if (live.ownOwners?.size) live.keepResult = keepResult
+  else keepResult()
+  live.chart.send({ type: endingEvents[status], detail, at: finishedAt })
 }

@@ -35,6 +35,8 @@ export interface LiveJob {
   deadlineMs?: number | undefined
   clearTimer?: (() => void) | undefined
   ownOwners?: Set<OwnerRecord>
+  /** Puts on the record the data and output of an outcome that waits for those owners. */
+  keepResult?: () => void
   /** `cancel` is on the stack. */
   cancelling?: boolean
   /** What a `cancel` threw, for the warning. */
@@ -126,8 +128,9 @@ export class JobRecord implements Retained {
     if (this.reported && !this.live) this.output?.markReported()
     if (!this.stored) return false
     const { journal, ...forNextHost } = this.stored
+    const { ownerSession: _, ...snapshot } = this.snapshot()
     return journal.save({
-      ...this.snapshot(),
+      ...snapshot,
       ...this.owner.storedAs,
       ...this.output?.stored,
       ...forNextHost,

@@ -67,7 +67,7 @@ function begin(
   // As late as can be, so that a `run` that throws has spent no id and left no actor.
   let live: LiveJob | undefined
   const named = (): JobRecord => {
-    if (live) return job
+    if (live || job.status === 'failed') return job
     job.id ||= runtime.takeId(kind)
     if (!attached) job.startOrder = runtime.sequence++
     live = giveActor(runtime, job, { timeoutMs, stopTimeoutMs, attached, startedBy })

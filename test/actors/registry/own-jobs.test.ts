@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest'
 import { asyncJob } from 'xstate-jobs'
 import { createFakeJob } from 'xstate-jobs/testing'
+import { openMemoryStore } from '../../../model-tests/memory-store.js'
 import { flush, setUp } from '../../support/core.js'
 import { host } from './store-support.js'
 import { begin, refusal, throwing } from './support.js'
@@ -141,4 +142,32 @@ test('an asyncJob has jobs of its own, also when its run is called with no regis
     })
     expect([(await run(job)).status, child.cancels.length]).toEqual(['completed', 1])
   }
+})
+
+test("an outcome's output and data show only once the job's own jobs have gone", async () => {
+  const { jobs, owner } = setUp()
+  const [work, step] = [createFakeJob({ owner, streams: false }), createFakeJob({ ignoresCancel: true })]
+  const run = (_, self) => (self.jobs.start({ ...step, owner: self.jobs.createOwner('steps') }), work.run())
+  const id = jobs.start({ ...work, run })
+  const seen = ({ text, snapshot } = jobs.read(id, owner)) => [snapshot.status, text, snapshot.data]
+  await work.settle({ output: 'the answer', data: 42 })
+  expect(seen()).toEqual(['stopping', '', undefined])
+  await step.settle()
+  expect(seen()).toEqual(['completed', 'the answer', 42])
+})
+
+test('a job whose run threw can make no owner afterwards, which nothing would end', async () => {
+  const { jobs, owner } = setUp()
+  let view
+  const run = (_, self) => ((view = self.jobs), throwing(new Error('no disk'))())
+  expect(() => jobs.start({ kind: 'bash', label: 'broken', owner, run })).toThrow('no disk')
+  expect(() => view.createOwner('steps')).toThrow(refusal('closed'))
+  expect(begin(jobs, owner).id).toBe('bash-1')
+})
+
+test("an unowned job's own jobs are stored as unowned, where the next host finds and removes them", () => {
+  const store = openMemoryStore()
+  const { jobs } = setUp({ store })
+  jobs.kill(jobs.start(family(1).job))
+  expect(store.jobsOf(undefined).map(({ id }) => id)).toEqual(['bash-1', 'bash-2'])
 })
