@@ -22,10 +22,15 @@ export function setUp(options = {}) {
 /** A fake job that ignores a cancel, and can do what no sound producer does: have any `hooks`, or `fail` by rejecting. */
 export function handJob({ hooks = {}, ...declaration } = {}) {
   const fake = createFakeJob({ ignoresCancel: true, streams: false })
-  const { cancel, done: settled } = fake.run()
+  const sound = fake.run()
   let reject
-  const done = new Promise((resolve, rejecter) => ((reject = rejecter), settled.then(resolve)))
-  const job = { kind: 'bash', label: 'hand-driven', run: () => ({ done, cancel, ...hooks }), ...declaration }
+  const done = new Promise((resolve, rejecter) => ((reject = rejecter), void sound.done.then(resolve)))
+  const job = {
+    kind: 'bash',
+    label: 'hand-driven',
+    run: () => ({ done, cancel: (reason) => sound.cancel(reason), ...hooks }),
+    ...declaration,
+  }
   return { job, cancels: fake.cancels, settle: fake.settle, fail: (error) => (reject(error), flush()) }
 }
 

@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest'
 import { jobMachine, ownerMachine, registryMachine } from 'xstate-jobs'
-import { handJob, setUp } from '../../support/core.js'
+import { createFakeJob } from 'xstate-jobs/testing'
+import { setUp } from '../../support/core.js'
 import { begin, throwing } from './support.js'
 
 const moments = ['@xstate.event', '@xstate.microstep', '@xstate.snapshot']
@@ -103,11 +104,14 @@ test.each(duringAdmission)(
   'an inspector that disposes of the registry at %s leaves no job running, and no event undelivered',
   async (moment) => {
     const { jobs, owner, arm } = reentering(moment)
-    const { job, cancels, settle } = handJob({ owner })
+    const job = createFakeJob({ owner, ignoresCancel: true })
     arm(() => jobs.dispose())
     const warn = vi.spyOn(console, 'warn')
-    expect([jobs.get(jobs.start(job), owner).status, cancels]).toEqual(['stopping', ['registry disposed']])
-    await settle()
+    expect([jobs.get(jobs.start(job), owner).status, job.cancels]).toEqual([
+      'stopping',
+      ['registry disposed'],
+    ])
+    await job.settle()
     await jobs.dispose()
     expect(warn).not.toHaveBeenCalled()
   },

@@ -1,5 +1,4 @@
 import { expect, test } from 'vitest'
-import { flush } from '../../support/core.js'
 import { idsOf, stage } from './notices-support.js'
 import { begin, refusal, throwing } from './support.js'
 

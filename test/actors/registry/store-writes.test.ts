@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test, vi } from 'vitest'
 import { createJobRegistry } from 'xstate-jobs'
-import { handJob } from '../../support/core.js'
+import { createFakeJob } from 'xstate-jobs/testing'
 import { host, streaming } from './store-support.js'
 import { begin, refusal, throwing } from './support.js'
 
@@ -10,10 +10,10 @@ const idsOf = ({ jobs, owner }) => jobs.list(owner).map(({ id }) => id)
 
 test('a record is on disk before its work begins', () => {
   const first = host()
-  const { job } = handJob({ owner: first.owner })
+  const job = createFakeJob({ owner: first.owner })
   let next
   first.jobs.start({ ...job, run: () => ((next = first.crash()), job.run()) })
-  expect(next.jobs.list(next.owner)).toMatchObject([{ id: 'bash-1', status: 'failed', label: 'hand-driven' }])
+  expect(next.jobs.list(next.owner)).toMatchObject([{ id: 'bash-1', status: 'failed', label: 'fake job' }])
   expect(begin(next.jobs, next.owner).id).toBe('bash-2')
 })
 
@@ -96,7 +96,7 @@ test('a run that throws leaves no record and no folder, and its id is not given 
 
 test('a job that a run starts has an id and a record of its own', () => {
   const first = host()
-  const { job } = handJob({ owner: first.owner, label: 'outer' })
+  const job = createFakeJob({ owner: first.owner, label: 'outer' })
   first.jobs.start({ ...job, run: () => (begin(first.jobs, first.owner, { label: 'inner' }), job.run()) })
   const { jobs, owner } = first.crash()
   expect(jobs.list(owner).map(({ id, label }) => `${id} ${label}`)).toEqual(['bash-1 outer', 'bash-2 inner'])
@@ -106,7 +106,7 @@ test('a run that replaces its own owner is not taken for a lost job', () => {
   const { jobs, owner } = host()
   const onDone = vi.fn()
   jobs.onJobDone(onDone)
-  const { job } = handJob({ owner })
+  const job = createFakeJob({ owner })
   let successor
   jobs.start({ ...job, run: () => ((successor = jobs.createOwner('alice')), job.run()) })
   expect([jobs.list(successor), onDone.mock.calls]).toMatchObject([[{ status: 'running' }], []])

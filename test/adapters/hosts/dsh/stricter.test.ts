@@ -126,7 +126,7 @@ test("a finished record lets go of the producer's closure", async () => {
 
 test('a job that ignores its cancel holds up teardown only for stopTimeoutMs', async () => {
   const { jobs, agent, dispose, logged } = await withAgent({ stopTimeoutMs: 20 })
-  jobs.start(handJob({ owner: agent }).job)
+  jobs.start(createFakeJob({ owner: agent, ignoresCancel: true }))
   await dispose()
   expect(jobs.list(agent)).toEqual([])
   expect(logged).toEqual([expect.stringContaining('work may be orphaned')])

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest'
 import { createActor, createMachine } from 'xstate'
 import { createOutputLog, fromJob, fromOwner, fromRegistry, registryMachine, registryOf } from 'xstate-jobs'
+import { createFakeJob } from 'xstate-jobs/testing'
 import { host, outliving } from '../../../actors/registry/store-support.js'
 import { handJob, setUp } from '../../../support/core.js'
 import { open, watched } from './support.js'
@@ -9,8 +10,8 @@ const pathOf = ({ steps }) => steps.map(({ event, state }) => `${event} → ${st
 
 test('a job is shown with its owner, its slots, its ending and the path that it took', async () => {
   const { jobs, owner, viewer } = await watched({ maxConcurrentJobsPerOwner: 3 })
-  const work = handJob({ owner, label: '<b>build</b>' })
-  const id = jobs.start(work.job)
+  const work = createFakeJob({ owner, label: '<b>build</b>', streams: false, ignoresCancel: true })
+  const id = jobs.start(work)
   expect(await viewer.list()).toMatchObject([
     { id, label: '<b>build</b>', status: 'running', owner: { id: 'alice', slotLimit: 3 } },
   ])
@@ -26,8 +27,8 @@ test('a job is shown with its owner, its slots, its ending and the path that it 
 test('a viewer is sent only what has changed', async () => {
   const { jobs, owner, viewer, url } = await watched()
   const log = createOutputLog()
-  const work = handJob({ owner })
-  for (const { job } of [handJob({ owner, hooks: { log } }), work]) jobs.start(job)
+  const work = createFakeJob({ owner })
+  for (const job of [handJob({ owner, hooks: { log } }).job, work]) jobs.start(job)
   const { version, jobs: shown } = await viewer.get('jobs')
   expect((await viewer.get(`jobs?since=${version}`)).jobs).toEqual([])
   await work.settle()
@@ -42,7 +43,9 @@ test('a viewer is sent only what has changed', async () => {
 test('the jobs of several registries stay apart, even with the same job and owner ids', async () => {
   const { inspect, viewer } = await open()
   const works = [setUp({ inspect }), setUp({ inspect })].flatMap(({ jobs, owner }) =>
-    [handJob({ owner }), handJob()].map((work) => (jobs.start(work.job), work)),
+    [createFakeJob({ owner, ignoresCancel: true }), createFakeJob({ ignoresCancel: true })].map(
+      (work) => (jobs.start(work), work),
+    ),
   )
   const shown = await viewer.list()
   expect(shown.map(({ id, owner }) => `${id} ${owner.id}`).join()).toBe(
@@ -56,8 +59,8 @@ test('the jobs of several registries stay apart, even with the same job and owne
 test('Stop tells the owner that a person stopped the job', async () => {
   const { jobs, owner, viewer } = await watched()
   const notices = jobs.openNotices(owner)
-  const work = handJob({ owner })
-  jobs.start(work.job)
+  const work = createFakeJob({ owner, ignoresCancel: true })
+  jobs.start(work)
   const [{ key }] = await viewer.list()
   expect((await viewer.stop(key)).status).toBe(204)
   expect(work.cancels).toEqual(['stopped by a person'])
@@ -106,8 +109,8 @@ test.each(['log', 'readOutput'])(
 
 test('the end of the output can still be seen once the record has gone', async () => {
   const { jobs, owner, viewer } = await watched()
-  const work = handJob({ owner })
-  jobs.start(work.job)
+  const work = createFakeJob({ owner, streams: false })
+  jobs.start(work)
   await work.settle({ status: 'completed', output: `${'early\n'.repeat(100)}last\n` })
   await owner.dispose()
   expect(await viewer.output((await viewer.list())[0].key)).toMatchObject({
@@ -123,8 +126,8 @@ test('fromRegistry: a job is followed to its end, even after the machine has sto
   }).start()
   const jobs = registryOf(actor.getSnapshot().children.jobs)
   jobs.attachController('test')
-  const work = handJob({ owner: jobs.createOwner('agent') })
-  jobs.start(work.job)
+  const work = createFakeJob({ owner: jobs.createOwner('agent'), ignoresCancel: true })
+  jobs.start(work)
   await viewer.untilStatuses('running')
   actor.stop()
   await viewer.untilStatuses('stopping')
@@ -134,7 +137,7 @@ test('fromRegistry: a job is followed to its end, even after the machine has sto
 
 test.each(['fromOwner', 'fromJob'])('%s: the machine hears that a person stopped its job', async (kind) => {
   const { inspect, viewer } = await open()
-  const work = handJob()
+  const work = createFakeJob({ streams: false, ignoresCancel: true })
   const results = []
   const owned = createMachine({
     invoke: { id: 'owner', src: fromOwner(({ system }) => system.get('jobs')) },
@@ -142,13 +145,13 @@ test.each(['fromOwner', 'fromJob'])('%s: the machine hears that a person stopped
   })
   const invoke =
     kind === 'fromJob'
-      ? { src: fromJob(() => work.job), onDone: { actions: ({ event }) => results.push(event.output) } }
+      ? { src: fromJob(() => work), onDone: { actions: ({ event }) => results.push(event.output) } }
       : [
           { systemId: 'jobs', src: fromRegistry() },
           { id: 'agent', src: owned },
         ]
   const actor = createActor(createMachine({ invoke }), { inspect }).start()
-  actor.getSnapshot().children.agent?.getSnapshot().children.owner.send({ type: 'job.start', job: work.job })
+  actor.getSnapshot().children.agent?.getSnapshot().children.owner.send({ type: 'job.start', job: work })
 
   const [{ key }] = await viewer.list()
   await viewer.stop(key)
@@ -163,10 +166,10 @@ test('a job that a listener starts or stops in the middle of an announcement is 
   const { jobs, owner, viewer } = await watched()
   const undo = jobs.onJobsChanged(() => {
     undo()
-    jobs.start(handJob({ owner: jobs.createOwner('bob') }).job)
+    jobs.start(createFakeJob({ owner: jobs.createOwner('bob') }))
     jobs.kill('bash-1', owner)
   })
-  jobs.start(handJob({ owner }).job)
+  jobs.start(createFakeJob({ owner, ignoresCancel: true }))
   expect((await viewer.list()).map(({ id, owner, status }) => `${id} ${owner.id} ${status}`)).toEqual([
     'bash-1 alice stopping',
     'bash-2 bob running',

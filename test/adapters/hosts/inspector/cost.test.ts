@@ -3,7 +3,8 @@ import { connect } from 'node:net'
 import { expect, onTestFinished, test } from 'vitest'
 import { assign, createActor, createMachine } from 'xstate'
 import { fromJob } from 'xstate-jobs'
-import { flush, handJob } from '../../../support/core.js'
+import { createFakeJob } from 'xstate-jobs/testing'
+import { flush } from '../../../support/core.js'
 import { eventually, runHost } from '../../../support/processes.js'
 import { collect, open, watched } from './support.js'
 import { address } from './viewer.js'
@@ -12,8 +13,8 @@ const mebibyte = 1024 * 1024
 
 async function runMany({ jobs, owner }, count, label = () => 'quick') {
   for (let index = 0; index < count; index++) {
-    const work = handJob({ owner, label: label(index) })
-    const id = jobs.start(work.job)
+    const work = createFakeJob({ owner, label: label(index) })
+    const id = jobs.start(work)
     await work.settle()
     jobs.acknowledge(id, owner)
   }
@@ -30,7 +31,7 @@ async function stall(url, times = 1) {
 
 test('with no viewer, memory stops growing, and the newest 2,000 endings are kept beside the live jobs', async () => {
   const host = await watched()
-  host.jobs.start(handJob({ label: 'long-lived' }).job)
+  host.jobs.start(createFakeJob({ label: 'long-lived' }))
   const { version } = await host.viewer.get('jobs')
   await runMany(host, 4000)
   const before = await collect()
@@ -52,8 +53,8 @@ test('only the start of a huge label is kept', async () => {
 
 test('a job that is stopped again and again keeps its first steps and its last', async () => {
   const { jobs, owner, viewer } = await watched()
-  const work = handJob({ owner })
-  const id = jobs.start(work.job)
+  const work = createFakeJob({ owner, ignoresCancel: true })
+  const id = jobs.start(work)
   for (let count = 0; count < 500; count++) jobs.kill(id, owner)
   await work.settle({ status: 'killed' })
   const [{ steps }] = await viewer.list()
@@ -63,10 +64,10 @@ test('a job that is stopped again and again keeps its first steps and its last',
 test('the history does not keep a machine that has ended, nor its context', async () => {
   const { inspect, viewer } = await open()
   const held = await (async () => {
-    const work = handJob()
+    const work = createFakeJob({ streams: false })
     const machine = createMachine({
       entry: assign({ large: () => ({}) }),
-      invoke: { src: fromJob(() => work.job) },
+      invoke: { src: fromJob(() => work) },
     })
     const actor = createActor(machine, { inspect }).start()
     await work.settle({ status: 'completed', output: 'done\n' })

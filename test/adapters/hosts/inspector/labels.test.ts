@@ -1,12 +1,12 @@
 import { expect, test } from 'vitest'
-import { handJob } from '../../../support/core.js'
+import { createFakeJob } from 'xstate-jobs/testing'
 import { watched } from './support.js'
 
 test("no producer's label or detail is served with a credential, even one that the cut would halve", async () => {
   const { jobs, owner, viewer } = await watched()
-  const work = handJob({ owner, label: 'curl -H "Authorization: Bearer made.up.value" example.com' })
-  jobs.start(work.job)
-  jobs.start(handJob({ owner, label: `${'x'.repeat(1980)} https://ada:made.up.value@example.com` }).job)
+  const work = createFakeJob({ owner, label: 'curl -H "Authorization: Bearer made.up.value" example.com' })
+  jobs.start(work)
+  jobs.start(createFakeJob({ owner, label: `${'x'.repeat(1980)} https://ada:made.up.value@example.com` }))
   await work.settle({ status: 'failed', detail: 'refused TOKEN=made.up.value' })
 
   expect((await viewer.list())[0]).toMatchObject({

@@ -4,7 +4,7 @@ import { request } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { expect, test } from 'vitest'
 import { startInspector } from 'xstate-jobs/inspector'
-import { handJob } from '../../../support/core.js'
+import { createFakeJob } from 'xstate-jobs/testing'
 import { hasProc } from '../../../support/processes.js'
 import { open, watched } from './support.js'
 
@@ -26,8 +26,8 @@ test.each([
   ['an opaque Origin', ({ pathname }) => [pathname, { origin: 'null' }]],
 ])('a request with %s can neither look nor stop', async (_, make) => {
   const { url, jobs, owner, viewer } = await watched()
-  const work = handJob({ owner })
-  jobs.start(work.job)
+  const work = createFakeJob({ owner, ignoresCancel: true })
+  jobs.start(work)
   const [{ key }] = await viewer.list()
   const [prefix, headers] = make(new URL(url))
   for (const path of ['', 'jobs', 'stately', `output?job=${key}`, `stop?job=${key}`]) {
@@ -61,7 +61,7 @@ test('an address that has lost its last slash still leads to the page', async ()
 
 test("only the page's own files and known jobs are found, and a GET stops nothing", async () => {
   const { url, jobs, owner, viewer } = await watched()
-  jobs.start(handJob({ owner }).job)
+  jobs.start(createFakeJob({ owner }))
   const [{ key }] = await viewer.list()
   for (const path of [
     '../board.js',
@@ -98,7 +98,7 @@ test('a port in use is refused with a remedy, and is free again after close', as
     message: expect.stringMatching(/cannot listen on port \d+.*EADDRINUSE.*choose another/),
   })
   await first.close()
-  expect(first.jobs.start(handJob().job)).toBe('bash-1')
+  expect(first.jobs.start(createFakeJob())).toBe('bash-1')
   // As text, which is how a port comes from the environment.
   expect(new URL((await open({ port: String(port) })).url).port).toBe(String(port))
 })

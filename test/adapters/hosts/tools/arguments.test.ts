@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { handJob } from '../../../support/core.js'
+import { createFakeJob } from 'xstate-jobs/testing'
 import { gate, setUpTools } from './support.js'
 
 const job_id = 'bash-1'
@@ -62,8 +62,8 @@ test.for([
   const { call, finish, jobs } = setUpTools()
   await finish('true')
   jobs.attachController('test')
-  const other = handJob({ owner: jobs.createOwner('bob') })
-  jobs.start(other.job)
+  const other = createFakeJob({ owner: jobs.createOwner('bob') })
+  jobs.start(other)
   await other.settle()
   const error = await call(name, input).catch((thrown) => thrown)
   expect(error.message).toMatch(message)

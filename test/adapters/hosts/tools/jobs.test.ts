@@ -1,7 +1,7 @@
 import { getEventListeners } from 'node:events'
 import { expect, test } from 'vitest'
 import { createJobTools } from 'xstate-jobs/tools'
-import { handJob } from '../../../support/core.js'
+import { createFakeJob } from 'xstate-jobs/testing'
 import { eventually } from '../../../support/processes.js'
 import { gate, setUpTools } from './support.js'
 
@@ -74,9 +74,9 @@ test('the hints of a filter lead to every match, and out of a line that is too l
 test('job_list gives live jobs first, one line each, and counts what it leaves out', async () => {
   const { say, jobs, owner } = setUpTools()
   for (let count = 0; count < 60; count++) {
-    const { job, settle } = handJob({ owner, label: `a\nb\u2028c\r${'😀'.repeat(200)}` })
+    const job = createFakeJob({ owner, label: `a\nb\u2028c\r${'😀'.repeat(200)}` })
     jobs.start(job)
-    await settle()
+    await job.settle()
   }
   await say('bash', { command: gate, description: 'the server', run_in_background: true })
   const rows = (await say('job_list')).split('\n')
@@ -125,8 +125,8 @@ test('a notice counts the endings that were dropped before it', async () => {
 test('seven answers of 40 kB wake the owner with small notices', async () => {
   const batches = []
   const { jobs, owner } = setUpTools({ wake: (batch) => void batches.push(batch) })
-  const seven = Array.from({ length: 7 }, () => handJob({ owner, kind: 'subagent' }))
-  for (const { job } of seven) jobs.start(job)
+  const seven = Array.from({ length: 7 }, () => createFakeJob({ owner, kind: 'subagent', streams: false }))
+  for (const job of seven) jobs.start(job)
   await Promise.all(seven.map(({ settle }) => settle({ status: 'completed', output: 'word '.repeat(8000) })))
   await eventually(() => batches).toHaveLength(1)
   expect(batches[0].text.match(/^background job subagent-\d /gm)).toHaveLength(7)
@@ -149,14 +149,14 @@ test.for([
 test('the controller is attached for one owner until disposal, which leaves its jobs running', async () => {
   const { jobs, owner, start, say, dispose } = setUpTools()
   const id = await start(gate)
-  expect(() => jobs.start(handJob({ owner: jobs.createOwner('bob') }).job)).toThrow('no job controller')
+  expect(() => jobs.start(createFakeJob({ owner: jobs.createOwner('bob') }))).toThrow('no job controller')
   await dispose()
-  expect(() => jobs.start(handJob({ owner }).job)).toThrow('no job controller')
+  expect(() => jobs.start(createFakeJob({ owner }))).toThrow('no job controller')
   await expect(say('job_list')).rejects.toThrow('disposed of')
   expect(jobs.get(id, owner).status).toBe('running')
   expect(getEventListeners(owner.signal, 'abort')).toEqual([])
   expect(() => createJobTools({ jobs, owner, maxWaitMs: 0 })).toThrow('invalid maxWaitMs')
-  expect(() => jobs.start(handJob({ owner }).job)).toThrow('no job controller')
+  expect(() => jobs.start(createFakeJob({ owner }))).toThrow('no job controller')
 })
 
 test('many calls leave no listener and no timer', async () => {
