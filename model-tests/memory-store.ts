@@ -1,5 +1,5 @@
 /** A `JobStore` over plain data, which a later store can be opened on. `reattach` finds work that outlived its host. */
-export function openMemoryStore({ disk = { jobs: {}, numbers: {}, texts: {} }, reattach = undefined } = {}) {
+export function openMemoryStore({ disk = { jobs: {}, numbers: {}, texts: {} }, reattach } = {}) {
   const unwatch = new Map()
   const store = {
     disk,

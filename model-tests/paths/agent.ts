@@ -53,6 +53,8 @@ const actions = {
   recordGoal: ({ status }) => [status],
 }
 
+const inOrder = (names: Iterable<string>) => [...names].sort()
+
 export const agentPaths = {
   machine: agentMachine,
   find: () => [
@@ -72,9 +74,9 @@ export const agentPaths = {
     const check = async (move, event) => {
       told.push(move)
       await play(event)
-      const seen = JSON.stringify([actor.getSnapshot().value, did.splice(0), [...running.keys()].sort()])
+      const seen = JSON.stringify([actor.getSnapshot().value, did.splice(0), inOrder(running.keys())])
       const effects = contract.play(move)
-      const expected = JSON.stringify([contract.value, effects, contract.running.sort()])
+      const expected = JSON.stringify([contract.value, effects, inOrder(contract.running)])
       if (seen !== expected) expect.fail(`after ${told.join(', ')}: ${seen}, not ${expected}`)
     }
 

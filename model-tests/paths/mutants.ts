@@ -12,9 +12,9 @@ export function* mutantsOf(machine) {
   }
 }
 
-function* changesTo({ name, effects, transition, list, rivals = [] }) {
+function* changesTo({ name, effects, transition, list, rivals }) {
   if (transition) yield { change: 'deleted', edit: (part) => part.list.splice(list.indexOf(transition), 1) }
-  for (const target of rivals)
+  for (const target of rivals ?? [])
     yield { change: `sent to ${target}`, edit: (part) => (part.transition.target = target) }
   if (transition?.guard) {
     yield { change: 'without its guard', met: refusalOf(name), edit: (part) => delete part.transition.guard }

@@ -8,8 +8,8 @@ const asBegun = (a, b) => numberOf(a) - numberOf(b)
 /** `play` makes a move and gives what is heard, in order. `facts` is what can be asked for afterwards. */
 export class OwnerContract {
   /** The live jobs, and those in the foreground of a call, oldest first. */
-  jobs = []
-  calls = []
+  jobs: string[] = []
+  calls: string[] = []
   /** The promises given to `awaitOnDispose` that have not settled. */
   promises = 0
   teardown

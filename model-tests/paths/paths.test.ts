@@ -5,9 +5,10 @@ import { mutantsOf } from './mutants.js'
 import { takeApart } from './parts.js'
 import * as product from './subject.js'
 
-describe.for(charts)('the $machine.id chart', { timeout: 300_000 }, ({ machine, find, follow }) => {
+describe.for(charts)('the $machine.id chart', { timeout: 300_000 }, (chart) => {
+  const { machine } = chart
   let paths
-  beforeAll(() => void (paths = find().sort((a, b) => a.story.length - b.story.length)), 300_000)
+  beforeAll(() => void (paths = chart.find().sort((a, b) => a.story.length - b.story.length)), 300_000)
 
   test('describes each of its states and transitions', () => {
     const states = [...machine.idMap.values()].map(({ id, description }) => [id, description])
@@ -17,7 +18,7 @@ describe.for(charts)('the $machine.id chart', { timeout: 300_000 }, ({ machine, 
   })
 
   test('keeps the contract on every path', async () => {
-    for (const path of paths) await follow(product, path)
+    for (const path of paths) await chart.follow(product, path)
   })
 
   test('breaks the contract if any one transition, target, guard or effect is changed', async () => {
@@ -27,7 +28,7 @@ describe.for(charts)('the $machine.id chart', { timeout: 300_000 }, ({ machine, 
       const subject = await productWith(mutant.machine)
       // A path that caught a neighbour is the likeliest to catch this one.
       const suspects = new Set([...catchers, ...paths].filter(({ met }) => met.includes(mutant.met)))
-      const catcher = await firstBroken(suspects, (path) => follow(subject, path))
+      const catcher = await firstBroken(suspects, (path) => chart.follow(subject, path))
       if (catcher) catchers.unshift(catcher)
       else survivors.push(mutant.name)
     }
@@ -35,7 +36,7 @@ describe.for(charts)('the $machine.id chart', { timeout: 300_000 }, ({ machine, 
 
     // It was the change that broke them, and not the copying or the loading.
     const unchanged = await productWith(takeApart(machine).build())
-    for (const path of new Set(catchers)) await follow(unchanged, path)
+    for (const path of new Set(catchers)) await chart.follow(unchanged, path)
   })
 })
 

@@ -14,7 +14,7 @@ export function endingsOf(state, results = {}) {
 }
 
 /** Runs a chart whose invoked actors wait for the test, and whose `actions` say what they did. */
-export function stage(machine, { input = undefined, actions = {} } = {}) {
+export function stage(machine, { input, actions = {} } = {}) {
   if (!stages.has(machine)) stages.set(machine, prepare(machine, actions))
   return stages.get(machine)(input)
 }

@@ -10,7 +10,7 @@ import { takeApart } from './parts.js'
  * The chart only finds the way, and sets no expectation. A path has the names of its moves as its `story`, their
  * `events`, and the names of the chart's parts that it has `met`.
  */
-export function pathsOf(chart, movesIn, { input = undefined, memorable = [] } = {}) {
+export function pathsOf(chart, movesIn, { input, memorable = [] } = {}) {
   const { machine, meet } = traced(chart)
   const walker = fromTransition(
     (path, move) => ({

@@ -1,0 +1,58 @@
+import { isFinal, isListed, jobsOf, snapshot } from './records.js'
+import { register } from './scopes.js'
+
+const delaysMs = [25, 250, 1000, 4000, 16_000]
+
+/** For a `wake` that returns or throws at once. `../../notices/` has the rest. */
+export function openNotices(host, owner, { wake, maxWakes }) {
+  owner.notices?.close()
+  let [isOpen, isBusy, wakes, failures, timer] = [!owner.teardown, false, 0, 0, undefined]
+
+  const untold = () =>
+    jobsOf(host, owner)
+      .filter((job) => isListed(job) && isFinal(job) && !job.view.reported)
+      .sort((a, b) => a.endPlace - b.endPlace)
+  const isOwed = () => isOpen && untold().length + owner.dropped > 0
+  const endingsOf = (jobs) => Object.assign(jobs.map(snapshot), { dropped: owner.dropped || undefined })
+  // A read withdraws a notice, but leaves the timer to find that out.
+  let hasNews = isOwed()
+
+  const thenReview = (change) => () => {
+    const result = change()
+    if (isOpen && hasNews && !isBusy && wakes < maxWakes && failures < delaysMs.length) {
+      timer ??= host.clock.setTimeout(due, delaysMs[failures])
+    } else timer = void host.clock.clearTimeout(timer)
+    return result
+  }
+  const report = (jobs) => {
+    for (const job of jobs) job.view.reported = true
+    const endings = endingsOf(jobs)
+    owner.dropped = 0
+    hasNews = isOwed()
+    return endings
+  }
+  const due = thenReview(() => {
+    timer = undefined
+    if (!(hasNews = isOwed())) return
+    const batch = untold().slice(0, 20)
+    try {
+      wake(endingsOf(batch))
+      ;[wakes, failures] = [wakes + 1, 0]
+      report(batch)
+    } catch {
+      failures++
+      host.warn()
+    }
+  })
+
+  const hear = thenReview(() => (hasNews = true))
+  register(owner.scope, 'done', (_, job) => job.view.reported || hear())
+  if (hasNews) hear()
+  return (owner.notices = {
+    take: thenReview(() => (isOwed() ? report(untold().slice(0, 20)) : undefined)),
+    busy: thenReview(() => void (isBusy = true)),
+    idle: thenReview(() => void (isBusy = false)),
+    personSpoke: thenReview(() => void (wakes = failures = 0)),
+    close: thenReview(() => void (isOpen = false)),
+  })
+}
