@@ -13,6 +13,12 @@ import type { Policy } from './policy.js'
 // --new-session either: the session is the job's own already, and its terminal must stay its controlling one.
 const isolation = '--unshare-user --disable-userns --unshare-pid --unshare-ipc --cap-drop ALL'.split(' ')
 
+/**
+ * bubblewrap waits in the command's process group, where these would end it and the job with it. Ctrl-Z must stop it
+ * along with the command, or nobody would know to resume them.
+ */
+const fatalSignals = 'HUP,INT,QUIT,TERM,USR1,USR2,ALRM'
+
 export const bubblewrap: Launcher = {
   needs: 'bubblewrap 0.10 or later, GNU coreutils 8.31 or later, and leave to make user namespaces',
   find,
@@ -21,8 +27,7 @@ export const bubblewrap: Launcher = {
     const statusFile = join(host.scratchFolder(), randomUUID())
     atEnd(() => rmSync(statusFile, { force: true }))
     const argv = [
-      // bubblewrap waits in the command's process group. Ctrl-C or SIGTERM would end it, and the job with it.
-      ...['/usr/bin/env', '--block-signal', find(policy), ...isolation, ...mountsOf(start)],
+      ...['/usr/bin/env', `--block-signal=${fatalSignals}`, find(policy), ...isolation, ...mountsOf(start)],
       ...(policy.network ? [] : ['--unshare-net']),
       ...['--json-status-fd', pass(openSync(statusFile, 'wx', 0o600)), '--chdir', cwd],
       ...['--', '/usr/bin/env', '--default-signal'],

@@ -100,6 +100,12 @@ test.for([
 
 test('a model is told of the sandbox, and has no argument that changes it', async () => {
   const { tools, call } = setUpTools({ sandbox: { mode: 'read-only', network: false } })
+  const sent = Object.entries(tools).map(([name, { description, jsonSchema }]) => ({
+    name,
+    description,
+    inputSchema: jsonSchema,
+  }))
+  expect(Buffer.byteLength(JSON.stringify(sent))).toBeLessThan(6000)
   expect(tools.bash.description).toContain('in a sandbox with no network')
   await expect(call('bash', { command: 'true', sandbox: mode })).rejects.toThrow('sandbox')
 })

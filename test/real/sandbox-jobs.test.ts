@@ -75,6 +75,70 @@ describe('ending', () => {
   })
 })
 
+describe('input, terminals and leftovers', () => {
+  const job_id = 'bash-1'
+
+  test.for(['stdin', 'tty'])(
+    'with %s, Ctrl-C reaches the command and does not end its sandbox',
+    async (kind) => {
+      const { start, say, ended, jobs, owner } = setUpSandbox()
+      await start(`trap 'echo interrupted; exit 6' INT; ${sleeper}`, { [kind]: true })
+      await say('job_wait', { job_ids: [job_id], pattern: 'ready' })
+      await say('job_input', { job_id, text: '\u0003' })
+      expect((await ended(job_id)).snapshot.detail).toBe('exit code: 6')
+      expect(jobs.peek(job_id, owner).text).toContain('interrupted')
+    },
+  )
+
+  test('a terminal is the only descriptor and opens as /dev/tty, and Ctrl-Z leaves nothing suspended', async () => {
+    const { start, say, ended, jobs, owner } = setUpSandbox()
+    await start('ls -m /proc/$$/fd; echo ready; read -r line </dev/tty; echo "got $line"', { tty: true })
+    await say('job_wait', { job_ids: [job_id], pattern: 'ready' })
+    await say('job_input', { job_id, keys: ['ctrl-z'] })
+    await eventually(() => jobs.peek(job_id, owner).text).toContain('^Z')
+    await say('job_input', { job_id, text: 'this\n' })
+    expect((await ended(job_id)).snapshot.detail).toBe('exit code: 0')
+    expect(jobs.peek(job_id, owner).text).toMatch(/^0, 1, 2\n[^]*got this/)
+  })
+
+  test('/dev/stdin opens', async () => {
+    const { start, say } = setUpSandbox()
+    await start('cat /dev/stdin', { stdin: true })
+    expect(await say('job_input', { job_id, text: 'piped\n', close: true, pattern: 'piped' })).toMatch(
+      /^piped$/m,
+    )
+  })
+
+  test('leftovers stay confined and guarded until they end, and both denials are explained', async () => {
+    const { bash, open, ended, jobs, owner, cwd, elsewhere } = setUpSandbox()
+    const later = `${awaitFile('gate')}; mkdir -p .claude; touch .claude/settings.json ${elsewhere}/a`
+    expect(await bash(`touch ${elsewhere}/b; (${later}) &`)).toMatch(/running as job bash-1; probably denied/)
+    open()
+    expect((await ended(job_id)).snapshot.detail).toContain('probably denied')
+    expect(jobs.peek(job_id, owner).text.match(/Read-only file system/g)).toHaveLength(2)
+    expect([readdirSync(cwd), readdirSync(elsewhere)]).toEqual([['gate'], []])
+  })
+
+  test('a persistent terminal takes input from the next host, and its leftovers go on', async () => {
+    const [cwd, state, HOME] = [scratchDirectory(), visibleDirectory(), visibleDirectory()]
+    const settings = { flags: ['--sandbox', sandbox, '--cwd', cwd, '--state', state], env: { HOME } }
+    const first = await serve(settings)
+    const command = 'read -rp "Name? " name; touch "$name" ~/a; sleep 300 &'
+    await first.call('bash', { command, tty: true, persist: true })
+    await first.call('job_wait', { job_ids: [job_id], pattern: 'Name' })
+    first.child.kill('SIGKILL')
+    await first.exited
+
+    const second = await serve(settings)
+    await second.call('job_input', { job_id, text: 'Ada\n' })
+    expect(await second.text('job_wait', { job_ids: [job_id] })).toMatch(
+      /probably denied.*left 1 process \(sleep\) running as job bash-2/,
+    )
+    expect(await second.text('job_kill', { job_id: 'bash-2' })).toContain('[status: killed')
+    expect([processesIn(cwd), readdirSync(cwd), readdirSync(HOME)]).toEqual([[], ['Ada'], ['.xstate-jobs']])
+  })
+})
+
 test('a command too long for an argument runs', async () => {
   expect((await setUpJobs().run(`: ${'x'.repeat(200_000)}; echo whole`)).text).toBe('whole\n')
 })

@@ -12,7 +12,7 @@ export function outcomeIn(enclosure: Enclosure, outcome: JobOutcome, log: Output
   const output = endsOf(log)
   const failure = enclosure.failure(anyExitCode(outcome.data), output)
   if (failure) return unstarted(failure)
-  const denial = explainDenial(enclosure.policy, output, exitCodeOf(outcome) !== 0)
+  const denial = explainDenial(enclosure.policy, output, Boolean(exitCodeOf(outcome)))
   return denial ? { ...outcome, detail: `${outcome.detail}; ${denial}` } : outcome
 }
 

@@ -19,8 +19,12 @@ export function unstarted(error: unknown): JobOutcome {
 }
 
 /** For a command whose leftovers go on as that job. */
-export function outcomeWithHeir({ exitCode, names }: Leftovers, id: JobId): JobOutcome {
-  const detail = `exit code: ${exitCode}; left ${counted(names)} running as job ${id}`
+export function outcomeWithHeir(
+  { exitCode, names }: Leftovers,
+  id: JobId,
+  exit = `exit code: ${exitCode}`,
+): JobOutcome {
+  const detail = `${exit}; left ${counted(names)} running as job ${id}`
   return { status: 'completed', detail, data: { exitCode, leftoverJobId: id } }
 }
 

@@ -74,7 +74,11 @@ export function followKeeper(folder: string, ticket: Ticket): JobHooks & { persi
     try {
       return {
         ...outcome,
-        ...outcomeWithHeir(leftovers, startSuccessor(heirOf(files.leftovers, ticket, leftovers))),
+        ...outcomeWithHeir(
+          leftovers,
+          startSuccessor(heirOf(files.leftovers, ticket, leftovers)),
+          outcome.detail,
+        ),
       }
     } catch {
       return void cancel('no job could be made of what it left running')

@@ -57,13 +57,15 @@ export function runCommand(
     },
   })
 
+  const explained = (outcome: JobOutcome) => (enclosure ? outcomeIn(enclosure, outcome, log) : outcome)
+
   const handOver = (leftovers: Leftovers): boolean => {
     const nextLog = createSpillingLog(options, host)
     const done = ended
       .then(() => tree.ended)
-      .then((ending) => outcomeOfLeftovers(ending, stopReason), unstarted)
+      .then((ending) => explained(outcomeOfLeftovers(ending, stopReason)), unstarted)
     try {
-      endEarly(adopt(leftovers, workOn(nextLog, done)))
+      endEarly(explained(adopt(leftovers, workOn(nextLog, done))))
     } catch {
       // The command's ending will say that they were stopped.
       return false
@@ -89,7 +91,7 @@ export function runCommand(
   })
   const ended = tree.ended
     .then((ending) => outcomeOf(ending, stopReason, interrupted !== undefined), unstarted)
-    .then((outcome) => (enclosure ? outcomeIn(enclosure, outcome, log) : outcome))
+    .then(explained)
     .finally(keepDescendants ? undefined : enclosure?.close)
   const done = Promise.race([ended, new Promise<JobOutcome>((resolve) => (endEarly = resolve))])
   const write = ({ text, close }: Typed) => void (close ? tree.stdin?.end(text) : tree.stdin?.write(text))
