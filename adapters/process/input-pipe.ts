@@ -1,6 +1,7 @@
 import { closeSync, constants, openSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { Writable } from 'node:stream'
+import { messageOf } from '../text/wording.js'
 import type { Holder } from './holder.js'
 
 /**
@@ -8,6 +9,9 @@ import type { Holder } from './holder.js'
  * /dev/stdin, and opening a named pipe after its end would block for ever. Node can make no other kind.
  */
 export const makeInputPipe = 'exec < <(:); wait $! 2>/dev/null; echo >&3; '
+
+/** The gate stayed shut, and nothing was run. */
+export class NoInputPipe extends Error {}
 
 /**
  * The host's end of that pipe, which it opens at `path`. Then it opens the gate. `hold` keeps a copy of the end, so
@@ -39,7 +43,7 @@ export function inputPipe(gate: Socket, path: string, hold: (fd: number) => Hold
           gate.destroy()
           // A shell that was stopped at the gate has taken its pipe with it.
           const isGone = /^(ENOENT|ESRCH)$/.test((error as NodeJS.ErrnoException).code ?? '')
-          ready(isGone ? undefined : (error as Error))
+          ready(isGone ? undefined : new NoInputPipe(`could not open its stdin: ${messageOf(error)}`))
         }
       })
     },

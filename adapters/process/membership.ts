@@ -1,6 +1,9 @@
 import type { ProcessEntry, Scan } from './process-entry.js'
 
-export type Member = Pick<ProcessEntry, 'pid' | 'name' | 'parent' | 'group' | 'identity'>
+export type Member = Pick<
+  ProcessEntry,
+  'pid' | 'name' | 'parent' | 'group' | 'identity' | 'isInteractiveShell'
+>
 
 /**
  * Decides which processes are one job's: those with its tag, those in its session, and their descendants. Each of

@@ -8,6 +8,8 @@ export interface ProcessEntry {
   identity: string
   /** The tag of the job that it belongs to, if it carries one. */
   tag: number | undefined
+  /** Such a shell ignores SIGTERM, and leaves at SIGHUP. Only /proc shows it. */
+  isInteractiveShell?: boolean
 }
 
 /** The live processes, or undefined if they cannot be listed. */

@@ -1,9 +1,13 @@
 import { closeSync, openSync, readdirSync, readlinkSync, readSync } from 'node:fs'
+import { constants } from 'node:os'
 import { attempt } from '../flow/attempt.js'
 import type { ProcessEntry, Scan } from './process-entry.js'
 import { askPs } from './ps.js'
 
 const shortestPollMs = 10
+const shells = /^(?:ba|da|z|k|fi|a)?sh$/
+/** In the mask of ignored signals. A shell sets it in order to hand its terminal to its commands. */
+const ignoresTtou = 1 << (constants.signals.SIGTTOU - 1)
 const statBuffer = Buffer.allocUnsafe(2048)
 
 /** Reads /proc. A scan costs about 20 µs for each process on the machine, so all jobs share each one. */
@@ -100,18 +104,20 @@ function readEntry(root: string, pid: string): ProcessEntry | undefined {
   if (!stat) return undefined
   // The name is field 2 of proc_pid_stat(5), and may hold spaces and parentheses itself.
   const nameEnd = stat.lastIndexOf(')')
-  const fields = stat.slice(nameEnd + 2).split(' ', 23)
+  const fields = stat.slice(nameEnd + 2).split(' ', 31)
   const field = (number: number): string => fields[number - 3] ?? ''
   // A zombie's other threads may still be running, and holding its ports.
   if (/[ZX]/.test(field(3)) && Number(field(20)) <= 1) return undefined
+  const name = stat.slice(stat.indexOf('(') + 1, nameEnd)
   return {
     pid: Number(pid),
-    name: stat.slice(stat.indexOf('(') + 1, nameEnd),
+    name,
     parent: Number(field(4)),
     group: Number(field(5)),
     session: Number(field(6)),
     identity: `${pid}@${field(22)}`,
     // The soft limit on resident memory, in bytes. A tag has 19 digits there, and no limit at all has 20.
     tag: field(25).length === 19 ? Number(BigInt(field(25)) / 1024n) : undefined,
+    isInteractiveShell: shells.test(name) && (Number(field(33)) & ignoresTtou) !== 0,
   }
 }

@@ -2,6 +2,7 @@ import type { Writable } from 'node:stream'
 import type { ResultPromise } from 'execa'
 import { within } from '../flow/within.js'
 import type { Holder } from './holder.js'
+import { NoInputPipe } from './input-pipe.js'
 import { interruptGroups, interruptTerminal } from './interrupt.js'
 import { leftoversEnd, leftoversOf, type Leftovers } from './leftovers.js'
 import { groupExists, Membership } from './membership.js'
@@ -93,7 +94,7 @@ export function followTree(table: ProcessTable, started: Started, options: Endin
     const released = closed.then(holder.release)
     if (finished.every(Boolean)) await released
     else holder.unref()
-    if (stdin?.errored && !child.stdin && !terminal) throw stdin.errored
+    if (stdin?.errored instanceof NoInputPipe) throw stdin.errored
     return { ...report, exitCode: child.exitCode ?? undefined, signal: child.signalCode ?? undefined }
   }
   const hasProcess = (pid: number) => membership.find(table.now()).some((member) => member.pid === pid)

@@ -60,17 +60,18 @@ let bash: string | undefined
 export function spawnBash(options: BashOptions, tag: number | undefined, streams: Streams): Bash {
   const { script, args = [], cwd, env, wrap } = options
   const { input, outputFd, errorFd } = streams
-  const onTerminal = typeof input === 'number'
+  // Where there is no tag, only its group shows what is the job's, so the command must stay in that.
+  const leads = typeof input === 'number' && tag !== undefined
   bash ??= findBash()
   const long = Buffer.byteLength(script) > longestArgumentBytes
   const setTag = tag === undefined ? '' : `ulimit -S -m ${tag} 2>/dev/null; `
   const atGate = `${setTag}${input === 'pipe' ? makeInputPipe : ''}TMOUT= read -ru 3 _`
-  const prelude = `${atGate} && ${onTerminal ? leadTerminal : 'exec "$@" 3<&-'}`
+  const prelude = `${atGate} && ${leads ? leadTerminal : 'exec "$@" 3<&-'}`
   // Without --norc, bash takes a socket on stdin for a remote login and reads ~/.bashrc.
-  const first = ['--norc', onTerminal ? '-pmc' : '-pc', prelude, 'bash']
+  const first = ['--norc', leads ? '-pmc' : '-pc', prelude, 'bash']
   const second = [bash, '--norc', '-c', '--', long ? scriptFromDescriptor : script, 'bash', ...args]
   const rest = long ? [Buffer.from(script)] : []
-  const stdin = onTerminal ? input : input === 'socket' ? 'pipe' : 'ignore'
+  const stdin = typeof input === 'number' ? input : input === 'socket' ? 'pipe' : 'ignore'
   const stdio = [stdin, outputFd, errorFd, 'pipe', ...rest] as const
   const plain: Command = { shell: bash, argv: second, cwd, env, descriptors: [] }
   const { shell, argv, descriptors, ...place } = wrap?.(plain, stdio.length) ?? plain

@@ -1,3 +1,4 @@
+import { attempt } from '../flow/attempt.js'
 import { within } from '../flow/within.js'
 import { groupExists, type Member, type Membership } from './membership.js'
 import type { ProcessTable } from './process-table.js'
@@ -53,6 +54,11 @@ export async function sweep(
   let asked = new Set<string>()
   if (graceMs > 0) {
     await pursue(graceMs, async (targets) => {
+      // Only now, since a shell passes the signal on to its commands, whose clean-up it would cut short.
+      const others = targets.filter((target) => target.pid !== leader && !isLauncher(target))
+      if (asked.size > 0 && others.length > 0 && others.every((other) => other.isInteractiveShell)) {
+        for (const { pid } of others) attempt(() => process.kill(pid, 'SIGHUP'))
+      }
       // Newcomers are left alone while an earlier process lives, because they may be its clean-up.
       if (targets.some((target) => asked.has(target.identity) && !isLauncher(target))) return
       asked = await signalAsOne(table, membership, targets, 'SIGTERM')

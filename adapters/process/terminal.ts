@@ -23,7 +23,7 @@ export const longestLineBytes = process.platform === 'linux' ? 4095 : 1023
 
 // Descriptors 0 and 4 are the terminal's master side, 1 is the job's pipe and 3 brings the keys. Reading the master
 // fails once it is empty and the last process has closed the other side.
-const relay = `trap '' HUP INT TERM; cat <&3 >&4 & cat; kill -s KILL $!; wait`
+const relay = `trap '' HUP INT TERM; trap : USR1; cat <&3 >&4 & cat; kill -s USR1 0; wait`
 
 /**
  * Opens a pseudo-terminal whose output goes down a pipe, as any job's does. A small `sh` holds the master side, and

@@ -81,6 +81,40 @@ async function shortJob() {
   printRow('true', `${ms(ours)}; raw spawn ${ms(baseline)}; ${ratio.toFixed(2)}×`, '2.5×', ratio <= 2.5)
 }
 
+async function shortTerminalJob() {
+  const { ours, baseline } = await alternate(200, {
+    baseline: () => elapsedMs(() => settled(start('true'))),
+    ours: () => elapsedMs(() => settled(start('true', { tty: true }))),
+  })
+  const ratio = ours / baseline
+  printRow(
+    'true on a terminal',
+    `${ms(ours)}; plain job ${ms(baseline)}; ${ratio.toFixed(2)}×`,
+    '2×',
+    ratio <= 2,
+  )
+}
+
+async function terminalFlood() {
+  // Long lines, since a terminal's cost is mostly per line.
+  const command = `yes ${'x'.repeat(999)} | head -c 1073741824`
+  const pipeMs = await elapsedMs(() => settled(start(command)))
+  const before = await rssMiB()
+  let peak = before
+  const sampler = setInterval(() => (peak = Math.max(peak, process.memoryUsage.rss() / 2 ** 20)), 20)
+  const id = start(command, { tty: true })
+  const tookMs = await elapsedMs(() => jobs.wait(id, 600_000))
+  clearInterval(sampler)
+  const { size } = jobs.peek(id, undefined, { tailLines: 1 })
+  if (size < 2 ** 30) throw new Error(`only ${size} bytes came through the terminal`)
+  const growth = peak - before
+  printRow('1 GiB through a terminal: host memory', `+${growth.toFixed(1)} MiB`, '+30 MiB', growth <= 30)
+  printRow(
+    '1 GiB through a terminal: time',
+    `${ms(tookMs)}; plain job ${ms(pipeMs)}; ${(tookMs / pipeMs).toFixed(1)}×`,
+  )
+}
+
 async function cancel(name, command, graceMs, signal, targetMs) {
   const { ours, baseline } = await alternate(15, {
     async baseline() {
@@ -100,8 +134,10 @@ async function cancel(name, command, graceMs, signal, targetMs) {
 printHeader('Shell jobs')
 await settled(start('true'))
 await flood()
+await terminalFlood()
 await liveJobs()
 await shortJob()
+await shortTerminalJob()
 await cancel('cancel to settled', 'sleep 300 & echo ready; wait', 3000, 'SIGTERM', 50)
 await cancel(
   'the same, TERM ignored, 300 ms grace',

@@ -101,7 +101,7 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         Object.keys(withheld).filter((name) => !Object.hasOwn(given, name)),
       )
       if (run_in_background || persist || (stdin && !tty)) return startInBackground(context, job, notes)
-      if (tty) return runOnTerminal(context, job, signal, notes)
+      if (tty) return runOnTerminal(context, job, signal, { raw, notes })
       return runInForeground(context, job, signal, { promoteAfterMs: context.foregroundMs, raw, notes })
     },
   })

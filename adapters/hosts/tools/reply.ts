@@ -44,14 +44,14 @@ export function awaitReply(context: ToolContext, id: string, awaited: Awaited, s
 export async function answerWithReply(
   context: ToolContext,
   id: string,
-  notes: Notes,
+  { raw, ...notes }: Notes & { raw?: boolean | undefined },
   signal: AbortSignal,
 ): Promise<OutputAnswer> {
   const source = sourceOf(context, id)
-  const screen = isFullScreen(source) ? await screenOf(source) : undefined
+  const screen = !raw && isFullScreen(source) ? await screenOf(source) : undefined
   signal.throwIfAborted()
   if (screen) context.jobs.read(id, context.owner, { maxBytes: 1 })
-  return answerWithOutput(source, { screen }, notes)
+  return answerWithOutput(source, { screen, raw }, notes)
 }
 
 async function untilLine(

@@ -43,7 +43,7 @@ export async function runOnTerminal(
   context: ToolContext,
   job: JobStart,
   signal: AbortSignal,
-  notes: string[],
+  { raw, notes = [] }: Omit<InPlace, 'promoteAfterMs'>,
 ): Promise<RunAnswer> {
   const { jobId } = startInBackground(context, job)
   try {
@@ -54,7 +54,7 @@ export async function runOnTerminal(
         ? 'at what looks like a prompt; job_input types into it'
         : 'still running; you will be told when it finishes'
     const before = result === 'finished' ? [] : [`${started(job, jobId)} (${how})`]
-    const { text, output } = await answerWithReply(context, jobId, { before, after: notes }, signal)
+    const { text, output } = await answerWithReply(context, jobId, { before, after: notes, raw }, signal)
     return { jobId, output, text }
   } catch (error) {
     // The model will never learn the id.

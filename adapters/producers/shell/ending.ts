@@ -18,14 +18,15 @@ export function unstarted(error: unknown): JobOutcome {
   return { status: 'failed', detail: `could not start: ${messageOf(error)}` }
 }
 
-/** For a command whose leftovers go on as that job. */
-export function outcomeWithHeir(
-  { exitCode, names }: Leftovers,
-  id: JobId,
-  exit = `exit code: ${exitCode}`,
-): JobOutcome {
-  const detail = `${exit}; left ${counted(names)} running as job ${id}`
-  return { status: 'completed', detail, data: { exitCode, leftoverJobId: id } }
+export function exitedWith(exitCode: number): JobOutcome {
+  return { status: 'completed', detail: `exit code: ${exitCode}`, data: { exitCode } }
+}
+
+/** For a command whose leftovers go on as that job. Its id follows the exit code, where no cut of the detail reaches. */
+export function withHeir(outcome: JobOutcome, { exitCode, names }: Leftovers, id: JobId): JobOutcome {
+  const [exit, ...rest] = outcome.detail!.split('; ')
+  const detail = [exit, `left ${counted(names)} running as job ${id}`, ...rest].join('; ')
+  return { ...outcome, detail, data: { exitCode, leftoverJobId: id } }
 }
 
 /** Their parent has gone, and only a parent learns an exit code. */

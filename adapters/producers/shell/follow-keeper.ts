@@ -7,7 +7,7 @@ import { KeeperLine } from '../../process/keeper.js'
 import { keeperHasProcess, leftoversHaveProcess } from '../../process/kept-process.js'
 import type { Leftovers } from '../../process/leftovers.js'
 import { leftoversLabel } from './command-text.js'
-import { outcomeWithHeir, stoppedLeftovers } from './ending.js'
+import { stoppedLeftovers, withHeir } from './ending.js'
 import { readEnding } from './keeper-ending.js'
 import { answerCallForRoom, filesOf } from './keeper-files.js'
 import { KeptInput } from './keeper-input.js'
@@ -72,14 +72,7 @@ export function followKeeper(folder: string, ticket: Ticket): JobHooks & { persi
     if (wasStopped) return { ...outcome, detail: `${outcome.detail}; ${stoppedLeftovers(leftovers.names)}` }
     if (!startSuccessor) return undefined
     try {
-      return {
-        ...outcome,
-        ...outcomeWithHeir(
-          leftovers,
-          startSuccessor(heirOf(files.leftovers, ticket, leftovers)),
-          outcome.detail,
-        ),
-      }
+      return withHeir(outcome, leftovers, startSuccessor(heirOf(files.leftovers, ticket, leftovers)))
     } catch {
       return void cancel('no job could be made of what it left running')
     }

@@ -6,6 +6,7 @@ import { isDiskFull } from '../../disk/old-logs.js'
 import { flush, Mirror } from '../../disk/output-mirror.js'
 import { isReachable, keptProcesses, onMessage, takeOrders } from '../../process/keeper.js'
 import type { Leftovers } from '../../process/leftovers.js'
+import { exitedWith } from './ending.js'
 import { reserveEnding, writeEnding } from './keeper-ending.js'
 import { callForRoom, filesOf } from './keeper-files.js'
 import { passInputTo } from './keeper-input.js'
@@ -29,8 +30,7 @@ const command = runCommand(keptProcesses(), options, env, (leftovers, work) => {
   reserveEnding(files.leftovers)
   for (const name of ['input', 'pipe'] as const) linkSync(files[name], next[name])
   heir = { leftovers, work }
-  const { exitCode } = leftovers
-  return { status: 'completed', detail: `exit code: ${exitCode}`, data: { exitCode } }
+  return exitedWith(leftovers.exitCode)
 })
 const { terminalPath } = command
 if (terminalPath) attempt(() => writeFileSync(files.terminal, terminalPath, { mode: 0o600 }))

@@ -2,7 +2,7 @@
 import type { JobHooks, JobId, Successor } from '../../../actors/index.js'
 import type { ProcessHost } from '../../process/process-host.js'
 import { leftoversLabel } from './command-text.js'
-import { outcomeWithHeir } from './ending.js'
+import { exitedWith, withHeir } from './ending.js'
 import { admitInput, freshInput } from './input.js'
 import { runCommand, type RunOptions } from './run-command.js'
 
@@ -13,7 +13,7 @@ export function runLocal(host: ProcessHost, options: RunOptions, env: NodeJS.Pro
   const { work, stdin, terminalPath, send } = runCommand(host, options, env, (leftovers, rest) => {
     const elapsedMs = Math.floor(performance.now() - startedAt)
     const id = startSuccessor({ label: leftoversLabel, timeoutMs, elapsedMs, run: () => rest })
-    return outcomeWithHeir(leftovers, id)
+    return withHeir(exitedWith(leftovers.exitCode), leftovers, id)
   })
   const hooks: JobHooks = {
     ...work,

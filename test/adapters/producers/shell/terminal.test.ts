@@ -2,6 +2,8 @@ import { existsSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
+import { ProcessHost } from '../../../../adapters/process/process-host.js'
+import { shellJobOn } from '../../../../adapters/producers/shell/shell-job.js'
 import {
   allPids,
   statOf,
@@ -95,6 +97,13 @@ test('Ctrl-C gets past more unread input than the terminal holds, and what is ty
   jobs.input(id, '\u0003')
   jobs.input(id, 'later\n')
   expect((await settled(id)).text).toBe('ready\ngot later\n')
+})
+
+test('without /proc a command has its terminal too, and nothing outlives it', async () => {
+  const host = new ProcessHost({ procRoot: '/nonexistent' })
+  const { run, left } = setUpShell({ declare: (options) => shellJobOn(host, options) })
+  const { text } = await run(`trap '' HUP; sleep 300 & echo hi >/dev/tty`, { tty })
+  expect([text, left()]).toEqual(['hi\n', []])
 })
 
 test('Ctrl-Z does not leave a command suspended with nobody to resume it', async () => {
