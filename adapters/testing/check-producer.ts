@@ -1,99 +1,92 @@
+import type * as FastCheck from 'fast-check'
 import { loadPeer } from '../package/peers.js'
+import { checkCancelEffect } from './cancel-effect.js'
+import { coverageOf, type ProducerCoverage } from './coverage.js'
+import type { Experience } from './experience.js'
 import { checkOptions, type ProducerCheck } from './options.js'
-import { rules, type Violation } from './rules.js'
-import { fixedSchedules, inWords, schedules, simplifications, type Schedule } from './schedule.js'
-import { Trial, type Experience } from './trial.js'
+import { rules } from './rules.js'
+import { fixedSchedules, inputSchedules, inWords, plain, restartSchedules, schedules } from './schedule.js'
+import { Search } from './search.js'
+import { withTracing } from './tracing/tracer.js'
 
-/** A producer that never settles costs `settleWithinMs` for each attempt, so shrinking needs a bound. */
-const shrinkForMs = 5000
+/** Work may succeed for few of its inputs, so this many more are tried before it is said never to. */
+const moreInputs = 100
 
 /**
- * Takes a producer through generated schedules of cancels, reads, pauses and owner disposal. If it breaks the
- * contract, this rejects with the rule, the shrunk schedule and the seed. It needs no test runner.
+ * Takes a producer through generated schedules of cancels, reads, input, restarts and owner disposal, and watches what
+ * its work opens. If it breaks the contract, this rejects with the rule, the shrunk schedule and the seed. It needs no
+ * test runner.
  */
-export async function checkProducer<Input = undefined>(check: ProducerCheck<Input>): Promise<void> {
+export async function checkProducer<Input = undefined>(
+  check: ProducerCheck<Input>,
+): Promise<ProducerCoverage> {
   checkOptions(check as ProducerCheck<unknown>)
   const fc = await loadPeer('checkProducer', '--save-dev fast-check', () => import('fast-check'))
-  const { seed = Math.floor(Math.random() * 2 ** 31), numRuns = 30 } = check
-  // Another seed than the input's, or the two would be drawn from the same numbers.
-  const plan = [...fixedSchedules, ...fc.sample(schedules(fc), { seed: ~seed, numRuns })]
-  const search = new Search(check)
+  const { seed = Math.floor(Math.random() * 2 ** 31) } = check
+  const search = new Search(check, fc)
+  const whyNoCancelEffect = await withTracing(() => examine(search, fc, seed).finally(() => search.cleanUp()))
 
-  // The first failure's schedule is shrunk on the spot. fast-check then shrinks the input under it.
-  const property = fc.asyncProperty(check.input ?? fc.constant(undefined as Input), async (input) => {
-    if (search.failure) return !(await search.fails(search.failure.schedule, input))
-    if (await search.fails(plan.shift()!, input)) await search.shrinkSchedule()
-    return !search.failure
-  })
-  const { errorInstance } = await fc.check(property, { seed, numRuns: plan.length })
-  if (check.input) await search.shrinkSchedule()
+  if (search.failure) throw reportOf(search, seed)
+  if (check.expectedOutput !== undefined) checkOutputWasSeen(search.experience)
+  return coverageOf(check, search.experience, seed, whyNoCancelEffect)
+}
 
-  if (search.mistake) throw search.mistake.error
-  if (!search.failure) {
-    if (errorInstance) throw errorInstance
-    return checkOutputWasSeen(search.experience)
+/** Gives the reason why the effect of a cancel was not checked, if it was not. */
+async function examine<Input>(search: Search<Input>, fc: typeof FastCheck, seed: number) {
+  const { check, experience } = search
+  // Each draw has a seed of its own, or they would be made from the same numbers.
+  await search.explore(fixedSchedules, seed)
+  if (!check.expectsFailure) await checkSuccess(search, seed + 4)
+  let why: string | undefined = 'ignoresCancel is set'
+  if (!check.ignoresCancel && !search.failure) why = await checkCancelEffect(search)
+  if (experience.takesInput) await search.explore(inputSchedules, seed + 1)
+  if (experience.persists && experience.storeLasts) await search.explore(restartSchedules, seed + 2)
+  await search.explore(fc.sample(schedules(fc), { seed: ~seed, numRuns: check.numRuns ?? 30 }), seed + 3)
+  await search.lookBack()
+  return why
+}
+
+async function checkSuccess<Input>(search: Search<Input>, seed: number): Promise<void> {
+  const { runs, durationMs } = search.experience
+  const isSettled = () => search.failure || runs.some((run) => run.leftAlone && run.status === 'completed')
+  if (durationMs === Infinity) return
+  for (let more = 0; search.check.input && more < moreInputs && !isSettled(); more++) {
+    await search.explore([plain('end')], seed + more)
   }
-  const { rule, observed, cause, input, schedule } = search.failure
+  const failed = runs.find((run) => run.leftAlone) ?? runs.find((run) => run.status === undefined)
+  if (isSettled() || !failed) return
+  const how = failed.status ? `It failed: ${failed.detail ?? 'no detail'}` : failed.detail
+  search.failure = {
+    rule: 'succeeds',
+    observed: `no run completed. ${how}\nIf that is as it should be, set expectsFailure.`,
+    input: failed.input,
+    schedule: failed.status ? plain('end') : plain(),
+  }
+}
+
+function reportOf<Input>({ check, fc, failure, stoppedBecause }: Search<Input>, seed: number): Error {
+  const { rule, observed, cause, input, schedule } = failure!
   const report = [
     `The producer broke a rule: ${rules[rule]}.`,
     `Observed: ${observed}`,
     ...(check.input ? [`Input: ${fc.stringify(input)}`] : []),
     'Schedule:',
     ...inWords(schedule),
-    ...(search.stoppedBecause ? [`Shrinking stopped early: ${search.stoppedBecause}.`] : []),
+    ...(stoppedBecause ? [`Shrinking stopped early: ${stoppedBecause}.`] : []),
     `Replay it with seed: ${seed}`,
   ]
-  throw new Error(report.join('\n'), cause === undefined ? {} : { cause })
+  return new Error(report.join('\n'), cause === undefined ? {} : { cause })
 }
 
 /** Such work breaks no rule, but a pass would vouch for code that never ran. */
-function checkOutputWasSeen({ gaveAllOutput, gaveSomeOutput, failedShort }: Experience): void {
-  if (gaveAllOutput) return
-  if (failedShort !== undefined) {
-    throw new Error(`No run gave all of expectedOutput.\nLeft alone, the work failed: ${failedShort}`)
+function checkOutputWasSeen<Input>({ runs, gaveAllOutput }: Experience<Input>): void {
+  if (gaveAllOutput || runs.every(({ status }) => status === undefined)) return
+  const failed = runs.find((run) => run.leftAlone)
+  if (failed) {
+    throw new Error(
+      `No run gave all of expectedOutput.\nLeft alone, the work failed: ${failed.detail ?? 'no detail'}`,
+    )
   }
-  if (gaveSomeOutput !== false) return
+  if (runs.some(({ output }) => output !== '')) return
   throw new Error('No run gave any of expectedOutput.\nIf the work is slow, raise settleWithinMs.')
-}
-
-/** Runs trials, and keeps the simplest failure so far. */
-class Search<Input> {
-  failure: (Violation & { input: Input; schedule: Schedule }) | undefined
-  /** What `create`, `isReleased` or `expectedOutput` threw: a fault of the test, not of the producer. */
-  mistake: { error: unknown } | undefined
-  stoppedBecause: string | undefined
-  readonly experience: Experience = { shrinking: false }
-  #shrinkUntil = Infinity
-
-  constructor(readonly check: ProducerCheck<Input>) {}
-
-  async fails(schedule: Schedule, input: Input): Promise<boolean> {
-    if (performance.now() > this.#shrinkUntil) this.stoppedBecause ??= 'it ran out of time'
-    if (this.mistake || this.stoppedBecause) return false
-    const trial = new Trial(this.check, input, this.experience)
-    const violation = await trial.play(schedule).catch((error: unknown) => void (this.mistake = { error }))
-    if (!trial.judgesLeaks && this.failure?.rule.startsWith('released')) {
-      this.stoppedBecause = 'isReleased() stays false after the leak; reset what it counts in create()'
-    }
-    // Shrinking stays with the rule that was broken first, or it would wander off to that failure's side effects.
-    if (!violation || (this.failure && violation.rule !== this.failure.rule)) return false
-    if (!this.failure) this.#shrinkUntil = performance.now() + shrinkForMs
-    this.failure = { ...violation, input, schedule: { ...schedule, steps: trial.played } }
-    this.experience.shrinking = true
-    return true
-  }
-
-  /** Ends at a schedule from which no one step can be taken away. */
-  async shrinkSchedule(): Promise<void> {
-    if (!this.failure) return
-    const tried = new Set<string>()
-    for (;;) {
-      const { schedule, input } = this.failure
-      tried.add(JSON.stringify(schedule))
-      const next = simplifications(schedule).find((simpler) => !tried.has(JSON.stringify(simpler)))
-      if (!next) return
-      tried.add(JSON.stringify(next))
-      await this.fails(next, input)
-    }
-  }
 }

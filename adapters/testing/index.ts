@@ -1,5 +1,6 @@
 export { checkProducer } from './check-producer.js'
 export { createFakeJob, type FakeJob, type FakeJobOptions } from './fake-job.js'
-export type { ProducerCheck } from './options.js'
+export type { ProducerCoverage } from './coverage.js'
+export type { OpenResource, ProducerCheck } from './options.js'
 export { createJobDoneEvent, createJobResult, type FakeEnding } from './results.js'
 export { createVirtualClock, type VirtualClock } from './virtual-clock.js'

@@ -8,7 +8,7 @@ export class OutputReader {
   #offset = 0
   readonly #decoder = new TextDecoder('utf-8', { ignoreBOM: true })
 
-  constructor(readonly hooks: JobHooks) {}
+  constructor(readonly hooks: Pick<JobHooks, 'log' | 'readOutput'>) {}
 
   get streams(): boolean {
     return this.hooks.log !== undefined || this.hooks.readOutput !== undefined

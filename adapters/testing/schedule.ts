@@ -6,11 +6,17 @@ const steps = {
   tick: 'let pending promises run',
   pause: 'pause for 5 ms',
   longPause: 'pause for 30 ms',
+  firstWait: 'pause until it waits for a timer, a request, a socket, a worker or a process',
+  longestWait: 'pause until its longest wait has begun',
   halfway: 'pause until it is halfway',
   nearEnd: 'pause until it is about to end',
   end: 'wait for it to end',
   cancelAtEnd: 'cancel it in the very tick in which it ends',
   dispose: 'dispose of its owner',
+  input: 'send it input',
+  closeInput: 'close its input',
+  restart: 'restart the host, which detaches it and re-attaches it',
+  lateRestart: 'shut the host down, and start it again once the work has had time to end',
 } as const
 
 export type Step = keyof typeof steps
@@ -31,6 +37,7 @@ export const fixedSchedules: Schedule[] = [
   plain('tick', 'cancel'),
   // Before the pauses, which on a busy machine may outlast the work, and would then take the blame for this.
   plain('end', 'cancel'),
+  plain('firstWait', 'cancel'),
   plain('halfway', 'cancel'),
   plain('nearEnd', 'cancel'),
   plain('cancel', 'cancel'),
@@ -42,14 +49,44 @@ export const fixedSchedules: Schedule[] = [
   plain('halfway', 'read', 'end'),
 ]
 
+/** For work that has an `input` hook. The registry passes input on until the job has ended, also while it stops. */
+export const inputSchedules: Schedule[] = [
+  plain('input', 'end'),
+  plain('closeInput', 'end'),
+  plain('input', 'cancel'),
+  plain('cancel', 'input'),
+  plain('closeInput', 'input', 'end'),
+  plain('closeInput', 'closeInput', 'end'),
+  plain('halfway', 'input', 'closeInput', 'end'),
+  plain('halfway', 'cancel', 'tick', 'input'),
+  plain('nearEnd', 'input', 'end'),
+]
+
+/** For work that has a `persistence` hook. Restarts are slow, so no generated schedule has one. */
+export const restartSchedules: Schedule[] = [
+  plain('restart', 'end'),
+  plain('restart', 'cancel'),
+  plain('halfway', 'restart', 'end'),
+  plain('restart', 'halfway', 'restart', 'end'),
+  plain('lateRestart', 'end'),
+]
+
+export const isRestart = (step: Step): boolean => step === 'restart' || step === 'lateRestart'
+export const isInput = (step: Step): boolean => step === 'input' || step === 'closeInput'
+
 export function schedules(fc: typeof FastCheck): FastCheck.Arbitrary<Schedule> {
+  const drawn = (Object.keys(steps) as Step[]).filter((step) => !isRestart(step) && step !== 'longestWait')
   return fc.record({
     disposeDuringRun: fc.nat(7).map((roll) => roll === 7),
-    steps: fc.array(fc.constantFrom(...(Object.keys(steps) as Step[])), { maxLength: 6 }),
+    steps: fc.array(fc.constantFrom(...drawn), { maxLength: 6 }),
   })
 }
 
-const plainer: Partial<Record<Step, Step[]>> = { dispose: ['cancel'], cancelAtEnd: ['cancel', 'end'] }
+const plainer: Partial<Record<Step, Step[]>> = {
+  dispose: ['cancel'],
+  cancelAtEnd: ['cancel', 'end'],
+  lateRestart: ['restart'],
+}
 
 /** Each schedule that has one step fewer, or one plainer step. */
 export function simplifications({ disposeDuringRun, steps: played }: Schedule): Schedule[] {
@@ -73,6 +110,6 @@ export function inWords({ disposeDuringRun, steps: played }: Schedule): string[]
   return [start, ...played.map((step) => steps[step])].map((words, index) => `  ${index + 1}. ${words}`)
 }
 
-function plain(...played: Step[]): Schedule {
+export function plain(...played: Step[]): Schedule {
   return { disposeDuringRun: false, steps: played }
 }

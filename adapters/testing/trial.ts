@@ -1,222 +1,147 @@
 import { setImmediate as nextTurn, setTimeout as pause } from 'node:timers/promises'
-import {
-  createJobRegistry,
-  type JobHooks,
-  type JobRegistry,
-  type JobStart,
-  type Owner,
-} from '../../actors/index.js'
-import { within } from '../flow/within.js'
+import type { Experience, Run } from './experience.js'
 import type { ProducerCheck } from './options.js'
-import { show, type Rule, type Violation } from './rules.js'
-import { fixedSchedules, type Schedule, type Step } from './schedule.js'
-import { WatchedWork, type Judge } from './watched-work.js'
+import { difference } from './output-reader.js'
+import { Player } from './player.js'
+import { Referee } from './referee.js'
+import { show } from './rules.js'
+import { isRestart, type Schedule } from './schedule.js'
+import { Subject } from './subject.js'
+import type { WatchedWork } from './watched-work.js'
 
-/** What one trial passes on to the next. */
-export interface Experience {
-  /** How long the work takes when left alone. `Infinity` if it does not end. */
-  durationMs?: number
-  /** A violation has been found, and may have left resources open for good. */
-  shrinking: boolean
-  /** Some run got through all of `expectedOutput`. */
-  gaveAllOutput?: boolean
-  /** Whether any run gave output to compare with `expectedOutput`. Undefined if no work ever ran. */
-  gaveSomeOutput?: boolean
-  /** The detail of a run that failed short of `expectedOutput`, with nobody having cancelled it. */
-  failedShort?: string
-}
-
-/** Work that does not end by itself is paced as if it took this long. */
-const endlessPaceMs = 50
-const mostWaitsForOutput = 10
-/** How long to listen after the end for a timer that the work forgot. Generated schedules are many, so brief. */
-const listenMs = { closely: 100, briefly: 10 }
+/** What is closed may set off more, such as a reconnection. */
+const closingRounds = 3
+const closingRoundMs = 30
 
 /** One job, taken through one schedule under a real registry. */
-export class Trial<Input> implements Judge {
-  /** It stops at the first violation, and includes the cancel that ends work which the schedule left running. */
-  readonly played: Step[] = []
-  readonly settleWithinMs: number
-  /** False if an earlier trial's leak still shows. */
-  judgesLeaks = true
-  readonly #jobs: JobRegistry
-  readonly #owner: Owner
-  #violation: Violation | undefined
-  #mistake: { error: unknown } | undefined
-  #work: WatchedWork | undefined
-  #startedAt = 0
+export class Trial<Input> {
+  readonly referee: Referee<Input>
+  readonly #subject: Subject<Input>
+  readonly #player: Player<Input>
+  readonly #expectedOutput: string | undefined
 
   constructor(
     readonly check: ProducerCheck<Input>,
+    readonly experience: Experience<Input>,
+    readonly schedule: Schedule,
     readonly input: Input,
-    readonly experience: Experience,
   ) {
-    this.settleWithinMs = check.settleWithinMs ?? 1000
-    this.#jobs = createJobRegistry({
-      store: check.openStore?.(),
-      onWarning: (message, cause) => this.#onWarning(message, cause),
+    const { expectedOutput } = check
+    this.#expectedOutput = typeof expectedOutput === 'function' ? expectedOutput(input) : expectedOutput
+    this.referee = new Referee(check, experience, () => {
+      const { id, host } = this.#subject
+      return id !== undefined && host.isLive(id)
     })
-    this.#owner = this.#jobs.createOwner('checkProducer')
-    this.#jobs.attachController('checkProducer')
+    this.#subject = new Subject(this.referee, schedule.steps.some(isRestart))
+    this.#player = new Player(this.#subject, input, Boolean(this.#expectedOutput))
+  }
+
+  /** It stops at the first violation, and includes the cancel that ends work which the schedule left running. */
+  get played(): Schedule {
+    return { ...this.schedule, steps: this.#player.played }
   }
 
   /** Rejects only with what the check's own functions throw. */
-  async play(schedule: Schedule): Promise<Violation | undefined> {
+  async play(): Promise<Run<Input> | undefined> {
+    const { referee, experience } = this
+    const subject = this.#subject
     try {
-      const job = await this.check.create(this.input, { owner: this.#owner })
-      if (this.experience.shrinking) this.judgesLeaks = await this.isReleased()
-      const failure = this.#start(job, schedule.disposeDuringRun)
-      if (this.#work) await this.#follow(schedule, this.#work)
-      else if (failure && !(await this.isReleased())) {
-        const { threw } = failure
-        this.broke('releasedAfterThrow', `isReleased() was false after run() threw ${show(threw)}`, threw)
+      const job = await this.check.create(this.input, { owner: subject.host.owner })
+      if (experience.shrinking) referee.asksIsReleased = await referee.isReleased()
+      const failure = subject.start(job, this.schedule.disposeDuringRun)
+      if (!failure) return await this.#follow()
+      const detail = `run() threw ${show(failure.threw)}`
+      await referee.expectReleased('releasedAfterThrow', `after ${detail}`, failure.threw)
+      await referee.expectNoPile('releasedAfterThrow')
+      const nothing = {
+        status: undefined,
+        cancelled: false,
+        leftAlone: false,
+        tookMs: 0,
+        output: '',
+        waits: [],
       }
+      return { ...nothing, input: this.input, schedule: this.played, detail }
     } finally {
-      // The owner first: a registry with a store would leave its records, and persistent work running.
-      await this.#owner.dispose()
-      await this.#jobs.dispose()
-      this.#work?.hooks.log?.release()
-    }
-    if (this.#mistake) throw this.#mistake.error
-    // A release that comes late must not land in the next trial.
-    if (this.#violation) await pause(listenMs.closely)
-    return this.#violation
-  }
-
-  async isReleased(): Promise<boolean> {
-    try {
-      return !this.judgesLeaks || !this.check.isReleased || (await this.check.isReleased())
-    } catch (error) {
-      this.#mistake ??= { error }
-      return true
+      await subject.host.close()
     }
   }
 
-  broke(rule: Rule, observed: string, cause?: unknown): void {
-    this.#violation ??= { rule, observed, cause }
+  /** For what comes well after the end. */
+  async lookBack(): Promise<void> {
+    const { referee } = this
+    if (referee.violation) return
+    this.#subject.work?.read()
+    await referee.expectNoLeaks('releasedAtDone', 'after done had settled')
   }
 
-  #start(job: JobStart, disposeDuringRun: boolean): { threw: unknown } | undefined {
-    let ran = false
-    const run: JobStart['run'] = (...given) => {
-      ran = true
-      this.#startedAt = performance.now()
-      const hooks = job.run(...given)
-      // Malformed hooks go to the registry as they are, which says what is wrong with them.
-      if (!areWellFormed(hooks)) return hooks
-      this.#work = new WatchedWork(hooks, this)
-      if (disposeDuringRun) void this.#owner.dispose()
-      return this.#work.standIn
+  async cleanUp(): Promise<void> {
+    const { ledger, violation } = this.referee
+    for (let round = 0; violation && round < closingRounds; round++) {
+      ledger.closeLeaks((one) => this.experience.leftovers.hasPiledUp(one) || this.#subject.isDetached(one))
+      await pause(closingRoundMs)
     }
-    try {
-      this.#jobs.start({ ...job, owner: this.#owner, ...(typeof job?.run === 'function' && { run }) })
-      return undefined
-    } catch (threw) {
-      if (!ran) this.broke('declaration', show(threw), threw)
-      return { threw }
-    }
+    this.#subject.work?.hooks.log?.release()
   }
 
-  async #follow(schedule: Schedule, work: WatchedWork): Promise<void> {
-    for (const step of schedule.steps) {
-      if (this.#violation) break
-      this.played.push(step)
-      // Steps that do not wait stay in one tick, as they would for a caller.
-      const waiting = this.#take(step, work)
+  async #follow(): Promise<Run<Input> | undefined> {
+    const { referee } = this
+    const subject = this.#subject
+    for (const step of this.schedule.steps) {
+      if (referee.violation || !subject.work) break
+      const waiting = this.#player.take(step, subject.work)
       if (waiting) await waiting
     }
+    const { work } = subject
+    if (!work) return undefined
     if (!work.outcome && !work.cancelled) {
-      if (!this.#violation) this.played.push('cancel')
+      if (!referee.violation) this.#player.played.push('cancel')
       work.cancel('cancelled by the schedule')
     }
     await work.endedOrLate()
 
     // The registry's verdict on the outcome comes within this turn.
     await nextTurn()
-    if (this.#violation) return
-    const closely = this.experience.shrinking || fixedSchedules.includes(schedule)
-    if (work.reader.streams) await pause(closely ? listenMs.closely : listenMs.briefly)
-    work.read()
-    const expected = this.#expectedOutput
+    subject.expectOneStart()
+    await this.lookBack()
+    if (referee.violation || !work.outcome) return undefined
+    await referee.expectNoPile('releasedAtDone')
+    const run = this.#runOf(work)
+    if (subject.restarted && !run.cancelled) this.#expectUsualEnding(run)
+    if (!this.#player.improvised) this.#compareOutput(work, run)
+    return run
+  }
+
+  #runOf(work: WatchedWork): Run<Input> {
+    const { cancelledAt = Infinity, cancelledInTime: cancelled, endedAt, outcome, output } = work
+    return {
+      input: this.input,
+      schedule: this.played,
+      status: outcome!.status,
+      detail: outcome!.detail,
+      cancelled,
+      actedOnCancel: work.actedOnCancel,
+      leftAlone: !cancelled && !this.#player.improvised && !this.#subject.willRestart,
+      tookMs: endedAt - this.#subject.startedAt,
+      output,
+      waits: this.referee.ledger.waitsAround(cancelledAt),
+    }
+  }
+
+  #expectUsualEnding({ status, detail = 'no detail' }: Run<Input>): void {
+    const { runs } = this.experience
+    if (status === 'completed' || runs.some((run) => run.leftAlone && run.status === status)) return
+    this.referee.broke('survivesRestart', `it ended ${status} (${detail}), as it does not without a restart`)
+  }
+
+  #compareOutput(work: WatchedWork, { status }: Run<Input>): void {
+    const { host, id, willRestart } = this.#subject
+    const expected =
+      this.#expectedOutput ?? (willRestart ? this.experience.usualOutput(this.input) : undefined)
     if (expected === undefined) return
-    this.experience.gaveSomeOutput ||= work.output !== ''
-    if (work.compareOutput(expected)) {
-      this.experience.gaveAllOutput = true
-    } else if (!work.cancelled) this.experience.failedShort ??= work.outcome?.detail ?? 'no detail'
+    const { text, whole } = willRestart ? host.outputOf(id!) : { text: work.output, whole: work.reader.whole }
+    const problem = difference(text, expected, status === 'completed' && whole)
+    if (problem) this.referee.broke('faithfulReads', problem)
+    this.experience.gaveAllOutput ||= status === 'completed' || text === expected
   }
-
-  #take(step: Step, work: WatchedWork): Promise<void> | void {
-    const { durationMs = Infinity } = this.experience
-    const paceMs = durationMs === Infinity ? endlessPaceMs : durationMs
-    switch (step) {
-      case 'cancel':
-        // The registry spares a finished job its cancel, but a caller who holds the hooks may not.
-        return work.cancel('cancelled by the schedule')
-      case 'dispose':
-        return void this.#owner.dispose()
-      case 'read':
-        return work.read()
-      case 'tick':
-        // Not a turn of the event loop: on a busy machine the work could end within one.
-        return new Promise((resolve) => process.nextTick(resolve))
-      case 'pause':
-        return pause(5)
-      case 'longPause':
-        return pause(30)
-      case 'halfway':
-        return within(paceMs / 2 - this.#ageMs, work.ended)
-      case 'nearEnd':
-        return within(paceMs - 2 - this.#ageMs, work.ended)
-      case 'cancelAtEnd':
-        if (work.outcome) return work.cancel('at the end')
-        work.cancelsAtEnd = true
-        return this.#awaitEnd(work)
-      case 'end':
-        return this.#awaitEnd(work)
-    }
-  }
-
-  /** The first wait measures the work. Later ones are cut short, or endless work would cost the full limit each. */
-  async #awaitEnd(work: WatchedWork): Promise<void> {
-    const { durationMs = this.settleWithinMs } = this.experience
-    const patienceMs = durationMs === Infinity ? endlessPaceMs : 3 * durationMs + 200
-    await within(Math.min(patienceMs, this.settleWithinMs) - this.#ageMs, work.ended)
-    if (work.cancelled || this.experience.durationMs !== undefined) return
-    this.experience.durationMs = work.outcome ? this.#ageMs : Infinity
-    if (this.#expectedOutput) await this.#awaitFirstOutput(work)
-  }
-
-  /** Slow work is given longer, once, or none of its output would ever be compared. */
-  async #awaitFirstOutput(work: WatchedWork): Promise<void> {
-    for (let waits = 1; waits < mostWaitsForOutput && !work.outcome; waits++) {
-      work.read()
-      if (work.output) return
-      await within(this.settleWithinMs, work.ended)
-    }
-  }
-
-  get #expectedOutput(): string | undefined {
-    const { expectedOutput } = this.check
-    return typeof expectedOutput === 'function' ? expectedOutput(this.input) : expectedOutput
-  }
-
-  get #ageMs(): number {
-    return performance.now() - this.#startedAt
-  }
-
-  #onWarning(message: string, cause: unknown): void {
-    if (message.includes('malformed hooks')) this.broke('declaration', message, cause)
-    if (message.includes('done gave no outcome')) this.broke('validOutcome', message, cause)
-  }
-}
-
-function areWellFormed(hooks: JobHooks | undefined): boolean {
-  return (
-    typeof hooks?.cancel === 'function' &&
-    typeof hooks.done?.then === 'function' &&
-    [typeof hooks.readOutput, typeof hooks.input].every(
-      (type) => type === 'undefined' || type === 'function',
-    ) &&
-    (hooks.log === undefined || typeof hooks.log?.kept === 'function')
-  )
 }

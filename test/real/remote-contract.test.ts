@@ -21,5 +21,5 @@ test.for(Object.entries(producers))('%s keeps the contract', async ([, [command,
     expectedOutput,
     settleWithinMs: 3000,
   })
-  await expect(check).resolves.toBeUndefined()
+  await expect(check).resolves.toHaveProperty('runs')
 })

@@ -37,7 +37,7 @@ test.for(Object.entries(producers))(
   '%s keeps the contract',
   { timeout: propertyTimeoutMs },
   async ([, options]) => {
-    await expect(checkProducer({ ...propertySettings(5), ...options() })).resolves.toBeUndefined()
+    await expect(checkProducer({ ...propertySettings(5), ...options() })).resolves.toHaveProperty('runs')
   },
 )
 

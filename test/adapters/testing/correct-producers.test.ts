@@ -17,22 +17,31 @@ describe.concurrent('a correct producer passes', () => {
     ['with readOutput', subject()],
     ['with a log and a global counter', subject({ logs: true, resets: false })],
     ['if it is endless', subject({ durationMs: Infinity })],
-    ['if it completes despite a cancel', subject({ cancel() {} })],
-    ['if it fails', subject({ settle: (work) => work.resolve({ status: 'failed' }) })],
-    ['if its run() throws cleanly', subject({ begin: (work) => (work.close(), fail('no')) })],
+    [
+      'if it is meant to complete despite a cancel',
+      { ...subject({ durationMs: 200, cancel() {} }), ignoresCancel: true },
+    ],
+    [
+      'if it is meant to fail',
+      { ...subject({ settle: (work) => work.resolve({ status: 'failed' }) }), expectsFailure: true },
+    ],
+    [
+      'if its run() is meant to throw',
+      { ...subject({ begin: (work) => (work.close(), fail('no')) }), expectsFailure: true },
+    ],
     [
       'if it is instant, with final output only',
       { ...ending({ status: 'completed', output: 'a' }), expectedOutput: 'a' },
     ],
     [
       'if isReleased is slower than the limit',
-      { ...ending({ status: 'failed' }), isReleased: () => sleep(30, true), settleWithinMs: 10 },
+      { ...ending({ status: 'completed' }), isReleased: () => sleep(30, true), settleWithinMs: 10 },
     ],
     [
       'if its log drops the middle',
       { create: () => asyncJob(declaration, () => huge), expectedOutput: huge, numRuns: 1 },
     ],
-  ])('%s', ([, check], context) => context.expect(checkProducer(check)).resolves.toBeUndefined())
+  ])('%s', ([, check], context) => context.expect(checkProducer(check)).resolves.toHaveProperty('runs'))
 })
 
 test('a stall of the process is not held against the producer', async () => {
@@ -41,7 +50,7 @@ test('a stall of the process is not held against the producer', async () => {
     if (work.cancels === 1) setImmediate(() => (stall(), setTimeout(() => work.stop(), 5)))
   }
   const check = { ...subject({ durationMs: Infinity, cancel }), settleWithinMs: 100, numRuns: 1 }
-  await expect(checkProducer(check)).resolves.toBeUndefined()
+  await expect(checkProducer(check)).resolves.toHaveProperty('runs')
 })
 
 test.each(['create', 'isReleased', 'expectedOutput'])(
@@ -54,6 +63,10 @@ test.each(['create', 'isReleased', 'expectedOutput'])(
 test.each([
   ['create', undefined],
   ['isReleased', true],
+  ['staysOpen', ['timer']],
+  ['expectsFailure', 'yes'],
+  ['ignoresCancel', 1],
+  ['inputText', 1],
   ['expectedOutput', 1],
   ['input', []],
   ['settleWithinMs', 0],
@@ -68,7 +81,7 @@ test('in plain node it passes and fails, and leaves no timer or unhandled reject
     import { checkProducer, createFakeJob } from 'xstate-jobs/testing'
     const rejecting = { kind: 'bash', label: 'x', run: () => ({ cancel() {}, done: Promise.reject(1) }) }
     const creates = [() => createFakeJob(), () => createFakeJob({ ignoresCancel: true }), () => rejecting]
-    const verdicts = creates.map((create) => checkProducer({ create }).catch((error) => error.message))
+    const verdicts = creates.map((create) => checkProducer({ create }).then(() => undefined, (error) => error.message))
     for (const verdict of await Promise.all(verdicts)) console.log(verdict?.split('\\n')[0])
     console.log(process.getActiveResourcesInfo().filter((name) => name === 'Timeout').length)`)
   const broke = 'The producer broke a rule:'

@@ -15,17 +15,38 @@ const failsIf = (broken) =>
 const quickly = { seed: 1, numRuns: 1 }
 
 test('work that always fails short of expectedOutput does not pass, and the report gives its error', async () => {
-  const check = checkProducer({ ...quickly, create: () => failsIf(true), expectedOutput: 'ab' })
+  const check = checkProducer({
+    ...quickly,
+    create: () => failsIf(true),
+    expectedOutput: 'ab',
+    expectsFailure: true,
+  })
   await expect(check).rejects.toThrow(/^No run gave all of expectedOutput.*\n.*a typo/)
 })
 
 test('work that fails for only some inputs passes', async () => {
   const check = checkProducer({ ...quickly, input: fc.boolean(), create: failsIf, expectedOutput: 'ab' })
-  await expect(check).resolves.toBeUndefined()
+  await expect(check).resolves.toHaveProperty('runs')
 })
 
-test('work that always fails passes if no output is expected', async () => {
-  await expect(checkProducer({ ...quickly, create: () => failsIf(true) })).resolves.toBeUndefined()
+test('work that always fails passes only if that is expected', async () => {
+  const check = { ...quickly, create: () => failsIf(true) }
+  await expect(checkProducer(check)).rejects.toThrow(
+    /succeeds when it is left alone.*\n.*a typo\n.*expectsFailure/,
+  )
+  await expect(checkProducer({ ...check, expectsFailure: true })).resolves.toHaveProperty(
+    'endings.completed',
+    0,
+  )
+})
+
+test('work that succeeds for one input in ten passes', async () => {
+  const check = checkProducer({
+    ...quickly,
+    input: fc.noBias(fc.nat(9)),
+    create: (digit) => failsIf(digit !== 7),
+  })
+  await expect(check).resolves.toHaveProperty('runs')
 })
 
 function answersAfter(delayMs, answer) {
@@ -35,7 +56,7 @@ function answersAfter(delayMs, answer) {
 }
 
 test('the answer of work that outlasts settleWithinMs is still compared', async () => {
-  await expect(answersAfter(500, 'ab')).resolves.toBeUndefined()
+  await expect(answersAfter(500, 'ab')).resolves.toHaveProperty('runs')
   await expect(answersAfter(500, 'wrong')).rejects.toThrow('expected "ab" but read "wrong"')
 })
 

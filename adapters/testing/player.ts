@@ -1,0 +1,136 @@
+import { setTimeout as pause } from 'node:timers/promises'
+import { within } from '../flow/within.js'
+import { isInput, isRestart, type Step } from './schedule.js'
+import type { Subject } from './subject.js'
+import { siteOf, type Resource } from './tracing/resource.js'
+import { afterPromises, comesWithin } from './waits.js'
+import type { WatchedWork } from './watched-work.js'
+
+/** Work that does not end by itself is paced as if it took this long. */
+const endlessPaceMs = 50
+/** In units of `settleWithinMs`, how long to wait for what must come. */
+const greatPatience = 10
+
+/** Takes the steps of a schedule. */
+export class Player<Input> {
+  /** It leaves out steps that did not apply. */
+  readonly played: Step[] = []
+  /** The work was sent input that the author knows nothing of. */
+  improvised = false
+  #sentInputText = false
+
+  constructor(
+    readonly subject: Subject<Input>,
+    readonly input: Input,
+    readonly expectsOutput: boolean,
+  ) {}
+
+  /** Steps that do not wait give no promise. They stay in one tick, as they would for a caller. */
+  take(step: Step, work: WatchedWork): Promise<void> | void {
+    const { host, referee } = this.subject
+    if (isInput(step) && (!work.hooks.input || work.outcome)) return
+    if (isRestart(step) && (work.cancelled || work.outcome)) return
+    this.played.push(step)
+    switch (step) {
+      case 'cancel':
+        // The registry spares a finished job its cancel, but a caller who holds the hooks may not.
+        return work.cancel('cancelled by the schedule')
+      case 'dispose':
+        return void host.owner.dispose()
+      case 'read':
+        return work.read()
+      case 'input':
+      case 'closeInput':
+        this.improvised = true
+        return void (step === 'input' ? work.input('hello\n', false) : work.input('', true))
+      case 'tick':
+        return afterPromises()
+      case 'pause':
+        return pause(5)
+      case 'longPause':
+        return pause(30)
+      case 'firstWait':
+        return this.#awaitOpening(work, (one) => one.kind !== 'file' && !one.isBackground?.())
+      case 'longestWait':
+        return this.#awaitOpening(work, (one) => siteOf(one) === referee.experience.longestWaitSite)
+      case 'halfway':
+        return within(this.#paceMs / 2 - this.#ageMs, work.ended)
+      case 'nearEnd':
+        return within(this.#paceMs - 2 - this.#ageMs, work.ended)
+      case 'restart':
+        return this.subject.restart(0)
+      case 'lateRestart':
+        return this.subject.restart(this.#paceMs + endlessPaceMs)
+      case 'cancelAtEnd':
+        if (work.outcome) return work.cancel('at the end')
+        work.cancelsAtEnd = true
+        return this.#awaitEnd(work)
+      case 'end':
+        return this.#awaitEnd(work)
+    }
+  }
+
+  async #awaitOpening(work: WatchedWork, isAwaited: (resource: Resource) => boolean): Promise<void> {
+    const { ledger, settleWithinMs, experience } = this.subject.referee
+    const limitMs = experience.durationMs === Infinity ? endlessPaceMs : settleWithinMs
+    await afterPromises()
+    while (!work.outcome && this.#ageMs < limitMs && !ledger.open.some(isAwaited)) {
+      const opened = new Promise((resolve) => (ledger.onOpened = resolve))
+      await within(limitMs - this.#ageMs, Promise.race([opened, work.ended]))
+    }
+  }
+
+  /** The first wait measures the work. Later ones are cut short, or endless work would cost the full limit each. */
+  async #awaitEnd(work: WatchedWork): Promise<void> {
+    const { referee, restarted } = this.subject
+    const { check, experience, settleWithinMs } = referee
+    const isUndisturbed = !work.cancelled && !this.improvised
+    if (isUndisturbed && check.inputText !== undefined && work.hooks.input && !work.outcome) {
+      if (!this.#sentInputText) work.input(check.inputText, true)
+      this.#sentInputText = true
+      return this.#expectEnd(work, 'inputArrives', 'inputText was sent and its input closed')
+    }
+    if (isUndisturbed && restarted && experience.leftAloneWith(this.input).length > 0) {
+      return this.#expectEnd(work, 'survivesRestart', 'it was re-attached')
+    }
+
+    const { durationMs = settleWithinMs } = experience
+    const mayBeEndless = check.input !== undefined || this.improvised
+    const patienceMs =
+      durationMs === Infinity ? endlessPaceMs : mayBeEndless ? 3 * durationMs + 200 : Infinity
+    await within(Math.min(patienceMs, settleWithinMs) - this.#ageMs, work.ended)
+    if (!isUndisturbed || experience.durationMs !== undefined) return
+    experience.durationMs = work.endedAt - this.subject.startedAt
+    if (this.expectsOutput) await this.#awaitFirstOutput(work)
+  }
+
+  async #expectEnd(
+    work: WatchedWork,
+    rule: 'inputArrives' | 'survivesRestart',
+    since: string,
+  ): Promise<void> {
+    const { referee } = this.subject
+    const limitMs = (greatPatience / 2) * referee.settleWithinMs
+    await comesWithin(limitMs, work.ended)
+    if (work.outcome) referee.experience.durationMs ??= this.#ageMs
+    else referee.broke(rule, `done was still pending ${limitMs} ms after ${since}${referee.awaited()}`)
+  }
+
+  /** Slow work is given longer, once, or none of its output would ever be compared. */
+  async #awaitFirstOutput(work: WatchedWork): Promise<void> {
+    for (let waits = 1; waits < greatPatience && !work.outcome; waits++) {
+      work.read()
+      if (work.output) return
+      await within(this.subject.referee.settleWithinMs, work.ended)
+    }
+  }
+
+  get #paceMs(): number {
+    const paceMs = this.subject.referee.experience.paceMs(this.input)
+    return paceMs === Infinity ? endlessPaceMs : paceMs
+  }
+
+  get #ageMs(): number {
+    return performance.now() - this.subject.startedAt
+  }
+}

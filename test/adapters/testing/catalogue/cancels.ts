@@ -1,0 +1,97 @@
+import { execFile } from 'node:child_process'
+import { once } from 'node:events'
+import { mkdir, writeFile } from 'node:fs/promises'
+import { get } from 'node:http'
+import { join } from 'node:path'
+import { text } from 'node:stream/consumers'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { promisify } from 'node:util'
+import { Worker } from 'node:worker_threads'
+import { ofHooks, ofWork } from './site.js'
+
+const satOut = (what) =>
+  new RegExp(`cancel cuts the work short.*\n.*\n  - ${what}.*, opened at .*cancels.ts:\\d+`)
+const unless = (faulty, signal) => (faulty ? {} : { signal })
+
+export const cancels = {
+  'a nap without its signal': [
+    satOut('a timer of 10 ms'),
+    (faulty) => ofWork(({ signal }) => sleep(10, 'awake', unless(faulty, signal))),
+  ],
+  'a nap without its signal, which asyncJob calls killed': [
+    satOut('a timer of 10 ms'),
+    (faulty) => ofWork(({ signal }) => sleep(10, undefined, unless(faulty, signal))),
+  ],
+  'a loop that looks at its signal only before it begins': [
+    satOut('a timer of 4 ms'),
+    (faulty) =>
+      ofWork(async ({ signal, write }) => {
+        await Promise.resolve()
+        for (let page = 0; page < 4; page++) {
+          if (page === 0 || !faulty) signal.throwIfAborted()
+          write(await sleep(4, 'page'))
+        }
+      }),
+  ],
+  'a fetch without its signal': [
+    satOut('a request \\(GET .*/file\\)'),
+    (faulty, { url }) =>
+      ofWork(async ({ signal }) => (await fetch(`${url}/file`, unless(faulty, signal))).text()),
+  ],
+  'a download that gives its signal to everything but the fetch': [
+    satOut('a request'),
+    (faulty, { url, folder }) =>
+      ofWork(async ({ signal }) => {
+        await mkdir(join(folder, 'downloads'), { recursive: true })
+        const response = await fetch(`${url}/file`, unless(faulty, signal))
+        await writeFile(join(folder, 'downloads', 'file'), await response.text(), { signal })
+        return 'saved'
+      }),
+  ],
+  'an http.get without its signal': [
+    satOut('a request'),
+    (faulty, { url }) =>
+      ofWork(async ({ signal }) => {
+        const request = get(`${url}/file`, unless(faulty, signal)).on('error', () => {})
+        return text((await once(request, 'response'))[0])
+      }),
+  ],
+  'a command without its signal': [
+    satOut('a child process'),
+    (faulty) =>
+      ofWork(async ({ signal }) => {
+        const running = promisify(execFile)('sleep', ['0.03'], unless(faulty, signal))
+        const closed = new Promise((resolve) => running.child.on('close', resolve))
+        await running.finally(() => closed)
+      }),
+  ],
+  'a cancel that is dropped before its worker is online': [
+    satOut('a worker thread'),
+    (faulty) =>
+      ofHooks((settle) => {
+        const source = `setTimeout(() => require('node:worker_threads').parentPort.postMessage('sum'), 20)`
+        const worker = new Worker(source, { eval: true, execArgv: [] })
+        let online = false
+        let cancelled = false
+        worker
+          .on('online', () => (online = true))
+          .on('exit', () => settle(cancelled ? 'killed' : 'completed'))
+        return { cancel: () => void ((cancelled = true), (online || !faulty) && worker.terminate()) }
+      }),
+  ],
+  'a follower of an endless stream without its signal': [
+    /cancel makes done settle in time.*\n.*\n {2}- a request \(GET .*\/stream\), opened at .*cancels.ts/,
+    (faulty, { url }) =>
+      ofWork(async ({ signal, write }) => {
+        for await (const chunk of (await fetch(`${url}/stream`, unless(faulty, signal))).body) write(chunk)
+      }),
+  ],
+  'a listener for an abort that has already come': [
+    /cancel makes done settle in time/,
+    (faulty) =>
+      ofWork(async ({ signal }) => {
+        await sleep(1)
+        if (faulty || !signal.aborted) await once(signal, 'abort')
+      }),
+  ],
+}
