@@ -17,6 +17,7 @@ const files = [
   'adapters/stores/sqlite/{damage,format-1,output}',
   // Uncaught errors, decoding, and the loading of every entry.
   'actors/embedding/endings',
+  'adapters/testing/{catalogue,runners}',
   'actors/output/{log,reads}',
   'architecture/loaded-modules',
   'docs/examples',

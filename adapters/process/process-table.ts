@@ -17,7 +17,7 @@ export class ProcessTable {
   /** True only where there is no /proc at all: on Linux, `ps` would repeat another namespace's numbers. */
   readonly usesPs: boolean
   #soon: Promise<Scan> | undefined
-  #later: Promise<Scan> | undefined
+  #poll: ReturnType<typeof pollIn> | undefined
   #lastScanMs = 0
   #reservedFd: number | undefined
 
@@ -40,13 +40,20 @@ export class ProcessTable {
     }))
   }
 
-  /** The next scan of a poll that leaves most of the host's time to its other work. */
-  later(): Promise<Scan> {
-    const delayMs = Math.max(shortestPollMs, 3 * this.#lastScanMs)
-    return (this.#later ??= new Promise((resolve) => setTimeout(resolve, delayMs)).then(() => {
-      this.#later = undefined
-      return this.now()
-    }))
+  /**
+   * The next scan of a poll that leaves most of the host's time to its other work, or one as soon as `hurry` resolves.
+   * Callers share the scan, but each has a timer of its own, so that none is left behind.
+   */
+  later(hurry: Promise<unknown> = new Promise(() => {})): Promise<Scan> {
+    const poll = (this.#poll ??= pollIn(Math.max(shortestPollMs, 3 * this.#lastScanMs)))
+    const timer = setTimeout(
+      () => {
+        this.#poll = undefined
+        poll.give(this.now())
+      },
+      Math.max(0, poll.dueAt - performance.now()),
+    )
+    return Promise.race([poll.scan, hurry.then(() => this.soon())]).finally(() => clearTimeout(timer))
   }
 
   /** A look at one process, which costs no scan. Without /proc, a stranger that took its pid passes for it. */
@@ -66,6 +73,12 @@ export class ProcessTable {
     this.#lastScanMs = performance.now() - startedAt
     return entries
   }
+}
+
+function pollIn(delayMs: number) {
+  let give!: (scan: Scan) => void
+  const scan = new Promise<Scan>((resolve) => (give = resolve))
+  return { dueAt: performance.now() + delayMs, scan, give }
 }
 
 function readEntries(root: string): ProcessEntry[] {

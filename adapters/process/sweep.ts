@@ -44,9 +44,7 @@ export async function sweep(
     void within(limitMs, new Promise<void>((resolve) => (done = resolve))).then(() => (timeIsUp = true))
     for (let lastScan = false; members.length > 0 && !lastScan; lastScan = timeIsUp) {
       await act(withoutHelpers(members))
-      const nextScan = table.later()
-      if (membership.leaderExited) members = membership.find(await nextScan)
-      else members = membership.find(await Promise.race([nextScan, leaderExit.then(() => table.soon())]))
+      members = membership.find(await table.later(membership.leaderExited ? undefined : leaderExit))
     }
     done()
   }

@@ -43,9 +43,8 @@ export async function checkCancelEffect<Input>(search: Search<Input>): Promise<s
         for (const { course, atCancel } of run.waits) if (atCancel !== 'over') excused.add(course)
         break
       }
-      // A stop that is carried out elsewhere may lose to brief work every time.
-      if (run.actedOnCancel) break
       const { longest } = usual()
+      if (triedToStop(run, longest)) break
       if (longest && !run.waits.some((wait) => wait.course === longest.course && wait.atCancel !== 'over'))
         break
       if (tried < tries) await search.play(plain('end'), input)
@@ -105,6 +104,12 @@ function wentOn(run: Run<unknown>, usual: Usual): boolean {
   if (longest?.atCancel === 'pending') return run.status === 'completed' || usual.isSteady
   // What began after the cancel may be clean-up, and the work proper have been something that cannot be seen.
   return run.status === 'completed' && run.tookMs >= usual.tookMs * 0.75
+}
+
+/** A stop that is carried out elsewhere may lose to brief work every time. That of a process may take turns to begin. */
+function triedToStop({ response }: Run<unknown>, longest: PastWait | undefined): boolean {
+  const isElsewhere = longest?.kind === 'process' || longest?.kind === 'socket'
+  return Boolean(response?.deeds || (isElsewhere && response?.callbacks))
 }
 
 /** Each with the shorter of its two times. */

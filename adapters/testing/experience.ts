@@ -1,5 +1,6 @@
 import type { TerminalStatus } from '../../actors/index.js'
 import { Leftovers } from './leftovers.js'
+import type { Activity } from './rules.js'
 import type { Schedule } from './schedule.js'
 import type { ResourceKind } from './tracing/resource.js'
 
@@ -24,8 +25,8 @@ export interface Run<Input> {
   detail: string | undefined
   /** A cancel came before the end. */
   cancelled: boolean
-  /** The work answered it by opening something or sending a signal. */
-  actedOnCancel?: boolean
+  /** What the work did in that very tick. */
+  response?: Activity | undefined
   /** Nothing that the schedule did could have changed the ending. */
   leftAlone: boolean
   tookMs: number

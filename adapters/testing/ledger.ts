@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises'
 import { attempt } from '../flow/attempt.js'
 import type { PastWait } from './experience.js'
 import type { OpenResource } from './options.js'
-import { show, type Judge } from './rules.js'
+import { show, type Activity, type Judge } from './rules.js'
 import { runFor } from './tracing/context.js'
 import type { Origin } from './tracing/origin.js'
 import { inFull, siteOf, type Resource, type Wait, type Witness } from './tracing/resource.js'
@@ -11,8 +11,7 @@ import { holdsWithin } from './waits.js'
 /** What one run's work opened and waited for. */
 export class Ledger implements Witness {
   readonly #waits: (Wait & { beganAt: number; endedAt: number })[] = []
-  /** The number of things opened and signals sent. */
-  deeds = 0
+  readonly activity: Activity = { deeds: 0, callbacks: 0 }
   /** Hears of each resource as it is opened. */
   onOpened: ((resource: Resource) => void) | undefined
   readonly #openedAt = new Map<Resource, number>()
@@ -29,12 +28,16 @@ export class Ledger implements Witness {
 
   opened(resource: Resource): void {
     this.#openedAt.set(resource, performance.now())
-    this.deeds++
+    this.activity.deeds++
     this.onOpened?.(resource)
   }
 
+  woke(): void {
+    this.activity.callbacks++
+  }
+
   signalled(): void {
-    this.deeds++
+    this.activity.deeds++
   }
 
   waited(resource: Resource, how: string, tookMs?: number): void {

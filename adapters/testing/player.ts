@@ -73,11 +73,19 @@ export class Player<Input> {
   async #awaitOpening(work: WatchedWork, isAwaited: (resource: Resource) => boolean): Promise<void> {
     const { ledger, settleWithinMs, experience } = this.subject.referee
     const limitMs = experience.durationMs === Infinity ? endlessPaceMs : settleWithinMs
-    await afterPromises()
+    await this.#awaitRest()
     while (!work.outcome && this.#ageMs < limitMs && !ledger.open.some(isAwaited)) {
       const opened = new Promise((resolve) => (ledger.onOpened = resolve))
       await within(limitMs - this.#ageMs, Promise.race([opened, work.ended]))
+      await this.#awaitRest()
     }
+  }
+
+  /** Until the work has done all that it can in this tick, so that what it does next is its answer to the next step. */
+  async #awaitRest(): Promise<void> {
+    const { activity } = this.subject.referee
+    for (let callbacks = -1; callbacks !== activity.callbacks; await afterPromises())
+      ({ callbacks } = activity)
   }
 
   /** The first wait measures the work. Later ones are cut short, or endless work would cost the full limit each. */

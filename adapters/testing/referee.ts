@@ -1,7 +1,7 @@
 import type { Experience } from './experience.js'
 import { Ledger } from './ledger.js'
 import type { ProducerCheck } from './options.js'
-import type { Judge, Rule, Violation } from './rules.js'
+import type { Activity, Judge, Rule, Violation } from './rules.js'
 import { inFull, type Resource } from './tracing/resource.js'
 import { afterPromises, holdsWithin } from './waits.js'
 
@@ -35,8 +35,8 @@ export class Referee<Input> implements Judge {
     })
   }
 
-  get deeds(): number {
-    return this.ledger.deeds
+  get activity(): Activity {
+    return this.ledger.activity
   }
 
   run<Result>(action: () => Result): Result {

@@ -38,10 +38,15 @@ export interface Failure<Input> extends Violation {
   schedule: Schedule
 }
 
+export interface Activity {
+  /** Things opened, and signals sent. */
+  deeds: number
+  callbacks: number
+}
+
 export interface Judge {
   readonly settleWithinMs: number
-  /** The number of things that the work has opened, and of signals that it has sent. */
-  readonly deeds: number
+  readonly activity: Activity
   /** Calls into the producer. */
   run<Result>(action: () => Result): Result
   /** Holds what is open at this moment against the rule. It does not reject. */

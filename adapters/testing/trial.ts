@@ -120,7 +120,7 @@ export class Trial<Input> {
       status: outcome!.status,
       detail: outcome!.detail,
       cancelled,
-      actedOnCancel: work.actedOnCancel,
+      response: work.response,
       leftAlone: !cancelled && !this.#player.improvised && !this.#subject.willRestart,
       tookMs: endedAt - this.#subject.startedAt,
       output,

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import type { JobHooks, JobOutcome, Persistence } from '../../actors/index.js'
 import { attempt } from '../flow/attempt.js'
 import { OutputReader } from './output-reader.js'
-import { show, type Judge, type Rule } from './rules.js'
+import { show, type Activity, type Judge, type Rule } from './rules.js'
 import { afterPromises, comesWithin } from './waits.js'
 
 /** A producer's hooks, with every call and the ending held against the rules. */
@@ -17,8 +17,8 @@ export class WatchedWork {
   /** Of the first cancel. */
   cancelledAt: number | undefined
   cancelledInTime = false
-  /** A cancel set something in motion. */
-  actedOnCancel = false
+  /** What the work did in the tick of the first cancel. */
+  response: Activity | undefined
   cancelsAtEnd = false
   detached = false
   #deadline: Promise<void> | undefined
@@ -59,9 +59,12 @@ export class WatchedWork {
     this.cancelledAt ??= performance.now()
     this.cancelledInTime ||= !this.outcome
     this.#deadline ??= this.#awaitDeadline()
-    const { deeds } = this.judge
+    const { activity } = this.judge
+    const { deeds, callbacks } = activity
     this.#call('cancel', () => this.hooks.cancel(reason), 'cancelIsSynchronous', rule)
-    void afterPromises().then(() => (this.actedOnCancel ||= this.judge.deeds > deeds))
+    void afterPromises().then(() => {
+      this.response ??= { deeds: activity.deeds - deeds, callbacks: activity.callbacks - callbacks }
+    })
   }
 
   /** Says whether the text was taken. */

@@ -8,26 +8,17 @@ declare module 'xstate-jobs' {
   }
 }
 
-let openHandles = 0
 const countdown = (from: number) =>
   asyncJob({ kind: 'countdown', label: `count from ${from}` }, async ({ signal, write }) => {
-    openHandles++
-    try {
-      for (let left = from; left > 0; left--) {
-        write(`${left} `)
-        await sleep(5, undefined, { signal })
-      }
-      return 'go'
-    } finally {
-      openHandles--
+    for (let left = from; left > 0; left--) {
+      write(`${left} `)
+      await sleep(5, undefined, { signal })
     }
+    return 'go'
   })
 
-await checkProducer({
-  create: () => countdown(3),
-  isReleased: () => openHandles === 0,
-  expectedOutput: '3 2 1 go',
-})
+const { endings, unchecked } = await checkProducer({ create: () => countdown(3), expectedOutput: '3 2 1 go' })
+console.log(endings.failed, unchecked) // prints: 0 []
 
 const clock = createVirtualClock()
 const jobs = createJobRegistry({ clock })

@@ -3,6 +3,7 @@ import fs from 'node:fs'
 import { syncBuiltinESMExports } from 'node:module'
 import { attempt } from '../../flow/attempt.js'
 import { contextOf, here } from './context.js'
+import { Origin } from './origin.js'
 import { wrap } from './spy.js'
 
 interface Descriptor {
@@ -13,12 +14,16 @@ interface Descriptor {
 /** The file that each of the work's descriptors stands for. A number is used again once it has been closed. */
 const descriptors = new Map<number, { fileId: string | undefined }>()
 
+/** Work that scans a folder opens too many files to take a stack for each. */
+const stacksPerRun = 50
+const filesOpened = new WeakMap<object, number>()
+
 /** Gives the function that undoes it. */
 export function traceFiles(): () => void {
   const undos = [
     wrap(fs, 'openSync', (open, given) => {
       const fd = open(...given) as number
-      report(given[0])?.(descriptorOf(fd))
+      report(given[0], 'openSync')?.(descriptorOf(fd))
       return fd
     }),
     wrap(fs, 'open', (open, given) => {
@@ -29,11 +34,11 @@ export function traceFiles(): () => void {
         settle?.(error ? undefined : descriptorOf(fd))
         callback(error, ...(error ? [] : [fd]))
       })
-      settle = report(given[0])
+      settle = report(given[0], 'open')
       return undefined
     }),
     wrap(fs.promises, 'open', async (open, given) => {
-      const settle = report(given[0], true)
+      const settle = report(given[0], 'promises')
       let handle: fs.promises.FileHandle | undefined
       try {
         return (handle = (await open(...given)) as fs.promises.FileHandle)
@@ -56,10 +61,16 @@ export function traceFiles(): () => void {
 }
 
 /** A file counts as open from the moment it is asked for. Give the result what came of that. */
-function report(path: unknown, isHandle = false): ((opened: Descriptor | undefined) => void) | undefined {
+function report(
+  path: unknown,
+  opener: 'open' | 'openSync' | 'promises',
+): ((opened: Descriptor | undefined) => void) | undefined {
   const context = contextOf()
   if (!context) return undefined
-  const { witness, origin } = here(context)
+  const { witness } = context
+  const count = (filesOpened.get(witness) ?? 0) + 1
+  filesOpened.set(witness, count)
+  const origin = opener === 'openSync' && count > stacksPerRun ? Origin.unknown : here(context).origin
   let state: Descriptor | undefined = { isOpen: () => true, close() {} }
   witness.opened({
     kind: 'file',
@@ -68,7 +79,7 @@ function report(path: unknown, isHandle = false): ((opened: Descriptor | undefin
     isOpen: () => state?.isOpen() ?? false,
     close: () => state?.close(),
     mayBeClosing: () => true,
-    isBackground: () => !isHandle && !origin.isWithin(/^node:internal\/fs\/streams/),
+    isBackground: () => opener !== 'promises' && !origin.isWithin(/^node:internal\/fs\/streams/),
   })
   return (opened) => void (state = opened)
 }

@@ -4,12 +4,16 @@ const deepestStack = 30
 
 /** A stack, and the origin of the callback in which it was taken. Stacks are formatted only when they are read. */
 export class Origin {
+  static readonly unknown = new Origin(undefined, 0)
   readonly #taken: { stack?: unknown } = {}
   #frames: string[] | undefined
 
-  constructor(readonly parent?: Origin) {
+  constructor(
+    readonly parent?: Origin,
+    depth = deepestStack,
+  ) {
     const { stackTraceLimit } = Error
-    Error.stackTraceLimit = deepestStack
+    Error.stackTraceLimit = depth
     Error.captureStackTrace(this.#taken)
     Error.stackTraceLimit = stackTraceLimit
   }

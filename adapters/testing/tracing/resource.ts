@@ -35,6 +35,8 @@ export interface Witness {
   opened(resource: Resource): void
   waited(resource: Resource, how: string, tookMs?: number): void
   signalled(): void
+  /** One of its callbacks is about to run. */
+  woke(): void
   threw(error: unknown, as: 'exception' | 'rejection', origin: Origin | undefined): void
 }
 

@@ -67,6 +67,7 @@ function traceCallbacks(): () => void {
     },
     before() {
       justLeft = undefined
+      contextOf()?.witness.woke()
       timers.get(executionAsyncResource())?.onCallback?.()
     },
     after() {

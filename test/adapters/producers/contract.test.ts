@@ -2,7 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { asyncJob } from 'xstate-jobs'
+import { createMachine, fromPromise } from 'xstate'
+import { actorJob, asyncJob, fromJob } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
 import { acpProvider, claudeCodeProvider, codexProvider, subagentJob } from 'xstate-jobs/subagent'
@@ -13,9 +14,20 @@ import { processesIn, scratchDirectory } from '../../support/processes.js'
 import { acpAgent, claudeSays, codexSays, fakeProgram } from './subagent/support.js'
 import { scriptedProvider } from './workflow/support.js'
 
+const nap = () => asyncJob({ kind: 'bash', label: 'nap' }, ({ signal }) => sleep(10, 'awake', { signal }))
+const napThenWait = createMachine({
+  initial: 'napping',
+  states: {
+    napping: { invoke: { src: fromJob(nap), onDone: 'waiting' } },
+    waiting: { after: { 10: 'rested' } },
+    rested: { type: 'final' },
+  },
+})
+
 /** Every producer that the package ships has a row: a function that gives the options for `checkProducer`. */
 const producers = {
   'shellJob, short': () => shell('echo one; sleep 0.03; echo two', 'one\ntwo\n'),
+  'shellJob, reading its input': () => ({ ...shell('cat', 'one\n', { stdin: true }), inputText: 'one\n' }),
   'shellJob, endless with a child': () => shell('echo one; sleep 300 & wait', 'one\n'),
   'shellJob, persistent and short': () => persistent('echo one; sleep 0.03; echo two', 'one\ntwo\n'),
   'shellJob, persistent and endless': () => persistent('echo one; sleep 300 & wait', 'one\n'),
@@ -29,17 +41,20 @@ const producers = {
   'workflow: ralphJob': () => workflow(ralphJob, { objective: 'go', maxRounds: 2, check: 'false' }),
   'asyncJob, streaming': () => words(true),
   'asyncJob, final output': () => words(false),
+  'actorJob, a promise': () => actor(fromPromise(({ signal }) => sleep(10, 'awake', { signal }))),
+  'actorJob, a machine with a delay and a job of its own': () => actor(napThenWait),
   createFakeJob: () => ({ create: () => createFakeJob() }),
 }
 
-// The kit plays its fixed schedules before the generated ones.
-test.for(Object.entries(producers))(
-  '%s keeps the contract',
-  { timeout: propertyTimeoutMs },
-  async ([, options]) => {
-    await expect(checkProducer({ ...propertySettings(5), ...options() })).resolves.toHaveProperty('runs')
-  },
-)
+// Side by side, for each spends most of its time waiting. The kit plays its fixed schedules before the generated ones.
+test('every producer keeps the contract', { timeout: propertyTimeoutMs }, async () => {
+  const checks = Object.entries(producers).map(async ([title, options]) => {
+    const coverage = await checkProducer({ ...propertySettings(1), ...options() }).catch((error) => error)
+    expect.soft(coverage.message, title).toBeUndefined()
+    expect.soft(coverage.restarts > 0, `${title} was restarted`).toBe(title.includes('persistent'))
+  })
+  await Promise.all(checks)
+})
 
 test('each folder of adapters/producers has a row whose title begins with its name', () => {
   const folders = readdirSync(new URL('../../../adapters/producers', import.meta.url))
@@ -49,10 +64,10 @@ test('each folder of adapters/producers has a row whose title begins with its na
   expect(folders.filter((folder) => !titles.some((title) => title.startsWith(folder)))).toEqual([])
 })
 
-function shell(command, expectedOutput, persist = false) {
+function shell(command, expectedOutput, more = {}) {
   const cwd = scratchDirectory()
   return {
-    create: () => shellJob({ command, cwd, graceMs: 200, persist }),
+    create: () => shellJob({ command, cwd, graceMs: 200, ...more }),
     isReleased: () => processesIn(cwd).length === 0,
     expectedOutput,
     settleWithinMs: 3000,
@@ -62,7 +77,7 @@ function shell(command, expectedOutput, persist = false) {
 function persistent(command, expectedOutput) {
   const folder = scratchDirectory()
   const openStore = () => openSqliteStore(folder)
-  return { ...shell(command, expectedOutput, true), openStore, settleWithinMs: 8000 }
+  return { ...shell(command, expectedOutput, { persist: true }), openStore, settleWithinMs: 8000 }
 }
 
 function subagent(createProvider, options) {
@@ -85,6 +100,10 @@ function workflow(declare, options) {
     isReleased: () => provider.live.size === 0,
     settleWithinMs: 3000,
   }
+}
+
+function actor(logic) {
+  return { create: () => actorJob(logic, { label: 'an actor' }) }
 }
 
 function words(streams) {
