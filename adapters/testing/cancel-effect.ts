@@ -37,7 +37,7 @@ export async function checkCancelEffect<Input>(search: Search<Input>): Promise<s
     for (let tried = 1; !search.failure; tried++) {
       if (usual().isBrief) return undefined
       experience.longestWaitSite = usual().longest?.site
-      const run = await search.play(schedule, input)
+      const run = (tried === 1 && experience.runOf(schedule, input)) || (await search.play(schedule, input))
       if (!run?.cancelled) break
       if (!wentOn(run, usual())) {
         for (const { course, atCancel } of run.waits) if (atCancel !== 'over') excused.add(course)

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { TerminalStatus } from '../../actors/index.js'
 import { Leftovers } from './leftovers.js'
 import type { Activity } from './rules.js'
@@ -54,6 +55,10 @@ export class Experience<Input> {
 
   leftAloneWith(input: Input): Run<Input>[] {
     return this.runs.filter((run) => run.leftAlone && Object.is(run.input, input))
+  }
+
+  runOf(schedule: Schedule, input: Input): Run<Input> | undefined {
+    return this.runs.find((run) => isDeepStrictEqual(run.schedule, schedule) && Object.is(run.input, input))
   }
 
   /** The output, if runs that are left alone agree on it. */

@@ -67,7 +67,9 @@ function traceCallbacks(): () => void {
     },
     before() {
       justLeft = undefined
-      contextOf()?.witness.woke()
+      const context = contextOf()
+      // The kit's own calls into the producer have no origin.
+      if (context?.origin) context.witness.woke()
       timers.get(executionAsyncResource())?.onCallback?.()
     },
     after() {

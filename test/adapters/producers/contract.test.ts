@@ -9,7 +9,7 @@ import { openSqliteStore } from 'xstate-jobs/sqlite'
 import { acpProvider, claudeCodeProvider, codexProvider, subagentJob } from 'xstate-jobs/subagent'
 import { checkProducer, createFakeJob } from 'xstate-jobs/testing'
 import { ralphJob, workflowJob } from 'xstate-jobs/workflow'
-import { propertySettings, propertyTimeoutMs } from '../../../model-tests/settings.js'
+import { isLongRun, propertySettings, propertyTimeoutMs } from '../../../model-tests/settings.js'
 import { processesIn, scratchDirectory } from '../../support/processes.js'
 import { acpAgent, claudeSays, codexSays, fakeProgram } from './subagent/support.js'
 import { scriptedProvider } from './workflow/support.js'
@@ -29,21 +29,25 @@ const producers = {
   'shellJob, short': () => shell('echo one; sleep 0.03; echo two', 'one\ntwo\n'),
   'shellJob, reading its input': () => ({ ...shell('cat', 'one\n', { stdin: true }), inputText: 'one\n' }),
   'shellJob, endless with a child': () => shell('echo one; sleep 300 & wait', 'one\n'),
-  'shellJob, persistent and short': () => persistent('echo one; sleep 0.03; echo two', 'one\ntwo\n'),
-  'shellJob, persistent and endless': () => persistent('echo one; sleep 300 & wait', 'one\n'),
+  'shellJob, persistent and short': () => persistent('echo one; sleep 0.1 & wait; echo two', 'one\ntwo\n'),
+  'shellJob, on a terminal': () => shell('echo one; sleep 0.03', undefined, { tty: true }),
   'subagentJob, Codex': () => subagent(codexProvider, fakeProgram(`sleep 0.03; ${codexSays('yes')}`).options),
   'subagentJob, Claude Code': () => subagent(claudeCodeProvider, fakeProgram(claudeSays('yes')).options),
   'subagentJob, ACP': () => subagent(acpProvider, acpAgent(scratchDirectory())),
   'workflowJob, short': () =>
     workflow(workflowJob, { script: `return pipeline(['a', 'b'], (x) => agent(x))` }),
-  'workflowJob, endless': () =>
-    workflow(workflowJob, { script: `agent('a'); for (;;) await null`, graceMs: 50 }),
   'workflow: ralphJob': () => workflow(ralphJob, { objective: 'go', maxRounds: 2, check: 'false' }),
   'asyncJob, streaming': () => words(true),
   'asyncJob, final output': () => words(false),
   'actorJob, a promise': () => actor(fromPromise(({ signal }) => sleep(10, 'awake', { signal }))),
   'actorJob, a machine with a delay and a job of its own': () => actor(napThenWait),
   createFakeJob: () => ({ create: () => createFakeJob() }),
+  // Each of their runs starts Node.
+  ...(isLongRun && {
+    'shellJob, persistent and endless': () => persistent('echo one; sleep 300 & wait', 'one\n'),
+    'workflowJob, endless': () =>
+      workflow(workflowJob, { script: `agent('a'); for (;;) await null`, graceMs: 50 }),
+  }),
 }
 
 // Side by side, for each spends most of its time waiting. The kit plays its fixed schedules before the generated ones.
