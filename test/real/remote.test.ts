@@ -83,6 +83,7 @@ test("cwd and env are relative to the worker's, and a missing directory fails th
     detail: `could not start: invalid working directory ${site.cwd}/gone: it does not exist`,
   })
   expect(() => host.start('cat', { stdin: true })).toThrow('a command on a worker cannot have stdin')
+  expect(() => host.start('cat', { tty: true })).toThrow('a command on a worker cannot have tty')
   expect(() => host.start('true', { timeoutMs: -1 })).toThrow('invalid timeoutMs')
   expect(() => host.start('true', { persist: true })).toThrow(/store/)
 })
