@@ -117,7 +117,7 @@ export class ProcessHost {
         const hold = (fd: number) => startInputHolder(fd, child.pid!, lifelineFd, root)
         stdin = inputPipe(gate, `${root}/${child.pid}/fd/0`, hold)
       } else gate.write('\n')
-      return followTree(this.#table, { ...parts, child, stdin, holder, unwatch }, options)
+      return followTree(this.#table, { ...parts, child, stdin, gate, holder, unwatch }, options)
     } catch (error) {
       unwatch()
       throw error

@@ -1,3 +1,4 @@
+import type { Socket } from 'node:net'
 import type { Writable } from 'node:stream'
 import type { ResultPromise } from 'execa'
 import { within } from '../flow/within.js'
@@ -43,6 +44,8 @@ export interface Started {
   pipes: OutputPipe[]
   stdin: Writable | undefined
   terminal: Terminal | undefined
+  /** It closes as the command begins. */
+  gate: Socket
   holder: Holder
   unwatch(this: void): void
 }
@@ -53,7 +56,7 @@ const relayWaitMs = 2000
 
 /** Sees a started tree to its end. */
 export function followTree(table: ProcessTable, started: Started, options: EndingOptions): ProcessTree {
-  const { child, tag, pipes, stdin, terminal, holder, unwatch } = started
+  const { child, tag, pipes, stdin, terminal, gate, holder, unwatch } = started
   const { graceMs, keepDescendants, adopt, lingerMs = 250 } = options
   const membership = new Membership(child.pid!, tag)
   const closed = Promise.all(pipes.map((pipe) => pipe.closed))
@@ -98,8 +101,12 @@ export function followTree(table: ProcessTable, started: Started, options: Endin
     return { ...report, exitCode: child.exitCode ?? undefined, signal: child.signalCode ?? undefined }
   }
   const hasProcess = (pid: number) => membership.find(table.now()).some((member) => member.pid === pid)
-  const interrupt = async () =>
-    terminal && !membership.leaderExited ? interruptTerminal(terminal) : interruptGroups(table, membership)
+  const interrupt = async (): Promise<void> => {
+    if (!terminal || membership.leaderExited) return interruptGroups(table, membership)
+    // Until then the terminal has no foreground, and the key would be lost.
+    if (!gate.closed) await new Promise((resolve) => gate.once('close', resolve))
+    await interruptTerminal(terminal)
+  }
   return { stdin, terminalPath: terminal?.path, stop, interrupt, hasProcess, ended: end() }
 }
 

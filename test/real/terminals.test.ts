@@ -30,7 +30,7 @@ function setUp(options = {}) {
       screen,
       wait: () => kit.say('job_wait', { job_ids: [job_id] }),
       /** Types, and gives the reply, which must have that line. */
-      async ask(input, pattern) {
+      ask: async (input, pattern) => {
         const keys = typeof input === 'string' ? { text: input } : input
         const { result, text } = await kit.call('job_input', { job_id, ...keys, pattern })
         expect(result, text).toBe('matched')

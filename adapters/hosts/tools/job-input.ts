@@ -57,9 +57,7 @@ export function jobInputTool(context: ToolContext) {
       const meant = [textAsMeant(text), ...keys.map(keyFor)].filter(Boolean)
       // Without a terminal, Ctrl-D can only mean the end of the input.
       if (!job.terminal && meant.at(-1) === ctrlD) close = Boolean(meant.pop())
-      const strokes = job.terminal
-        ? await forTerminal(context, id, meant)
-        : meant.map((stroke, index) => (stroke === '\r' && (index > 0 || !text) ? '\n' : stroke))
+      const strokes = job.terminal ? await forTerminal(context, id, meant) : forPipe(meant, text ? 1 : 0)
 
       signal.throwIfAborted()
       const offset = extentOf(sourceOf(context, id)).size
@@ -70,12 +68,8 @@ export function jobInputTool(context: ToolContext) {
       send(context, job, strokes.at(-1) ?? '', close)
 
       const bytes = Buffer.byteLength(meant.join(''))
-      const isOpenLine =
-        keys.length === 0 && meant[0] === text && /\P{Cc}$/u.test(text) && !text.includes('\x1b')
-      const ending = close ? (job.terminal ? ' and ended its input' : ' and closed its stdin') : ''
-      const after =
-        ending || (meant.at(-1) === ctrlC ? ' (Ctrl-C)' : isOpenLine ? ', with no newline at the end' : '')
-      const sent = `sent ${bytes} ${bytes === 1 ? 'byte' : 'bytes'} to job ${id}${after}`
+      const remark = remarkOn(job, meant, close, keys.length > 0)
+      const sent = `sent ${bytes} ${bytes === 1 ? 'byte' : 'bytes'} to job ${id}${remark}`
       if (!(wait ?? Boolean(timeout_ms)) && !reading) {
         return { job, bytes, text: firstThatFits(job, limitOf(context, job), sent) }
       }
@@ -88,6 +82,11 @@ export function jobInputTool(context: ToolContext) {
       return { bytes, result, ...(await answerWithReply(context, id, around, signal)) }
     },
   })
+}
+
+/** With no terminal to translate it, Enter is a line feed. The text stays as it is. */
+function forPipe(meant: string[], firstKey: number): string[] {
+  return meant.map((stroke, index) => (index >= firstKey && stroke === '\r' ? '\n' : stroke))
 }
 
 async function forTerminal(context: ToolContext, id: string, meant: string[]): Promise<string[]> {
@@ -111,6 +110,14 @@ function send(context: ToolContext, job: JobSnapshot, text: string, close: boole
     throw new JobError(error.code, `${error.message} (${next})`)
   }
   Object.assign(context.memory.of(job.id), { answeredTo: size, toldOfPrompt: false })
+}
+
+function remarkOn(job: JobSnapshot, meant: string[], close: boolean | undefined, hasKeys: boolean): string {
+  const last = meant.at(-1) ?? ''
+  if (close) return job.terminal ? ' and ended its input' : ' and closed its stdin'
+  if (last === ctrlC) return ' (Ctrl-C)'
+  const isOpenLine = !hasKeys && /\P{Cc}$/u.test(last) && !last.includes('\x1b')
+  return isOpenLine ? ', with no newline at the end' : ''
 }
 
 function whyReturned(result: ReplyResult, forLine: boolean, ms: number): string[] {

@@ -74,7 +74,8 @@ export function followKeeper(folder: string, ticket: Ticket): JobHooks & { persi
     try {
       return withHeir(outcome, leftovers, startSuccessor(heirOf(files.leftovers, ticket, leftovers)))
     } catch {
-      return void cancel('no job could be made of what it left running')
+      cancel('no job could be made of what it left running')
+      return undefined
     }
   }
   const done = new Promise<JobOutcome>((settle) => {

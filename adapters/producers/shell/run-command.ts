@@ -94,7 +94,10 @@ export function runCommand(
     .then(explained)
     .finally(keepDescendants ? undefined : enclosure?.close)
   const done = Promise.race([ended, new Promise<JobOutcome>((resolve) => (endEarly = resolve))])
-  const write = ({ text, close }: Typed) => void (close ? tree.stdin?.end(text) : tree.stdin?.write(text))
+  const write = ({ text, close }: Typed): void => {
+    if (close) tree.stdin?.end(text)
+    else tree.stdin?.write(text)
+  }
   return {
     work: workOn(log, done),
     stdin: tree.stdin,

@@ -46,7 +46,7 @@ test('the end of the output is not lost, though the host is busy as the command 
 
 test.runIf(hasProc)('neither the host nor a later command holds the terminal', async () => {
   const { startReady, run } = setUpShell()
-  const terminals = () => descriptorsOf().filter(({ target }) => /^\/dev\/pt/.test(target))
+  const terminals = () => descriptorsOf().filter(({ target }) => target.startsWith('/dev/pt'))
   const before = terminals()
   await startReady(sleeper, { tty })
   expect(terminals()).toEqual(before)
@@ -88,6 +88,13 @@ test.for([
   const id = await startReady(`${sleeper}; echo never`, options)
   jobs.input(id, '\u0003')
   expect(await settled(id)).toMatchObject({ ...ending, text: expect.not.stringContaining('never') })
+})
+
+test('Ctrl-C that comes with the start is not lost', async () => {
+  const { jobs, start, settled } = setUpShell()
+  const id = start('sleep 300', { tty })
+  jobs.input(id, '\u0003')
+  expect((await settled(id)).detail).toMatch(/^(exit code: 130|interrupted with Ctrl-C)$/)
 })
 
 test('Ctrl-C gets past more unread input than the terminal holds, and what is typed next is kept', async () => {
