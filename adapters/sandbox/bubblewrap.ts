@@ -27,11 +27,12 @@ export const bubblewrap: Launcher = {
     const statusFile = join(host.scratchFolder(), randomUUID())
     atEnd(() => rmSync(statusFile, { force: true }))
     const argv = [
-      ...['/usr/bin/env', `--block-signal=${fatalSignals}`, find(policy), ...isolation, ...mountsOf(start)],
-      ...(policy.network ? [] : ['--unshare-net']),
-      ...['--json-status-fd', pass(openSync(statusFile, 'wx', 0o600)), '--chdir', cwd],
-      ...['--', '/usr/bin/env', '--default-signal'],
-    ]
+      ['/usr/bin/env', `--block-signal=${fatalSignals}`],
+      [find(policy), ...isolation, ...mountsOf(start)],
+      policy.network ? [] : ['--unshare-net'],
+      ['--json-status-fd', pass(openSync(statusFile, 'wx', 0o600)), '--chdir', cwd],
+      ['--', '/usr/bin/env', '--default-signal'],
+    ].flat()
     const reachedCommand = () =>
       attempt(() => readFileSync(statusFile, 'utf8').includes('"exit-code"')) ?? true
     return { argv, cwd: '/', temporary: '/tmp', reachedCommand }

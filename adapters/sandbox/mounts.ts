@@ -50,13 +50,13 @@ export function mountsOf({ host, policy, temporary, pass, atEnd }: Start): strin
     return ['--tmpfs', path]
   })
   return [
-    ...system,
-    ...['--bind', temporary, tmp],
-    ...[...footings].flatMap((path) => ['--tmpfs', path]),
-    ...mounts,
-    ...programsInRun(layout),
-    ...emptied.flatMap((path) => ['--remount-ro', path]),
-  ]
+    system,
+    ['--bind', temporary, tmp],
+    [...footings].flatMap((path) => ['--tmpfs', path]),
+    mounts,
+    programsInRun(layout),
+    emptied.flatMap((path) => ['--remount-ro', path]),
+  ].flat()
 }
 
 /** A command that is running could turn a folder into a link before bubblewrap gets to it. A descriptor stays put. */

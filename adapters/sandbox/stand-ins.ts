@@ -36,7 +36,7 @@ function share(host: ProcessHost, folder: string, tries = 5): () => void {
     // Or `git clean` and `git stash -u` would try to remove it.
     writeFileSync(join(own, '.gitignore'), '*\n')
     return () =>
-      void attempt(() => {
+      attempt(() => {
         rmSync(own, { recursive: true })
         rmdirSync(folder)
       })

@@ -215,7 +215,9 @@ describe('what would run outside later', () => {
         `vendor/nested/.git/${name}`,
       ]),
       ...['commondir', 'gitdir', 'config.worktree'].map((name) => `.git/worktrees/linked/${name}`),
-      ...['.git/config.worktree', 'a/b/c/d/sub/.git', 'trees/linked/.git'],
+      '.git/config.worktree',
+      'a/b/c/d/sub/.git',
+      'trees/linked/.git',
     ]
     const moves = ['a/b', '.git/modules', '.git/worktrees/linked', 'vendor'].map((path) => `mv ${path} moved`)
     expect(await succeeding(...commits, ...files.map((file) => `echo >> ${file}`), ...moves)).toEqual(commits)

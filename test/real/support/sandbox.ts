@@ -52,7 +52,7 @@ export function setUpSandbox(options = {}) {
     bash,
     outside: (command) => execFileSync('bash', ['-ec', command], { cwd, encoding: 'utf8', stdio: 'pipe' }),
     /** Those of the commands that succeed, each in a shell of its own. */
-    async succeeding(...commands) {
+    succeeding: async (...commands) => {
       const script = commands.map((command, index) => `(${command}) >/dev/null 2>&1 && echo ${index}`)
       const { output, data } = await tools.call('bash', { command: `${script.join('\n')}\nexit 7` })
       if (data?.exitCode !== 7) throw new Error(`the commands did not run: ${output}`)
