@@ -132,7 +132,7 @@ describe('input, terminals and leftovers', () => {
     const second = await serve(settings)
     await second.call('job_input', { job_id, text: 'Ada\n' })
     expect(await second.text('job_wait', { job_ids: [job_id] })).toMatch(
-      /probably denied.*left 1 process \(sleep\) running as job bash-2/,
+      /left 1 process \(sleep\) running as job bash-2; probably denied/,
     )
     expect(await second.text('job_kill', { job_id: 'bash-2' })).toContain('[status: killed')
     expect([processesIn(cwd), readdirSync(cwd), readdirSync(HOME)]).toEqual([[], ['Ada'], ['.xstate-jobs']])
