@@ -61,6 +61,7 @@ export type {
 } from '../machines/contract/producer.js'
 export type {
   ForegroundJob,
+  HeldJob,
   JobRegistry,
   JobStart,
   JobsView,

@@ -19,7 +19,7 @@ import { start, type ViewFor } from './start.js'
 import { stop } from './stopping.js'
 import { view } from './view.js'
 import { wait } from './waits.js'
-import { filter, follow, watch } from './watching.js'
+import { filter, follow, hold, watch } from './watching.js'
 
 /** What the embedding actors need beyond the public API. */
 export interface Inside {
@@ -140,6 +140,7 @@ export function faceOf(runtime: Runtime): JobRegistry {
 
     createOwner: (id, options) => createOwner(id, options),
     owners: () => [...runtime.owners].flatMap((owner) => owner.handle ?? []),
+    hold: (id) => hold(runtime, job(id, runtime.jobs.get(id)?.owner.handle)),
     createScope(parent) {
       const scope =
         typeof parent === 'function'

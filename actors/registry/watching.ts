@@ -2,6 +2,7 @@
 import { isTerminal } from '../../machines/contract/job.js'
 import type * as Output from '../../machines/contract/output.js'
 import type { Undo } from '../../machines/contract/owner.js'
+import type { HeldJob } from '../../machines/contract/registry.js'
 import { rules } from '../../machines/validation.js'
 import { checked } from '../job-error.js'
 import { page } from '../output/excerpts.js'
@@ -10,7 +11,7 @@ import { breathe, compilePattern, LineScanner } from '../output/line-scanner.js'
 import { byteLength, clipEnd } from '../output/utf8.js'
 import { startDeadline } from '../timer.js'
 import { nextChange } from './next-change.js'
-import { maxBytesOf, offsetOf } from './reads.js'
+import { maxBytesOf, offsetOf, peek, peekBytes } from './reads.js'
 import type { JobRecord } from './records.js'
 import type { Runtime } from './runtime.js'
 import { wait, waitAborted } from './waits.js'
@@ -41,6 +42,17 @@ export async function filter(
       lines.push({ ...dated(job, line), text: clipEnd(text, maxBytes) })
       room -= byteLength(text) + 1
     }
+  }
+}
+
+export function hold(runtime: Runtime, job: JobRecord): HeldJob {
+  return {
+    owner: job.owner.handle,
+    get: () => job.snapshot(),
+    peek: (options) => peek(job, options),
+    peekBytes: (options) => peekBytes(job, options),
+    changed: (signal) => nextChange(runtime, job, signal),
+    release: job.hold(),
   }
 }
 

@@ -11,7 +11,7 @@ export interface Listener {
   name?: string
 }
 
-const listening = '0A'
+const isListening = '0A'
 /** In hex: 0.0.0.0 and 127.0.0.1, either of them mapped into IPv6, and :: and ::1. */
 const reachedByLoopback = /^(?:(?:0{20}ffff)?(?:0{8}|7f000001)|0{31}[01])$/
 
@@ -43,23 +43,41 @@ export function sandboxesListeningOn(port: number): number[] {
     .filter((pid) => attempt(() => socketsOn(port, '/proc', pid).length > 0))
 }
 
+/** Each process that listens for TCP connections, on any address, with its ports. */
+export function listeningPorts(): { pid: number; ports: number[] }[] {
+  const portOf = new Map(attempt(() => listening('/proc'))?.map(({ socket, port }) => [socket, port]))
+  if (portOf.size === 0) return []
+  return (new ProcessTable('/proc').now() ?? [])
+    .map(({ pid }) => ({
+      pid,
+      ports: descriptorsOf(`/proc/${pid}/fd`).flatMap((held) => portOf.get(held) ?? []),
+    }))
+    .filter(({ ports }) => ports.length > 0)
+}
+
 /** Those on every port, or undefined where /proc cannot be read. */
 export function listeningSockets(): Set<string> | undefined {
   return attempt(() => new Set(socketsOn(undefined, '/proc')))
 }
 
-/** Each as the link of a descriptor shows it. */
-function socketsOn(port: number | undefined, procRoot: string, pid: number | 'self' = 'self'): string[] {
+function socketsOn(port: number | undefined, procRoot: string, pid?: number): string[] {
+  return listening(procRoot, pid)
+    .filter((each) => (port === undefined || each.port === port) && reachedByLoopback.test(each.address))
+    .map(({ socket }) => socket)
+}
+
+/** Each `socket` is as the link of a descriptor shows it. */
+function listening(procRoot: string, pid: number | 'self' = 'self') {
   const read = (name: string) => readFileSync(`${procRoot}/${pid}/net/${name}`, 'latin1')
   // A kernel may be built without IPv6.
   const rows = `${read('tcp')}${attempt(() => read('tcp6')) ?? ''}`.split('\n')
   return rows.flatMap((row) => {
     const [, local = '', , state, , , , , , inode] = row.trim().split(/ +/)
     const [address = '', hexPort = ''] = local.split(':')
-    if (state !== listening || (port !== undefined && parseInt(hexPort, 16) !== port)) return []
+    if (state !== isListening) return []
     const bytes = Buffer.from(address, 'hex')
     if (endianness() === 'LE') bytes.swap32()
-    return reachedByLoopback.test(bytes.toString('hex')) ? [`socket:[${inode}]`] : []
+    return { socket: `socket:[${inode}]`, port: parseInt(hexPort, 16), address: bytes.toString('hex') }
   })
 }
 

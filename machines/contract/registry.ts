@@ -31,6 +31,20 @@ export interface ForegroundJob {
   release(this: void): void
 }
 
+/** A host's way to one job. The job's output can be read through it until `release`, even if the record is dropped. */
+export interface HeldJob {
+  readonly owner: Owner | undefined
+  get(this: void): JobSnapshot
+  peek(this: void, options?: Output.PeekOptions): Output.JobPeek
+  peekBytes(
+    this: void,
+    options?: Omit<Output.PeekOptions, 'tailLines'>,
+  ): { bytes: Uint8Array; offset: number }
+  /** Resolves when the job may have written more, when it is no longer live, or when the signal aborts. */
+  changed(this: void, signal?: AbortSignal): Promise<void>
+  release(this: void): void
+}
+
 /** A list of jobs as a store, for `useSyncExternalStore` and `useSelector`. */
 export interface JobsView {
   /** The same array, and the same object for each job, until it changes. */
@@ -135,6 +149,8 @@ export interface JobRegistry extends AsyncDisposable {
   createOwner(this: void, id: string, options?: OwnerOptions): Owner
   /** Every handle whose disposal has not ended. This is for the host, never for a model. */
   owners(this: void): Owner[]
+  /** Any job, whoever owns it, in the foreground too. This is also for the host alone. */
+  hold(this: void, id: JobId): HeldJob
   /** A function is asked for the parent at each use, so the scope can move. Undefined is the registry. */
   createScope(this: void, parent?: JobScope | (() => JobScope | undefined)): JobScope
   /**

@@ -11,6 +11,7 @@ const groundwork = ['credentials', 'disk', 'flow', 'options', 'package', 'text']
 const allowedEdges = {
   'hosts/agent': ['hosts/tools', 'producers/shell', 'producers/subagent', 'sandbox'],
   'hosts/cli': [
+    'hosts/control',
     'hosts/inspector',
     'hosts/mcp',
     'hosts/tools',
@@ -20,6 +21,8 @@ const allowedEdges = {
     'sandbox',
     'stores/sqlite',
   ],
+  'hosts/control': ['process', 'producers/shell', 'stores/sqlite'],
+  'hosts/inspector': ['hosts/control'],
   'hosts/dsh': ['hosts/inspector'],
   'hosts/mcp': ['hosts/tools'],
   'hosts/tools': ['process', 'producers/shell', 'producers/subagent', 'producers/workflow', 'sandbox'],

@@ -10,6 +10,11 @@ export function positiveInteger(text: string): number {
   throw new InvalidArgumentError('Expected a whole number, 1 or more.')
 }
 
+export function count(text: string): number {
+  if (/^\d{1,15}$/.test(text)) return Number(text)
+  throw new InvalidArgumentError('Expected a whole number, 0 or more.')
+}
+
 export function durationOrZero(text: string): number {
   const ms = parseDuration(text)
   if (ms !== undefined) return ms

@@ -5,6 +5,7 @@ import { Command, CommanderError } from 'commander'
 import { redact } from '../../credentials/withhold.js'
 import { manifest } from '../../package/manifest.js'
 import { messageOf } from '../../text/wording.js'
+import { addJobCommands } from './commands/jobs.js'
 import { addMcpCommand } from './commands/mcp.js'
 import { addRunCommand } from './commands/run.js'
 import { addWorkerCommand } from './commands/worker.js'
@@ -30,6 +31,7 @@ const program = new Command('xstate-jobs')
 addRunCommand(program)
 addMcpCommand(program)
 addWorkerCommand(program)
+addJobCommands(program)
 
 try {
   if (process.argv.length > 2) await program.parseAsync()

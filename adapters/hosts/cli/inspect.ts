@@ -1,8 +1,12 @@
-import type { RegistryOptions } from '../../../actors/index.js'
+import type { InspectionEvent } from 'xstate'
+import { shareJobs, type ShareOptions } from '../control/share.js'
 
-/** Loads and starts the inspector for `--inspect`. It needs no closing, as it never keeps the process alive. */
-export async function observerIf(wanted: boolean | undefined): Promise<RegistryOptions['inspect']> {
-  if (!wanted) return undefined
-  const { startInspector } = await import('../inspector/index.js')
-  return (await startInspector()).inspect
+/** Shares a host's jobs, and for `--inspect` serves their page too. Neither keeps the process alive. */
+export async function observerFor(page: boolean | undefined, options: ShareOptions = {}) {
+  const sharing = await shareJobs(options)
+  const inspector = page ? await (await import('../inspector/index.js')).startInspector() : undefined
+  return (event: InspectionEvent): void => {
+    sharing.inspect(event)
+    inspector?.inspect(event)
+  }
 }

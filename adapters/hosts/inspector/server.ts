@@ -1,25 +1,15 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto'
 import { once } from 'node:events'
-import { createServer, type IncomingMessage, type ServerResponse } from 'node:http'
+import type { IncomingMessage } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { JobError } from '../../../actors/index.js'
-
-export interface Reply {
-  status: number
-  type?: string
-  location?: string
-  body?: string | Uint8Array
-}
-
-export type Route = (method: string, path: string, query: URLSearchParams) => Reply | Promise<Reply>
+import { closeServer, createRouteServer, type Gate } from '../control/http.js'
+import type { Route } from '../control/route.js'
 
 export interface LocalServer {
   url: string
   close(this: void): Promise<void>
 }
-
-// The page has given up on an answer by then.
-const longestAnswerMs = 5000
 
 /** Serves only this machine, only those who have the address, and only while something else keeps the process up. */
 export async function serveLocally(port: number, frameOrigin: string, route: Route): Promise<LocalServer> {
@@ -32,34 +22,16 @@ export async function serveLocally(port: number, frameOrigin: string, route: Rou
     'x-content-type-options': 'nosniff',
   }
 
-  const answer = async (request: IncomingMessage): Promise<Reply> => {
-    const { method = '', url = '' } = request
+  const gate: Gate = (request) => {
+    const { url = '' } = request
     if (!isFromOurPage(request) || !startsWithSecret(`${url}/`, prefix)) {
       return { status: 403, body: 'Forbidden. Open the whole address that the program printed.' }
     }
-    if (url.length < prefix.length) return { status: 307, location: prefix }
-    const [path = '', query] = url.slice(prefix.length).split('?')
-    return route(method, path, new URLSearchParams(query))
+    return url.length < prefix.length
+      ? { status: 307, location: prefix }
+      : { route, url: url.slice(prefix.length) }
   }
-  const respond = async (request: IncomingMessage, response: ServerResponse): Promise<void> => {
-    const reply = await answer(request).catch((error: unknown): Reply => ({
-      status: 500,
-      body: String(error),
-    }))
-    const { status, type = 'text/plain', location, body } = reply
-    // A write that nobody reads keeps Node running, even on a socket that is unreferenced.
-    const deadline = setTimeout(() => response.destroy(), longestAnswerMs).unref()
-    response.once('close', () => clearTimeout(deadline))
-    if (location) response.setHeader('location', location)
-    response.writeHead(status, { ...headers, 'content-type': `${type}; charset=utf-8` }).end(body)
-  }
-
-  const server = createServer((request, response) => void respond(request, response))
-  // With these, viewers that stop reading can hold only so many answers, and only for so long.
-  server.maxConnections = 64
-  server.maxRequestsPerSocket = 1
-  server.timeout = 30_000
-  server.on('connection', (socket) => socket.unref())
+  const server = createRouteServer(gate, headers)
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((cause: NodeJS.ErrnoException) => {
     throw new JobError(
       'invalid-argument',
@@ -67,15 +39,9 @@ export async function serveLocally(port: number, frameOrigin: string, route: Rou
       { cause },
     )
   })
-  server.unref()
-
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`,
-    close: () =>
-      new Promise((resolve) => {
-        server.ref().close(() => resolve())
-        server.closeAllConnections()
-      }),
+    close: () => closeServer(server),
   }
 }
 

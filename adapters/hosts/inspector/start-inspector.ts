@@ -1,8 +1,9 @@
 import type { InspectionEvent } from 'xstate'
 import { flag, passedOn } from '../../options/fields.js'
 import { invalid, optional, schemaOf } from '../../options/schema.js'
-import { Board } from './board.js'
-import { routesFor } from './routes.js'
+import { Board } from '../control/board.js'
+import { routesFor } from '../control/routes.js'
+import { withPage } from './routes.js'
 import { serveLocally } from './server.js'
 import { StatelyFeed } from './stately-feed.js'
 
@@ -38,7 +39,8 @@ export async function startInspector(options: InspectorOptions = {}): Promise<In
   }
   const board = new Board()
   const feed = new StatelyFeed(viewerUrl)
-  const server = await serveLocally(port, new URL(viewerUrl).origin, routesFor(board, feed))
+  const host = routesFor(board, { name: String(process.pid), project: process.cwd(), pid: process.pid })
+  const server = await serveLocally(port, new URL(viewerUrl).origin, withPage(host, feed))
   if (!quiet) process.stderr.write(`xstate-jobs: inspector at ${server.url}\n`)
 
   let open = true

@@ -1,8 +1,8 @@
 import { createInspector } from '@statelyai/inspect'
 import type { AnyActorRef, InspectionEvent, Snapshot } from 'xstate'
-import { chartOf, machineOf, parentOf } from './actors.js'
+import { chartOf, machineOf, parentOf } from '../control/actors.js'
 import { chartJson, type ChartJson } from './chart-json.js'
-import type { StatelyUpdate } from './wire.js'
+import type { StatelyUpdate } from '../control/wire.js'
 
 type Writer = ReturnType<typeof createInspector>
 

@@ -1,12 +1,14 @@
 // A worker's side of one remote job.
 import { randomUUID } from 'node:crypto'
 import { resolve } from 'node:path'
-import { createOutputLog, type JobHooks, type JobOutcome } from '../../../actors/index.js'
+import { createOutputLog, type JobHooks, type JobOutcome, type JobRegistry } from '../../../actors/index.js'
 import { isPassed, withoutCredentials } from '../../credentials/withhold.js'
 import { piecesOf } from '../../disk/output-files.js'
+import { defaultGraceMs, stopTimeoutFor } from '../../process/process-host.js'
 import type { Placed } from '../../sandbox/options.js'
 import { narrowed, rootedAt } from '../../sandbox/policy.js'
 import { messageOf } from '../../text/wording.js'
+import { labelOf } from '../shell/command-text.js'
 import { shellJob, type ShellJobOptions } from '../shell/index.js'
 import { Contact } from './contact.js'
 import { notYet, packPiece, type Orders } from './script.js'
@@ -15,6 +17,8 @@ import { patienceFrom } from './settings.js'
 
 export interface Workplace {
   server: Server
+  /** Has each command as a job, so that a person on this machine can see it and stop it. */
+  jobs: JobRegistry
   cwd: string
   passEnv: readonly string[]
   env: ShellJobOptions['env']
@@ -40,6 +44,20 @@ export async function serveJob(workplace: Workplace, token: string): Promise<typ
 
   let outcome: JobOutcome | undefined
   let askedToStop = false
+  const owner = workplace.jobs.createOwner(`queue entry ${claim.slice(0, 8)}`)
+  const cancel = (reason?: string): void => {
+    askedToStop = true
+    hooks.cancel(reason)
+  }
+  const label = labelOf(orders)
+  const stopTimeoutMs = stopTimeoutFor(orders.graceMs ?? defaultGraceMs)
+  const id = workplace.jobs.start({
+    kind: 'bash',
+    label,
+    owner,
+    stopTimeoutMs,
+    run: () => ({ ...hooks, log, cancel }),
+  })
   const onStopping = (): void => hooks.cancel('its worker was stopped')
   workplace.stopping.addEventListener('abort', onStopping)
   if (workplace.stopping.aborted) onStopping()
@@ -72,10 +90,7 @@ export async function serveJob(workplace: Workplace, token: string): Promise<typ
       // With no answer, the job has been given up on.
       if (last || stopReason === undefined) return undefined
       if (pieces.length === piecesPerReport) contact.nudge()
-      if (stopReason) {
-        askedToStop = true
-        hooks.cancel(stopReason)
-      }
+      if (stopReason && !askedToStop) workplace.jobs.kill(id, owner, stopReason)
     }
   } catch (error) {
     // Sent when the server is back, which would otherwise take this worker's silence about the job for a pause.
@@ -88,7 +103,7 @@ export async function serveJob(workplace: Workplace, token: string): Promise<typ
     workplace.stopping.removeEventListener('abort', onStopping)
     clearTimeout(gathering)
     contact.close()
-    log.release()
+    await owner.dispose()
   }
 }
 

@@ -1,8 +1,9 @@
 import { setMaxListeners } from 'node:events'
 import { resolve } from 'node:path'
 import type { Job } from 'bullmq'
+import { createJobRegistry, type RegistryOptions } from '../../../actors/index.js'
 import { passEnvField } from '../../credentials/pass-env.js'
-import { callable, environment, limit, processText } from '../../options/fields.js'
+import { callable, environment, limit, passedOn, processText } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
 import { enforceable } from '../../sandbox/enclosure.js'
 import { sandboxAt, sandboxField, type Sandbox } from '../../sandbox/options.js'
@@ -27,6 +28,8 @@ export interface WorkerOptions extends ServerOptions {
   env?: Readonly<Record<string, string | undefined>> | undefined
   /** Confines every command. A job's own sandbox can only narrow it. */
   sandbox?: Sandbox | undefined
+  /** An XState inspector for the commands that run here, such as that of `shareJobs`. */
+  inspect?: RegistryOptions['inspect']
   /** Default: `console.warn`. */
   onWarning?: ((message: string) => void) | undefined
 }
@@ -39,6 +42,7 @@ const schema = schemaOf<WorkerOptions>({
     passEnv: passEnvField,
     env: environment,
     sandbox: sandboxField,
+    inspect: passedOn,
     onWarning: callable,
   }),
 })
@@ -82,7 +86,17 @@ export async function startWorker(options: WorkerOptions): Promise<RemoteWorker>
 
   const stopping = new AbortController()
   setMaxListeners(0, stopping.signal)
-  const workplace: Workplace = { server, cwd, passEnv, env: options.env, sandbox, stopping: stopping.signal }
+  const jobs = createJobRegistry({ inspect: options.inspect, onWarning })
+  jobs.attachController('worker')
+  const workplace: Workplace = {
+    server,
+    jobs,
+    cwd,
+    passEnv,
+    env: options.env,
+    sandbox,
+    stopping: stopping.signal,
+  }
   const serving = new Set<Promise<unknown>>()
   const serve = async (entry: Job, lock?: string): Promise<void> => {
     const served = serveJob(workplace, entry.id!)

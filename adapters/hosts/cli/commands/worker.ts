@@ -31,6 +31,7 @@ async function work(flags: WorkerFlags, command: Command): Promise<void> {
     concurrency,
     cwd,
     sandbox: sandboxFrom(flags),
+    inspect: await (await import('../inspect.js')).observerFor(false, { project: cwd }),
     ...environment,
     ...serverFrom(flags),
   })

@@ -1,8 +1,9 @@
 import { createJobRegistry } from '../../../../actors/index.js'
+import { expandHome } from '../../../options/expand-home.js'
 import { messageOf } from '../../../text/wording.js'
 import { mcpSchema, serveMcp } from '../../mcp/serve-mcp.js'
 import type { DelegationOptions } from '../../tools/index.js'
-import { observerIf } from '../inspect.js'
+import { observerFor } from '../inspect.js'
 import { environmentFrom } from '../pass-env.js'
 import { remoteFrom, type RemoteFlags } from '../remote.js'
 import { checkedSandbox, type SandboxFlags } from '../sandbox.js'
@@ -35,7 +36,11 @@ export async function serve(typed: McpFlags, refuse: (message: string) => never)
   const remote = await remoteFrom(flags)
   try {
     const { store, ...commands } = await stateFrom(flags.state, remote)
-    const settings = { store, maxConcurrentJobsPerOwner: maxJobs, inspect: await observerIf(inspect) }
+    const observer = await observerFor(inspect, {
+      project: flags.cwd,
+      state: store && expandHome(flags.state!),
+    })
+    const settings = { store, maxConcurrentJobsPerOwner: maxJobs, inspect: observer }
     const session = serveMcp(
       mcpSchema.pick({ ...options, ...delegation, ...commands, sandbox, jobs: createJobRegistry(settings) }),
     )

@@ -2,7 +2,7 @@ import { constants } from 'node:os'
 import { createJobRegistry, type Owner } from '../../../../actors/index.js'
 import { anyExitCode } from '../../../producers/shell/exit-code.js'
 import { shellJob } from '../../../producers/shell/index.js'
-import { observerIf } from '../inspect.js'
+import { observerFor } from '../inspect.js'
 import { remoteFrom, type RemoteFlags } from '../remote.js'
 import { checkedSandbox, type SandboxFlags } from '../sandbox.js'
 import { liveView } from './live-view.js'
@@ -27,7 +27,7 @@ export async function runCommands(commands: string[], options: RunOptions): Prom
     maxConcurrentJobsPerOwner: options.concurrency,
     // Never fewer than can be waiting to be printed.
     maxFinishedJobsPerOwner: Math.max(1000, options.concurrency),
-    inspect: await observerIf(options.inspect),
+    inspect: await observerFor(options.inspect),
   })
   jobs.attachController('cli')
   const remote = await remoteFrom(options)

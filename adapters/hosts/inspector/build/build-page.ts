@@ -1,6 +1,6 @@
 // The last step of `npm run build`: the page's files that the compiler does not write. It is not in the package.
 import { copyFile, readdir, readFile, writeFile } from 'node:fs/promises'
-import { charts } from '../actors.js'
+import { charts } from '../../control/actors.js'
 import { chartJson } from '../chart-json.js'
 import { chartSvg } from './chart-svg.js'
 

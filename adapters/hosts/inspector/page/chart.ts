@@ -1,4 +1,4 @@
-import type { JobView } from '../wire.js'
+import type { JobView } from '../../control/wire.js'
 import { find } from './dom.js'
 
 /** Lights the job's state and the path that led there, on the drawing that build/chart-svg.ts made. */

@@ -1,4 +1,4 @@
-import type { JobView } from '../wire.js'
+import type { JobView } from '../../control/wire.js'
 import { find } from './dom.js'
 
 const list = find('#jobs')

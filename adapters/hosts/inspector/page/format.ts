@@ -1,4 +1,4 @@
-import type { JobView } from '../wire.js'
+import type { JobView } from '../../control/wire.js'
 
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' })
 

@@ -1,4 +1,4 @@
-import type { JobView, OwnerView } from '../wire.js'
+import type { JobView, OwnerView } from '../../control/wire.js'
 import { find, fromTemplate, setText } from './dom.js'
 import { count, durationOf, isLive } from './format.js'
 import { placeBar } from './timeline.js'

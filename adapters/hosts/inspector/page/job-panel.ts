@@ -1,4 +1,4 @@
-import type { JobView, Step } from '../wire.js'
+import type { JobView, Step } from '../../control/wire.js'
 import { lightChart } from './chart.js'
 import { find, fromTemplate, setText } from './dom.js'
 import { duration, durationOf, isLive, timeOfDay } from './format.js'

@@ -1,4 +1,4 @@
-import type { JobsUpdate, JobView } from '../wire.js'
+import type { JobsUpdate, JobView } from '../../control/wire.js'
 import { keepChoice, onChoice } from './choice.js'
 import { find } from './dom.js'
 import { matching, onFilter } from './filter.js'

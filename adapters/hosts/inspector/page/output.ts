@@ -1,4 +1,4 @@
-import type { JobView, OutputUpdate } from '../wire.js'
+import type { JobView, OutputUpdate } from '../../control/wire.js'
 import { find, setText } from './dom.js'
 import { isLive } from './format.js'
 import { ask, poll } from './host.js'

@@ -1,6 +1,6 @@
 // Each bar holds its own times and the list holds the range, as custom properties that the style sheet turns into
 // positions. So the passing of time is two writes, however many jobs there are.
-import type { JobView } from '../wire.js'
+import type { JobView } from '../../control/wire.js'
 import { find, setText } from './dom.js'
 import { duration, timeOfDay } from './format.js'
 

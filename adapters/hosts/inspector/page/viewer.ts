@@ -1,4 +1,4 @@
-import type { StatelyUpdate } from '../wire.js'
+import type { StatelyUpdate } from '../../control/wire.js'
 import { find, setText } from './dom.js'
 import { ask, poll } from './host.js'
 

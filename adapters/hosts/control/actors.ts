@@ -32,3 +32,9 @@ export function registryAbove(actor: AnyActorRef): AnyActorRef | undefined {
   const parent = parentOf(actor)
   return !parent || chartOf(parent) === 'registry' ? parent : registryAbove(parent)
 }
+
+/** The job whose own job this actor is. */
+export function jobAbove(actor: AnyActorRef): AnyActorRef | undefined {
+  const above = parentOf(parentOf(actor) ?? actor)
+  return above && chartOf(above) === 'job' ? above : undefined
+}

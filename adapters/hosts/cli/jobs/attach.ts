@@ -1,0 +1,73 @@
+/* oxlint-disable no-control-regex -- control characters are this file's subject */
+import { constants } from 'node:os'
+import { messageOf } from '../../../text/wording.js'
+import type { LogPage } from '../../control/wire.js'
+import { exitCodeFor } from './ending.js'
+import type { Target } from './find.js'
+import { readKeyboard } from './keyboard.js'
+import { isOver } from './logs.js'
+import { print, say } from './print.js'
+
+/** The job's host answers these. A second answer, from the person's terminal, would reach the job as typing. */
+const queries = /\x1b\[(?:[>=]?0?c|\??[56]n|>0?q|\?u|\??\d+\$p)|\x1b\]\d+;(?:\w*;)?\?(?:\x07|\x1b\\)/g
+
+/** Undoes what a full-screen program turns on: colours, a hidden cursor, the mouse, bracketed paste and its own keys. */
+const ordinaryModes = '\x1b[0m\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?2004l\x1b[?1l\x1b>'
+
+const replayBytes = 32 * 1024
+const replayLines = 20
+
+export async function attach(target: Target): Promise<number> {
+  const { ref, takesInput, terminal, finishedAt } = target.job
+  if (!takesInput) {
+    const why = finishedAt === undefined ? 'was started with neither tty nor stdin' : 'has ended'
+    throw new Error(`${ref} ${why}; read it with xstate-jobs logs`)
+  }
+  const isScreen = terminal !== undefined && process.stdout.isTTY
+  if (process.stdin.isTTY) say(`attached to ${ref}; Ctrl-] detaches`)
+
+  const detached = new AbortController()
+  let exitCode = 0
+  let typing = Promise.resolve()
+  const detach = () => void typing.then(() => detached.abort())
+  const stopReading = readKeyboard(terminal !== undefined, {
+    detach,
+    type(body, close) {
+      typing = typing
+        .then(() => target.ask<void>(close ? 'POST input&close' : 'POST input', { body }))
+        .catch((error: unknown) => {
+          if (!process.stdin.isTTY) exitCode = 1
+          say(messageOf(error))
+        })
+    },
+  })
+  const leave = (signal: 'SIGTERM' | 'SIGHUP') => (
+    (exitCode = 128 + constants.signals[signal]),
+    detached.abort()
+  )
+  process.once('SIGTERM', leave).once('SIGHUP', leave)
+
+  let isAlternate = false
+  const show = ({ text }: LogPage) => {
+    if (!isScreen) return print(text)
+    const bytes = Buffer.from(text, 'base64').toString('latin1').replace(queries, '')
+    isAlternate =
+      ([...bytes.matchAll(/\x1b\[\?1049([hl])/g)].at(-1)?.[1] ?? (isAlternate ? 'h' : 'l')) === 'h'
+    return print(Buffer.from(bytes, 'latin1'))
+  }
+  const read = (query: string) => target.ask<LogPage>(`GET log&${isScreen ? 'raw&' : ''}${query}`, detached)
+  let page: LogPage | undefined
+  try {
+    page = await read(`tail=${isScreen ? replayBytes : replayLines}`)
+    while ((await show(page)) && !isOver(page) && !detached.signal.aborted)
+      page = await read(`offset=${page.nextOffset}&wait=4000`)
+  } catch (error) {
+    if (!detached.signal.aborted) throw error
+  } finally {
+    stopReading()
+    if (isScreen) await print(`${isAlternate ? '\x1b[?1049l' : ''}${ordinaryModes}`)
+  }
+  if (page && isOver(page)) return exitCodeFor(page.job)
+  if (process.stdin.isTTY) process.stderr.write(`\nxstate-jobs: detached; ${ref} goes on\n`)
+  return exitCode
+}

@@ -1,0 +1,34 @@
+import type { JobView } from '../../control/wire.js'
+import type { Target } from './find.js'
+import { print, say } from './print.js'
+import { plain } from './table.js'
+
+export async function kill(target: Target): Promise<number> {
+  await target.ask('POST stop')
+  const job = await ending(target)
+  const hadEnded = target.job.finishedAt !== undefined
+  await print(`${describe(job, hadEnded ? 'had already ended: ' : '')}\n`)
+  return !hadEnded && job.detail?.includes('work may be orphaned') ? 1 : 0
+}
+
+export async function wait(target: Target): Promise<number> {
+  return exitCodeFor(await ending(target))
+}
+
+/** As for `run`. An ending that the code does not explain is put into words. */
+export function exitCodeFor(job: JobView): number {
+  if (job.status === 'completed') return job.exitCode ?? 0
+  say(describe(job))
+  return 1
+}
+
+async function ending(target: Target): Promise<JobView> {
+  for (;;) {
+    const job = await target.ask<JobView>('GET job&wait=4000')
+    if (job.finishedAt !== undefined) return job
+  }
+}
+
+function describe({ ref, status, detail }: JobView, lead = ''): string {
+  return `${ref} ${lead}${status}${detail ? ` (${plain(detail)})` : ''}`
+}

@@ -1,0 +1,32 @@
+import { findHosts, type Host } from '../../control/hosts.js'
+import { ask } from '../../control/route.js'
+import type { Activity } from '../../control/wire.js'
+import { jobsOf, patienceMs } from './find.js'
+import { print, say } from './print.js'
+import { table, type Found } from './table.js'
+
+export async function ps({ all, json }: { all?: boolean; json?: boolean }): Promise<void> {
+  const hosts = await findHosts()
+  try {
+    const [jobs, activities] = await Promise.all([jobsOf(hosts), Promise.all(hosts.hosts.map(activityOf))])
+    const rows = jobs
+      .filter(({ job }) => job.finishedAt === undefined || (all && !job.foreground))
+      .map((found) => ({
+        ...found,
+        ...activities[hosts.hosts.indexOf(found.host)]!.find(({ key }) => key === found.job.key),
+      }))
+    hosts.problems.forEach(say)
+    await print(json ? rows.map(jsonLine).join('') : table(rows, process.stdout))
+  } finally {
+    await hosts.close()
+  }
+}
+
+function activityOf({ route }: Host): Promise<Activity[]> {
+  return ask<Activity[]>(route, 'GET activity', { signal: AbortSignal.timeout(patienceMs) }).catch(() => [])
+}
+
+function jsonLine({ host: { project, pid }, job, ports, lastLine }: Found): string {
+  const { ref, id, label, status, detail, exitCode, startedAt, finishedAt } = job
+  return `${JSON.stringify({ ref, id, label, status, detail, exitCode, startedAt, finishedAt, project, pid, ports, lastLine })}\n`
+}

@@ -1,0 +1,45 @@
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { Route } from './route.js'
+
+/** A viewer asks at least this often. */
+const absentAfterMs = 1500
+/** A viewer that has had no news for this long has had them all. */
+const quietMs = 600
+const longestStayMs = 3000
+
+/** Keeps a host that is ending for its viewers, if it has any, until they have heard how its jobs ended. */
+export class Audience {
+  #asking = 0
+  #answeredAt = -Infinity
+  #readAt = -Infinity
+  #stay: Promise<void> | undefined
+
+  constructor() {
+    process.once('beforeExit', this.stay)
+  }
+
+  serve(route: Route): Route {
+    return async (question) => {
+      this.#asking++
+      try {
+        const reply = await route(question)
+        if (question.path.endsWith('log') && (reply.body?.length ?? 0) > 8192)
+          this.#readAt = performance.now()
+        return reply
+      } finally {
+        this.#asking--
+        this.#answeredAt = performance.now()
+      }
+    }
+  }
+
+  readonly stay = (): Promise<void> => (this.#stay ??= this.#linger())
+
+  async #linger(): Promise<void> {
+    process.off('beforeExit', this.stay)
+    const begunAt = performance.now()
+    if (this.#asking === 0 && begunAt - this.#answeredAt > absentAfterMs) return
+    do await sleep(quietMs)
+    while (performance.now() - this.#readAt < quietMs && performance.now() - begunAt < longestStayMs)
+  }
+}

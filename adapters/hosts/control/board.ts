@@ -1,0 +1,189 @@
+import { EventEmitter, once } from 'node:events'
+import type { AnyActorRef, InspectionEvent } from 'xstate'
+import {
+  registryOf,
+  type HeldJob,
+  type JobRegistry,
+  type JobStatus,
+  type Owner,
+} from '../../../actors/index.js'
+import { attempt } from '../../flow/attempt.js'
+import { chartOf, jobAbove, registryAbove } from './actors.js'
+import { Entry, factsOf, startOf, type Source } from './entry.js'
+import type { JobsUpdate, JobView, Step } from './wire.js'
+
+interface Watched {
+  jobs: JobRegistry
+  unowned?: Source
+  /** The ids of the jobs that the board has had, for as long as the registry has their records. */
+  seen: Set<string>
+}
+
+/** What is known of a job's actor from its creation on. */
+interface Followed {
+  watched: Watched
+  parent: Followed | undefined
+  entry?: Entry
+}
+
+interface JobActorSnapshot {
+  status: string
+  value: JobStatus
+  context: { attached?: boolean; id?: string; startedBy?: string }
+}
+
+const mostFinished = 2000
+const mostSteps = 100
+
+/** The jobs of every registry whose actor has been seen. It only looks, and keeps a bounded history. */
+export class Board {
+  readonly #registries = new WeakMap<AnyActorRef, Watched>()
+  readonly #open = new Set<WeakRef<Watched>>()
+  readonly #jobActors = new WeakMap<AnyActorRef, Followed>()
+  readonly #owners = new WeakMap<Owner, Source>()
+  readonly #entries = new Map<number, Entry>()
+  readonly #finished: number[] = []
+  readonly #changes = new EventEmitter().setMaxListeners(0)
+  #lastKey = 0
+  #version = 0
+  #droppedAt = 0
+
+  /** `refOf` names a job among those of all hosts. */
+  constructor(readonly refOf: (job: Pick<JobView, 'id' | 'foreground'>) => string = ({ id }) => id) {}
+
+  get version(): number {
+    return this.#version
+  }
+
+  readonly observe = (inspection: InspectionEvent): void => {
+    const actor = inspection.actorRef as AnyActorRef
+    const chart = chartOf(actor)
+    if (chart === 'registry' && inspection.type === '@xstate.event') this.#watch(actor)
+    else if (chart === 'job' && inspection.type === '@xstate.actor') {
+      // Noted now, because a job is cut loose from its parent as it ends.
+      const watched = this.#registries.get(registryAbove(actor)!)
+      if (watched) this.#jobActors.set(actor, { watched, parent: this.#jobActors.get(jobAbove(actor)!) })
+    } else if (chart === 'job' && inspection.type === '@xstate.snapshot') {
+      const followed = this.#jobActors.get(actor)
+      if (followed) this.#onStep(followed, actor, inspection.event.type)
+    }
+  }
+
+  since(version: number): JobsUpdate {
+    this.#addRestored()
+    const jobs = [...this.#entries.values()]
+      .filter((entry) => entry.version > version)
+      .map(({ view }) => view)
+    const keys = this.#droppedAt > version && { keys: [...this.#entries.keys()] }
+    return { version: this.#version, now: Date.now(), jobs, ...keys }
+  }
+
+  get(key: number): Entry | undefined {
+    return this.#entries.get(key)
+  }
+
+  live(): Entry[] {
+    return [...this.#entries.values()].filter(({ isLive }) => isLive)
+  }
+
+  /** Resolves at the next change of any job, or when the signal aborts. */
+  async changed(signal: AbortSignal): Promise<void> {
+    await once(this.#changes, 'change', { signal }).catch(() => {})
+  }
+
+  #watch(actor: AnyActorRef): void {
+    // The bare chart, run without `fromRegistry`, has no jobs.
+    const jobs = attempt(() => registryOf(actor))
+    if (!jobs || this.#registries.get(actor)?.jobs === jobs) return
+    const watched: Watched = { jobs, seen: new Set() }
+    this.#registries.set(actor, watched)
+    if (this.#open.add(new WeakRef(watched)).size % 1000 === 0) this.#registriesLeft()
+    jobs.onChange(({ type, snapshot }) => type === 'removed' && watched.seen.delete(snapshot.id))
+  }
+
+  #onStep(followed: Followed, actor: AnyActorRef, event: string): void {
+    const { watched, parent } = followed
+    const { status, value, context } = actor.getSnapshot() as JobActorSnapshot
+    const id = context.id ?? actor.id
+    if (!followed.entry) {
+      // An inspector that is given its events late may find the record gone.
+      const held = attempt(() => watched.jobs.hold(id))
+      if (!held) return
+      const { startedBy } = context
+      followed.entry = this.#add(watched, held, {
+        ...(parent?.entry && { parent: parent.entry.view.key }),
+        ...(startedBy && { startedBy }),
+      })
+    }
+    const { entry } = followed
+    if (!entry.isLive) return
+    if (context.attached) entry.view.foreground = true
+    else {
+      delete entry.view.foreground
+      watched.seen.add(id)
+    }
+    const step: Step = { event, state: value, at: Date.now() }
+    // Only repeated stops can make it this long, and the first and last steps matter most.
+    const steps = [...entry.view.steps.slice(0, mostSteps), step]
+    this.#update(entry, { steps, ...(status === 'stopped' && { detached: true }) })
+  }
+
+  /** Jobs that ended under an earlier host have no actor to be seen by. */
+  #addRestored(): void {
+    for (const watched of this.#registriesLeft()) {
+      const { jobs, seen } = watched
+      for (const owner of [undefined, ...jobs.owners()]) {
+        for (const { id, finishedAt } of jobs.list(owner)) {
+          if (finishedAt === undefined || seen.has(id)) continue
+          seen.add(id)
+          this.#update(this.#add(watched, jobs.hold(id), {}), {})
+        }
+      }
+    }
+  }
+
+  #registriesLeft(): Watched[] {
+    return [...this.#open].flatMap((ref) => ref.deref() ?? (this.#open.delete(ref), []))
+  }
+
+  #add(watched: Watched, held: HeldJob, more: Partial<JobView>): Entry {
+    const source = this.#sourceOf(watched, held.owner)
+    const { label } = held.get()
+    const view = {
+      key: ++this.#lastKey,
+      ref: '',
+      label: startOf(label),
+      owner: source.view,
+      steps: [],
+      ...more,
+    }
+    const entry = new Entry({ ...view, ...factsOf(source, held.get()) }, source, held)
+    this.#entries.set(view.key, entry)
+    return entry
+  }
+
+  #update(entry: Entry, more: Partial<JobView>): void {
+    entry.refresh(more)
+    entry.view.ref = this.refOf(entry.view)
+    entry.version = ++this.#version
+    this.#changes.emit('change')
+    if (entry.isLive || this.#finished.push(entry.view.key) <= mostFinished) return
+    this.#entries.delete(this.#finished.shift()!)
+    this.#droppedAt = this.#version
+  }
+
+  #sourceOf(watched: Watched, owner: Owner | undefined): Source {
+    const { jobs } = watched
+    const create = (): Source => {
+      const view = {
+        key: ++this.#lastKey,
+        ...(owner && { id: owner.id }),
+        slotLimit: jobs.maxConcurrentJobsPerOwner,
+      }
+      return { jobs, owner, view }
+    }
+    if (!owner) return (watched.unowned ??= create())
+    if (!this.#owners.has(owner)) this.#owners.set(owner, create())
+    return this.#owners.get(owner)!
+  }
+}

@@ -1,0 +1,100 @@
+import type { HeldJob, JobRegistry, JobSnapshot, Owner } from '../../../actors/index.js'
+import { redact } from '../../credentials/withhold.js'
+import { attempt } from '../../flow/attempt.js'
+import { exitCodeOf } from '../../producers/shell/exit-code.js'
+import type { JobView, OutputUpdate, OwnerView } from './wire.js'
+
+/** The way to one owner's records. It lasts as long as the owner, or as the registry for unowned jobs. */
+export interface Source {
+  jobs: JobRegistry
+  owner: Owner | undefined
+  view: OwnerView
+}
+
+const longestText = 2000
+
+/** A finished job's output is held for as long as a viewer asks for it this often. */
+const leaseMs = 10_000
+
+/** One job on the board. */
+export class Entry {
+  version = 0
+  /** The end of a finished job's output, for when its record has gone. */
+  lastOutput: OutputUpdate | undefined
+  /** Weak once the job has ended: a registry leads to the whole machine that embeds it. */
+  #source: { deref(): Source | undefined }
+  #held: HeldJob | undefined
+  #lease: NodeJS.Timeout | undefined
+
+  constructor(
+    public view: JobView,
+    source: Source,
+    held: HeldJob,
+  ) {
+    this.#source = { deref: () => source }
+    this.#held = held
+  }
+
+  get isLive(): boolean {
+    return this.view.finishedAt === undefined && !this.view.detached
+  }
+
+  get source(): Source | undefined {
+    return this.#source.deref()
+  }
+
+  /** The job, unless its record has gone. */
+  read(): HeldJob | undefined {
+    this.#held ??= attempt(() => this.source?.jobs.hold(this.view.id))
+    clearTimeout(this.#lease)
+    this.#lease = setTimeout(() => this.#letGo(), leaseMs).unref()
+    return this.#held
+  }
+
+  /** Brings the view up to date. Once the job is over, it keeps no more than it must. */
+  refresh(more: Partial<JobView>): void {
+    const source = this.source!
+    const held = this.#held!
+    this.view = { ...this.view, ...factsOf(source, held.get()), ...more }
+    if (!source.jobs.takesInput(this.view.id, source.owner) || !this.isLive) delete this.view.takesInput
+    else this.view.takesInput = true
+    if (this.isLive) return
+    this.lastOutput = structuredClone(tailOf(held, 50, 4096))
+    this.#source = new WeakRef(source)
+    if (!this.#lease) this.#letGo()
+  }
+
+  #letGo(): void {
+    this.#lease = undefined
+    if (this.isLive) return
+    this.#held?.release()
+    this.#held = undefined
+  }
+}
+
+export function factsOf({ jobs }: Source, job: JobSnapshot) {
+  const { id, status, detail, startedAt, finishedAt, terminal } = job
+  const exitCode = exitCodeOf(job)
+  // A registry may have a clock of its own, and a viewer knows only the real one.
+  const aheadMs = jobs.now() - Date.now()
+  const real = (time: number) => (Math.abs(aheadMs) > 1000 ? time - aheadMs : time)
+  return {
+    id,
+    status,
+    ...(detail !== undefined && { detail: startOf(detail) }),
+    startedAt: real(startedAt),
+    ...(finishedAt !== undefined && { finishedAt: real(finishedAt) }),
+    ...(exitCode !== undefined && { exitCode }),
+    ...(terminal && { terminal }),
+  }
+}
+
+/** Redacted before it is cut, as half a secret is not recognised. A slice would keep the whole text in memory. */
+export function startOf(text: string): string {
+  return structuredClone(redact(text.slice(0, 4 * longestText)).slice(0, longestText))
+}
+
+export function tailOf(held: HeldJob, tailLines: number, maxBytes: number): OutputUpdate {
+  const { text, size, omitted } = held.peek({ tailLines, maxBytes })
+  return { size, text, partial: omitted !== undefined || text.split('\n').length > tailLines }
+}

@@ -1,0 +1,74 @@
+// Routes over HTTP, on a server that never keeps its process alive.
+import { createServer, request, type IncomingMessage, type Server, type ServerResponse } from 'node:http'
+import { buffer, text } from 'node:stream/consumers'
+import { JobError } from '../../../actors/index.js'
+import type { Question, Reply, Route } from './route.js'
+
+/** Finds the route for a request and the address within it, or gives the reply that turns the request away. */
+export type Gate = (request: IncomingMessage) => { route: Route; url: string } | Reply
+
+const longestAnswerMs = 5000
+const longestBodyBytes = 1024 * 1024
+
+export function createRouteServer(gate: Gate, headers: Record<string, string> = {}): Server {
+  const answer = async (incoming: IncomingMessage, signal: AbortSignal): Promise<Reply> => {
+    const admitted = gate(incoming)
+    if ('status' in admitted) return admitted
+    const { 'content-length': length = 0, 'transfer-encoding': isUnsized } = incoming.headers
+    if (isUnsized || Number(length) > longestBodyBytes)
+      return { status: 413, body: 'Send at most 1 MiB, with its length.' }
+    const [path = '', query] = admitted.url.split('?')
+    const body = await text(incoming)
+    return admitted.route({ method: incoming.method!, path, query: new URLSearchParams(query), body, signal })
+  }
+  const respond = async (incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
+    const unwanted = new AbortController()
+    response.once('close', () => unwanted.abort())
+    const {
+      status,
+      type = 'text/plain',
+      location,
+      body,
+    } = await answer(incoming, unwanted.signal).catch(failure)
+    // A write that nobody reads keeps Node running, even on a socket that is unreferenced.
+    const deadline = setTimeout(() => response.destroy(), longestAnswerMs).unref()
+    response.once('close', () => clearTimeout(deadline))
+    if (location) response.setHeader('location', location)
+    response.writeHead(status, { ...headers, 'content-type': `${type}; charset=utf-8` }).end(body)
+  }
+
+  const server = createServer((incoming, response) => void respond(incoming, response))
+  // With these, viewers that stop reading can hold only so many answers, and only for so long.
+  server.maxConnections = 64
+  server.maxRequestsPerSocket = 1
+  server.timeout = 30_000
+  return server.on('connection', (socket) => socket.unref()).unref()
+}
+
+export function closeServer(server: Server): Promise<void> {
+  return new Promise((resolve) => {
+    server.ref().close(() => resolve())
+    server.closeAllConnections()
+  })
+}
+
+function failure(error: unknown): Reply {
+  return error instanceof JobError
+    ? { status: 409, body: error.message }
+    : { status: 500, body: String(error) }
+}
+
+/** The routes of the host behind a socket. It rejects if the host has gone. */
+export function routeTo(socketPath: string): Route {
+  return async ({ method, path, query, body, signal }: Question) => {
+    const options = { socketPath, method, path: `/${path}?${query.toString()}`, signal, agent: false }
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      request(options, resolve).on('error', reject).end(body)
+    })
+    return {
+      status: response.statusCode!,
+      type: response.headers['content-type']?.split(';')[0],
+      body: await buffer(response),
+    }
+  }
+}

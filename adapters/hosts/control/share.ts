@@ -1,0 +1,81 @@
+import { once } from 'node:events'
+import { realpathSync, renameSync, rmSync } from 'node:fs'
+import { connect } from 'node:net'
+import { resolve } from 'node:path'
+import type { InspectionEvent } from 'xstate'
+import { processText } from '../../options/fields.js'
+import { optional, schemaOf } from '../../options/schema.js'
+import { messageOf } from '../../text/wording.js'
+import { Audience } from './audience.js'
+import { Board } from './board.js'
+import { forgetSocket, nameOfFolder, newSocketPath, noteStateFolder, sockets } from './directory.js'
+import { closeServer, createRouteServer } from './http.js'
+import { routesFor } from './routes.js'
+
+export interface ShareOptions {
+  /** What `ps` shows as the project. Default: the working directory. */
+  project?: string | undefined
+  /** The folder of the registry's store. Its jobs can then be reached while no host is alive. */
+  state?: string | undefined
+}
+
+export interface Sharing extends AsyncDisposable {
+  /** Pass it as `inspect` to `createJobRegistry`, or to `createActor` for a machine that has jobs. */
+  inspect(this: void, event: InspectionEvent): void
+  close(this: void): Promise<void>
+}
+
+const schema = schemaOf<ShareOptions>(optional({ project: processText, state: processText }))
+
+/** Sockets are left behind by hosts that were killed, and go at the next `ps`, or when there are this many. */
+const mostSockets = 20
+
+/**
+ * Lets this user's `xstate-jobs ps`, `logs`, `kill` and the rest reach the jobs that `inspect` observes. It does not
+ * keep the process alive. If it cannot listen, that costs a warning.
+ */
+export async function shareJobs(options: ShareOptions = {}): Promise<Sharing> {
+  schema.check(options)
+  const project = resolve(options.project ?? '.')
+  const state = options.state === undefined ? undefined : realpathSync(options.state)
+  const { pid } = process
+  // A stored job keeps its reference from one host to the next.
+  const board = new Board(({ id, foreground }) => `${state && !foreground ? nameOfFolder(state) : pid}/${id}`)
+  const audience = new Audience()
+  const route = audience.serve(routesFor(board, { name: String(pid), project, pid }))
+  const server = createRouteServer(({ url = '' }) => ({ route, url: url.slice(1) }))
+  let socket: string | undefined
+  const withdraw = () => socket && rmSync(socket, { force: true })
+  try {
+    socket = newSocketPath()
+    // Under another name at first, because a socket that does not yet listen would be taken for a dead host's.
+    const early = socket.replace(/sock$/, 'new')
+    await once(server.listen(early), 'listening')
+    renameSync(early, socket)
+    process.once('exit', withdraw)
+    if (state) noteStateFolder(state, project)
+    if (sockets().length > mostSockets) sockets().forEach(forgetIfDead)
+  } catch (error) {
+    console.warn(`xstate-jobs: these jobs will not show in xstate-jobs ps: ${messageOf(error)}`)
+  }
+
+  let closing: Promise<void> | undefined
+  let isOpen = true
+  const close = () =>
+    (closing ??= audience.stay().then(() => {
+      isOpen = false
+      process.off('exit', withdraw)
+      withdraw()
+      return closeServer(server)
+    }))
+  return {
+    inspect: (event) => (isOpen ? board.observe(event) : undefined),
+    close,
+    [Symbol.asyncDispose]: close,
+  }
+}
+
+function forgetIfDead(socket: string): void {
+  const probe = connect(socket, () => probe.destroy())
+  probe.on('error', ({ code }: NodeJS.ErrnoException) => code === 'ECONNREFUSED' && forgetSocket(socket))
+}

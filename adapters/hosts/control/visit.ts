@@ -1,0 +1,18 @@
+import { createJobRegistry } from '../../../actors/index.js'
+import { visitStateFolder } from '../../stores/sqlite/visitor.js'
+import { Board } from './board.js'
+import type { StateFolder } from './directory.js'
+import { routesFor } from './routes.js'
+
+/** The jobs of a state folder that no live host has, behind the routes that a host would serve. It claims none. */
+export function visit({ name, folder, project }: StateFolder) {
+  const store = visitStateFolder(folder)
+  const board = new Board(({ id }) => `${name}/${id}`)
+  const jobs = createJobRegistry({
+    store,
+    inspect: board.observe,
+    maxFinishedJobsPerOwner: Number.MAX_SAFE_INTEGER,
+  })
+  for (const id of store.ownerIds()) jobs.createOwner(id)
+  return { name, project, route: routesFor(board, { name, project }), close: jobs.dispose }
+}
