@@ -2,12 +2,11 @@ import type { AnyActorRef } from 'xstate'
 import type { OwnerOptions } from '../../machines/contract/options.js'
 import type { Owner, Undo } from '../../machines/contract/owner.js'
 import type { JobRegistry, JobStart } from '../../machines/contract/registry.js'
-import { contain } from '../contain.js'
 import { onRelease } from '../registry/changes.js'
 import { insideOf } from '../registry/face.js'
 import { input } from '../registry/reads.js'
 import type { JobRecord } from '../registry/records.js'
-import { stop } from '../registry/stopping.js'
+import { stop, stopOrAbandon } from '../registry/stopping.js'
 import { placeOf } from '../xstate-internals.js'
 import { starters } from './enclosure.js'
 import { followJob, type Follower } from './follow-job.js'
@@ -74,7 +73,7 @@ export class JobTracker {
     const live = [...jobs].filter((job) => job.live)
     // An owner's teardown has dealt with its jobs, and may leave them running for the next host.
     for (const job of live.filter(({ owner: its }) => its.isOpen)) {
-      contain(runtime.settings.warn, `killing job ${job.id}`, () => stop(runtime, job, 'kill', reason))
+      stopOrAbandon(runtime, job, 'kill', reason)
     }
     return live.length > 0 ? Promise.all(live.map(released)) : undefined
   }

@@ -9,7 +9,7 @@ import { leftoversEnd, leftoversOf, type Leftovers } from './leftovers.js'
 import { groupExists, Membership } from './membership.js'
 import type { OutputPipe } from './output-pipe.js'
 import type { ProcessTable } from './process-table.js'
-import { sweep, untouched, type SweepReport } from './sweep.js'
+import { sweep, untouched, type StopSignal, type SweepReport } from './sweep.js'
 import type { Terminal } from './terminal.js'
 
 export interface TreeEnding extends SweepReport {
@@ -20,7 +20,7 @@ export interface TreeEnding extends SweepReport {
 export interface ProcessTree {
   readonly stdin: Writable | undefined
   readonly terminalPath: string | undefined
-  stop(this: void): void
+  stop(this: void, signal?: StopSignal): void
   /** Does what Ctrl-C does. Input that is written before this resolves may be thrown away. */
   interrupt(this: void): Promise<void>
   /** Whether a stop would reach this process. */
@@ -65,13 +65,17 @@ export function followTree(table: ProcessTable, started: Started, options: Endin
     for (const pipe of pipes) pipe.expectEnd()
     return within(lingerMs, closed)
   })
-  let isStopping = false
-  let stop!: () => void
-  const stopAsked = new Promise<void>((resolve) => (stop = () => resolve(void (isStopping = true))))
+  let stopSignal: StopSignal | undefined
+  let noteStop!: () => void
+  const stopAsked = new Promise<void>((resolve) => (noteStop = resolve))
+  const stop = (signal: StopSignal = 'SIGTERM'): void => {
+    stopSignal ??= signal
+    noteStop()
+  }
 
   const offerLeftovers = async (exitCode: number): Promise<void> => {
     const members = await leftoversOf(table, membership)
-    if (members.length === 0 || isStopping) return
+    if (members.length === 0 || stopSignal) return
     for (const pipe of pipes) pipe.drain()
     const names = members.map(({ name }) => name)
     if (!adopt!({ exitCode, names, session: membership.leader, tag })) return
@@ -81,9 +85,9 @@ export function followTree(table: ProcessTable, started: Started, options: Endin
 
   const end = async (): Promise<TreeEnding> => {
     await Promise.race([stopAsked, lingered])
-    const keep = !isStopping && keepDescendants
-    if (adopt && !keep && !isStopping && child.exitCode !== null) await offerLeftovers(child.exitCode)
-    const report = keep ? untouched : await sweep(table, membership, graceMs, exit)
+    const keep = !stopSignal && keepDescendants
+    if (adopt && !keep && !stopSignal && child.exitCode !== null) await offerLeftovers(child.exitCode)
+    const report = keep ? untouched : await sweep(table, membership, graceMs, exit, stopSignal)
     if (report.survivors.includes(membership.leader)) child.unref()
     else await exit
     if (keep) whenGroupEnds(membership.leader, unwatch)

@@ -15,19 +15,22 @@ export const isLauncher = ({ name }: Member): boolean => name === 'bwrap'
 /**
  * Signals a tree so that no process can react to another's death, as `a || b` and the reader of a pipe would: all are
  * frozen first. Parents freeze first and wake last, since a shell with job control also reacts to a child that stops.
- * Gives the identities of those that were signalled.
+ * Those that `needsTerm` picks also get SIGTERM. Gives the identities of those that were signalled.
  */
 export async function signalAsOne(
   table: ProcessTable,
   membership: Membership,
   targets: Member[],
   signal: NodeJS.Signals,
+  needsTerm?: (pid: number) => boolean,
 ): Promise<Set<string>> {
   const frozen = new Map<string, number>()
+  const pids: number[] = []
   for (let fresh = targets, round = 0; fresh.length > 0 && round < mostFreezes; round++) {
     for (const { pid, group, identity } of parentsFirst(fresh)) {
       const target = group === membership.leader ? -group : pid
       frozen.set(identity, target)
+      pids.push(pid)
       send(target, 'SIGSTOP')
     }
     // What was forked since the last scan.
@@ -37,6 +40,7 @@ export async function signalAsOne(
   }
   const childrenFirst = [...new Set(frozen.values())].reverse()
   for (const target of childrenFirst) send(target, signal)
+  for (const pid of pids) if (needsTerm?.(pid)) send(pid, 'SIGTERM')
   for (const target of childrenFirst) send(target, 'SIGCONT')
   return new Set(frozen.keys())
 }

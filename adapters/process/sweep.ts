@@ -1,5 +1,6 @@
 import { attempt } from '../flow/attempt.js'
 import { within } from '../flow/within.js'
+import { outlastsInterrupt } from './interrupt.js'
 import { groupExists, type Member, type Membership } from './membership.js'
 import type { ProcessTable } from './process-table.js'
 import { isLauncher, signalAsOne, withoutHelpers } from './signal.js'
@@ -16,14 +17,17 @@ export interface SweepReport {
   survivors: number[]
 }
 
+export type StopSignal = 'SIGTERM' | 'SIGINT'
+
 export const untouched: SweepReport = { leaderStopped: false, found: [], forced: false, survivors: [] }
 
-/** Ends a job's processes: SIGTERM, SIGKILL once the grace is over, and done at the first scan that finds none. */
+/** Ends a job's processes: the signal, SIGKILL once the grace is over, and done at the first scan that finds none. */
 export async function sweep(
   table: ProcessTable,
   membership: Membership,
   graceMs: number,
   leaderExit: Promise<unknown>,
+  signal: StopSignal = 'SIGTERM',
 ): Promise<SweepReport> {
   const { leader } = membership
   if (!table.available) {
@@ -49,6 +53,7 @@ export async function sweep(
     done()
   }
 
+  const needsTerm = signal === 'SIGINT' ? (pid: number) => outlastsInterrupt(table, pid) : undefined
   let asked = new Set<string>()
   if (graceMs > 0) {
     await pursue(graceMs, async (targets) => {
@@ -59,7 +64,7 @@ export async function sweep(
       }
       // Newcomers are left alone while an earlier process lives, because they may be its clean-up.
       if (targets.some((target) => asked.has(target.identity) && !isLauncher(target))) return
-      asked = await signalAsOne(table, membership, targets, 'SIGTERM')
+      asked = await signalAsOne(table, membership, targets, signal, needsTerm)
     })
   }
   let forced = false

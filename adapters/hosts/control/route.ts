@@ -30,7 +30,7 @@ export class Refusal extends Error {}
 export async function ask<Answer>(
   route: Route,
   request: string,
-  { body = '', signal = new AbortController().signal } = {},
+  { body = '', signal = new AbortController().signal }: Partial<Pick<Question, 'body' | 'signal'>> = {},
 ) {
   const [method = '', path = '', query] = request.split(/[ ?]/)
   const { status, body: answer = 'null' } = await route({

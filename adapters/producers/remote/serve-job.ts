@@ -49,7 +49,7 @@ export async function serveJob(workplace: Workplace, token: string): Promise<typ
     askedToStop = true
     hooks.cancel(reason)
   }
-  const label = labelOf(orders)
+  const label = labelOf({ command: orders.command })
   const stopTimeoutMs = stopTimeoutFor(orders.graceMs ?? defaultGraceMs)
   const id = workplace.jobs.start({
     kind: 'bash',

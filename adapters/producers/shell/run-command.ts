@@ -50,7 +50,7 @@ export function runCommand(
     hasProcess: tree.hasProcess,
     cancel(reason) {
       stopReason ??= reason || 'stopped on request'
-      tree.stop()
+      tree.stop(stopReason === 'received SIGINT' ? 'SIGINT' : 'SIGTERM')
     },
     pressCtrlC() {
       interrupted = interrupted ? interrupted.then(tree.interrupt) : tree.interrupt()

@@ -10,6 +10,7 @@ export function addRunCommand(program: Command): void {
     .argument('<command...>', 'a command for bash; quote each one')
     .option('-c, --concurrency <n>', 'the most jobs to run at a time', positiveInteger, 10)
     .option('--timeout-ms <ms>', 'stop a job that has run for this long', duration)
+    .option('--fail-fast', 'stop the rest when a command does not succeed')
     .option('--json', 'print one JSON object per line')
     .option('--inspect', 'serve a local page that shows the jobs, and print its address on stderr')
     .addHelpText('after', '\nExample:\n  xstate-jobs run --concurrency 2 "npm test" "npm run lint"')

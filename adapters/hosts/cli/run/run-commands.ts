@@ -1,10 +1,11 @@
 import { constants } from 'node:os'
-import { createJobRegistry, type Owner } from '../../../../actors/index.js'
-import { anyExitCode } from '../../../producers/shell/exit-code.js'
+import { createJobRegistry, type JobSnapshot, type Owner } from '../../../../actors/index.js'
+import { anyExitCode, exitCodeOf } from '../../../producers/shell/exit-code.js'
 import { shellJob } from '../../../producers/shell/index.js'
 import { observerFor } from '../inspect.js'
 import { remoteFrom, type RemoteFlags } from '../remote.js'
 import { checkedSandbox, type SandboxFlags } from '../sandbox.js'
+import { colouredLines, colourSettings } from './colours.js'
 import { liveView } from './live-view.js'
 import { jsonView, plainView, type View } from './views.js'
 import { wholeLines } from './whole-lines.js'
@@ -12,6 +13,7 @@ import { wholeLines } from './whole-lines.js'
 export interface RunOptions extends RemoteFlags, SandboxFlags {
   concurrency: number
   timeoutMs?: number
+  failFast?: boolean
   json?: boolean
   inspect?: boolean
 }
@@ -19,6 +21,8 @@ export interface RunOptions extends RemoteFlags, SandboxFlags {
 const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
 const longestStopMs = 60_000
 const lastOutputMs = 200
+
+const exitCodeFor = (job: JobSnapshot): number => exitCodeOf(job) ?? 1
 
 /** Runs the commands in order, a few at a time, and resolves with the exit code once no job is left. */
 export async function runCommands(commands: string[], options: RunOptions): Promise<number> {
@@ -39,16 +43,21 @@ export async function runCommands(commands: string[], options: RunOptions): Prom
   let stopped: { exitCode: number; error?: Error } | undefined
   let leave: (() => void) | undefined
 
-  const view: View = options.json
-    ? jsonView(write)
-    : process.stdout.isTTY && process.env['TERM'] !== 'dumb'
-      ? liveView(write, jobs, () => (stopped ? 0 : commands.length - next))
-      : plainView(write)
+  const isLive = !options.json && process.stdout.isTTY && process.env['TERM'] !== 'dumb'
+  const hasColours = isLive && !process.env['NO_COLOR']
+  const view: View = isLive
+    ? liveView(write, jobs, () => (stopped ? 0 : commands.length - next))
+    : (options.json ? jsonView : plainView)(write)
 
+  jobs.onJobDone((job) => {
+    const exitCode = exitCodeFor(job)
+    if (options.failFast && exitCode !== 0) stop(`${job.id} did not succeed`, { exitCode })
+  })
   for (const signal of stopSignals) process.on(signal, onSignal)
   try {
     await Promise.all(Array.from({ length: Math.min(options.concurrency, commands.length) }, takeTurns))
     for (; next < commands.length; next++) await view.skipped(next, commands[next]!)
+    await view.summary()
     if (options.inspect && process.stdout.isTTY && !stopped) await stayOpen()
   } finally {
     await jobs.dispose()
@@ -72,14 +81,22 @@ export async function runCommands(commands: string[], options: RunOptions): Prom
 
   async function runOne(index: number, owner: Owner): Promise<number> {
     const command = commands[index]!
-    const id = jobs.start(shell({ command, owner, sandbox, timeoutMs: options.timeoutMs }))
+    const id = jobs.start(
+      shell({
+        command,
+        owner,
+        sandbox,
+        env: hasColours ? colourSettings() : undefined,
+        timeoutMs: options.timeoutMs,
+      }),
+    )
     await view.started(id, index, command)
-    for await (const lines of wholeLines(jobs, id, owner)) await view.output(id, lines)
+    for await (const lines of wholeLines(jobs, id, owner, hasColours ? colouredLines() : undefined))
+      await view.output(id, lines)
     const job = jobs.get(id, owner)
-    const exitCode = anyExitCode(job.data)
-    await view.ended(job, exitCode)
+    await view.ended(job, anyExitCode(job.data))
     jobs.acknowledge(id, owner)
-    return job.status === 'completed' ? (exitCode ?? 1) : 1
+    return exitCodeFor(job)
   }
 
   async function stayOpen(): Promise<void> {
@@ -92,10 +109,11 @@ export async function runCommands(commands: string[], options: RunOptions): Prom
 
   function onSignal(signal: (typeof stopSignals)[number]): void {
     if (leave) return leave()
-    const earlier = stopped
+    const exitCode = 128 + constants.signals[signal]
     // Asking twice gives up on output that nobody is reading, but never on the jobs.
-    if (earlier) void exitOnceJobsEnd(earlier.exitCode)
-    else stop(`received ${signal}`, { exitCode: 128 + constants.signals[signal] })
+    if (stopped) void exitOnceJobsEnd(stopped.exitCode)
+    // A command that is stopped for `received SIGINT` gets that signal.
+    else stop(`received ${signal}`, { exitCode })
   }
 
   async function exitOnceJobsEnd(exitCode: number): Promise<void> {

@@ -1,4 +1,5 @@
 import type { JobId, JobSnapshot } from '../../../../actors/index.js'
+import { clip } from '../../../text/wording.js'
 
 export type Write = (text: string) => Promise<void>
 
@@ -8,15 +9,39 @@ export interface View {
   output(id: JobId, lines: string[]): Promise<void>
   ended(job: JobSnapshot, exitCode: number | undefined): Promise<void>
   skipped(index: number, command: string): Promise<void>
+  summary(): Promise<void>
   close?(): Promise<void>
 }
 
 export function plainView(write: Write): View {
+  const commands = new Map<JobId, string>()
+  const counts = { succeeded: 0, failed: 0, killed: 0, 'not started': 0 }
+  const failures: string[] = []
   return {
-    started: (id, _index, command) => write(`${id} started: ${oneLine(command)}\n`),
+    started(id, _index, command) {
+      commands.set(id, oneLine(command))
+      return write(`${id} started: ${oneLine(command)}\n`)
+    },
     output: (id, lines) => write(lines.map((line) => `${id} | ${line}\n`).join('')),
-    ended: ({ id, status, detail }) => write(`${id} ${status}${detail ? ` (${oneLine(detail)})` : ''}\n`),
-    skipped: (_index, command) => write(`not started: ${oneLine(command)}\n`),
+    ended({ id, status, detail }, exitCode) {
+      const result =
+        status === 'killed' ? status : status === 'completed' && exitCode === 0 ? 'succeeded' : 'failed'
+      const line = `${id} ${result === 'succeeded' ? status : result}${detail ? ` (${oneLine(detail)})` : ''}`
+      counts[result]++
+      if (result !== 'succeeded') failures.push(`  ${line}: ${clip(commands.get(id)!, 200)}\n`)
+      commands.delete(id)
+      return write(`${line}\n`)
+    },
+    skipped(_index, command) {
+      counts['not started']++
+      return write(`not started: ${oneLine(command)}\n`)
+    },
+    summary() {
+      const said = Object.entries(counts).flatMap(([result, count]) =>
+        count > 0 ? `${count} ${result}` : [],
+      )
+      return write(`summary: ${said.join(', ')}\n${failures.join('')}`)
+    },
   }
 }
 
@@ -28,6 +53,7 @@ export function jsonView(write: Write): View {
     ended: ({ id, status, detail, startedAt, finishedAt }, exitCode) =>
       print([{ type: 'ended', id, status, detail, exitCode, startedAt, finishedAt }]),
     skipped: (index, command) => print([{ type: 'skipped', index, command }]),
+    summary: async () => {},
   }
 }
 

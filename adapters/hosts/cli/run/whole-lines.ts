@@ -8,7 +8,12 @@ const longestLineBytes = 1024 * 1024
  * A job's output in batches of finished lines, until the job has ended. A page from `follow` may stop inside a
  * line, or repeat one that was rewritten, so each line is read again from its start once its end is there.
  */
-export async function* wholeLines(jobs: JobRegistry, id: JobId, owner: Owner): AsyncGenerator<string[]> {
+export async function* wholeLines(
+  jobs: JobRegistry,
+  id: JobId,
+  owner: Owner,
+  toLines = cleanLines,
+): AsyncGenerator<string[]> {
   let lineStart = 0
   for await (const { nextOffset } of jobs.follow(id, owner)) yield* linesUpTo(nextOffset, false)
   yield* linesUpTo(Infinity, true)
@@ -36,7 +41,7 @@ function printableLength(bytes: Uint8Array, isCutOff: boolean): number {
   return bytes.length - 4 + Math.max(0, lastCharacter)
 }
 
-function toLines(bytes: Uint8Array): string[] {
+export function cleanLines(bytes: Uint8Array): string[] {
   const lines = rendered(bytes).split('\n')
   return lines.at(-1) === '' ? lines.slice(0, -1) : lines
 }

@@ -10,9 +10,12 @@ test('--concurrency holds commands back, and the exit code is that of the first 
     'bash-1 | b',
     'bash-1 completed (exit code: 0)',
     'bash-2 started: exit 3',
-    'bash-2 completed (exit code: 3)',
+    'bash-2 failed (exit code: 3)',
     'bash-3 started: exit 4',
-    'bash-3 completed (exit code: 4)',
+    'bash-3 failed (exit code: 4)',
+    'summary: 1 succeeded, 2 failed',
+    '  bash-2 failed (exit code: 3): exit 3',
+    '  bash-3 failed (exit code: 4): exit 4',
   ])
   expect(exitCode).toBe(3)
 })
@@ -57,4 +60,19 @@ test('--timeout-ms stops a job and fails the run', async () => {
   const { stdout, exitCode } = await cli(['run', '--timeout-ms', '100', 'sleep 60'])
   expect(stdout).toMatch(/bash-1 killed .*timed out after 100 ms/)
   expect(exitCode).toBe(1)
+})
+
+test("--fail-fast stops the rest, and gives the failing command's code", async () => {
+  const { stdout, exitCode } = await cli([
+    'run',
+    '--fail-fast',
+    '-c',
+    '2',
+    'sleep 600',
+    'exit 7',
+    'echo never',
+  ])
+  expect(stdout).toContain('bash-1 killed (bash-2 did not succeed)\n')
+  expect(stdout).toContain('not started: echo never\nsummary: 1 failed, 1 killed, 1 not started\n')
+  expect(exitCode).toBe(7)
 })

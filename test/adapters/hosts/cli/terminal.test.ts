@@ -29,6 +29,7 @@ describe.runIf(process.platform === 'linux')('in a terminal', () => {
         'bash-1 | one',
         'bash-1 | 50%',
         'bash-3 | three',
+        'summary: 3 succeeded',
       ].sort(),
     )
   })
@@ -40,10 +41,24 @@ describe.runIf(process.platform === 'linux')('in a terminal', () => {
     expect(await run.exitCode).toBe(0)
   })
 
+  test("colours survive, stay within their job's lines, and bring no other sequence along", async () => {
+    const lines = String.raw`\e[31mred\nstill\e[m\e[K plain\n\e[2J\e[32mmoved\e[0m\n`
+    const run = inTerminal([`printf '${lines}'; echo "no colour: $NO_COLOR"`])
+    await run.exitCode
+    expect(run.raw().match(/(?<=bash-1 \| ).*/g)).toEqual([
+      '\x1b[31mred\x1b[0m',
+      '\x1b[31mstill\x1b[m plain',
+      'moved',
+      'no colour: ',
+    ])
+  })
+
   test('TERM=dumb gets no escape sequence', async () => {
     const run = inTerminal(['echo hi'], { term: 'dumb' })
     await run.exitCode
-    expect(run.raw()).toBe('bash-1 started: echo hi\r\nbash-1 | hi\r\nbash-1 completed (exit code: 0)\r\n')
+    expect(run.raw()).toBe(
+      'bash-1 started: echo hi\r\nbash-1 | hi\r\nbash-1 completed (exit code: 0)\r\nsummary: 1 succeeded\r\n',
+    )
   })
 
   test.each([[[]], [['--json']]])(

@@ -1,0 +1,202 @@
+import { mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs'
+import { basename, join } from 'node:path'
+import { describe, expect, test } from 'vitest'
+import { awaitFile, eventually, hasProc, isAlive, processesIn, runHost } from '../../../support/processes.js'
+import { printed } from './cli.js'
+import { background, person } from './person.js'
+
+const server = `exec node -e 'require("net").createServer().listen(0, "127.0.0.1", function () { console.log("on", this.address().port) })'`
+
+test("a person sees two agents' jobs, reads one without using it up, and stops it", async () => {
+  const { run, ps, agent, home } = person()
+  expect((await run('ps')).stdout).toMatch(/^REF +PROJECT +STATUS +AGE +PORTS +LABEL +LAST LINE$/)
+  const [one, other] = await Promise.all([agent(), agent()])
+  await background(one, server, { description: 'dev \x1b[31mserver' })
+  const [, port] = /on (\d+)/.exec(await one.text('job_wait', { job_id: 'bash-1', pattern: 'on \\d+' }))
+  const release = await other.startHeld('tests')
+  await eventually(() => other.text('job_output', { job_id: 'bash-1', tail: 1 })).toContain('hello')
+
+  const [web, tests] = await ps()
+  expect(web).toMatchObject({
+    id: 'bash-1',
+    status: 'running',
+    project: one.directory,
+    ports: hasProc ? [Number(port)] : [],
+  })
+  expect(tests).toMatchObject({
+    ref: `${other.child.pid}/bash-1`,
+    label: 'tests',
+    lastLine: 'hello',
+    ports: [],
+  })
+  expect((await run('ps')).stdout).toMatch(
+    new RegExp(`^${web.ref} +${basename(one.directory)} +running +\\d+s .*dev server +on ${port}$`, 'm'),
+  )
+  expect(statSync(join(home, '.xstate-jobs')).mode & 0o777).toBe(0o700)
+
+  const unclear = await run('kill', 'bash-1')
+  expect(unclear).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringMatching(`2 jobs[^]*${web.ref}[^]*${tests.ref}`),
+  })
+  expect(await run('logs', 'bash-9')).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('no job "bash-9"'),
+  })
+
+  const [follower, waiter] = [run('logs', '-f', tests.ref), run('wait', tests.ref)]
+  await printed(follower, /hello/)
+  release()
+  expect([(await follower).stdout, (await waiter).exitCode]).toEqual(['hello\nbye', 3])
+  expect((await run('logs', '--tail', '1', ` ${tests.ref.toUpperCase()}`)).stdout).toBe('bye')
+  expect((await other.texts('job_list'))[1]).toMatch(/bash-1.*exit code: 3/)
+  expect(await other.text('job_output', { job_id: 'bash-1' })).toContain('hello\nbye')
+
+  expect(await run('kill', web.ref)).toMatchObject({
+    exitCode: 0,
+    stdout: `${web.ref} killed (stopped by a person)`,
+  })
+  expect(processesIn(one.directory).filter((pid) => pid !== one.child.pid && isAlive(pid))).toEqual([])
+  expect((await one.texts('job_list'))[1]).toMatch(/bash-1.*stopped by a person/)
+  expect((await ps('--all')).map(({ status, exitCode }) => [status, exitCode])).toEqual([
+    ['killed', undefined],
+    ['completed', 3],
+  ])
+})
+
+test('a foreground command is listed while it runs, and its call hears who stopped it', async () => {
+  const { run, ps, agent } = person()
+  const answer = (await agent()).text('bash', { command: 'sleep 600' })
+  let listed
+  await eventually(async () => (listed = await ps())).toMatchObject([{ label: 'sleep 600' }])
+  await run('kill', listed[0].ref)
+  expect(await answer).toContain('stopped by a person')
+  expect(await ps('--all')).toEqual([])
+})
+
+test("a run's last job is followed and awaited to its end, although its host exits", async () => {
+  const { run, ps, home } = person()
+  const host = run('run', `echo ready; ${awaitFile('go')}; seq 100000; exit 4`)
+  await printed(host, /ready/)
+  const follower = run('logs', '-f', 'bash-1')
+  await printed(follower, /ready/)
+  writeFileSync(join(home, 'go'), '')
+  expect((await follower).stdout.split('\n')).toEqual([
+    'ready',
+    ...Array.from({ length: 100_000 }, (_, n) => String(n + 1)),
+  ])
+  expect([(await host).exitCode, await ps('--all'), readdirSync(join(home, '.xstate-jobs'))]).toEqual([
+    4,
+    [],
+    [],
+  ])
+})
+
+test('a frozen host is named and a dead one forgotten, and neither is shown or holds up the rest', async () => {
+  const { run, agent, home } = person()
+  const [frozen, dead, live] = await Promise.all([agent(), agent(), agent()])
+  await Promise.all([frozen, dead, live].map((each, index) => each.startHeld(`job-${index}`)))
+  const follower = run('logs', '-f', `${dead.child.pid}/bash-1`)
+  await printed(follower, /hello/)
+  frozen.child.kill('SIGSTOP')
+  dead.child.kill('SIGKILL')
+  expect(await follower).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('has gone') })
+  const { stdout, stderr } = await run('ps')
+  expect(stdout.match(/job-\d/g)).toEqual(['job-2'])
+  expect(stderr).toBe(
+    `xstate-jobs: the host with pid ${frozen.child.pid} does not answer, so its jobs are left out`,
+  )
+  expect(readdirSync(join(home, '.xstate-jobs'))).toHaveLength(2)
+})
+
+test('a host that cannot listen says so, and serves its jobs', async () => {
+  const { home } = person()
+  const deep = join(home, 'x'.repeat(100))
+  mkdirSync(deep)
+  const { stdout, stderr } = await person(deep).run('run', 'echo hi')
+  expect([stdout, stderr]).toEqual([
+    expect.stringContaining('| hi'),
+    expect.stringMatching(/will not show.*too long/),
+  ])
+})
+
+test('a persistent job is listed, followed and stopped with no host alive, and the next agent is told', async () => {
+  const { run, ps, agent, home } = person()
+  const state = ['--state', join(home, 'state')]
+  const first = await agent(...state)
+  await background(first, `echo before; ${awaitFile('go')}; echo after; sleep 600`, { persist: true })
+  const [{ ref }] = await ps()
+  const follower = run('logs', '-f', ref)
+  await printed(follower, /before/)
+  first.child.kill('SIGKILL')
+  await first.exited
+  writeFileSync(join(first.directory, 'go'), '')
+  await printed(follower, /after/)
+  expect(await ps()).toMatchObject([{ ref, status: 'running', lastLine: 'after', project: first.directory }])
+  expect((await run('kill', 'bash-1')).stdout).toBe(`${ref} killed (stopped by a person)`)
+  expect(await follower).toMatchObject({ exitCode: 0, stdout: 'before\nafter' })
+  expect(await ps()).toEqual([])
+
+  const { content } = await (await agent(...state)).untilNotice('job_list')
+  expect(content[1].text).toMatch(/bash-1.*stopped by a person/)
+})
+
+test('a program that opts in is reached, and still exits by itself', async () => {
+  const { run, env } = person()
+  const program = runHost(
+    `import { createActor, toPromise } from 'xstate'
+    import { fromJob } from 'xstate-jobs'
+    import { shareJobs } from 'xstate-jobs/inspector'
+    import { shellJob } from 'xstate-jobs/shell'
+    const { inspect } = await shareJobs()
+    const actor = createActor(fromJob(() => shellJob({ command: 'sleep 600' })), { inspect }).start()
+    console.log('started')
+    console.log((await toPromise(actor)).snapshot.detail)`,
+    { env },
+  )
+  await program.printed(/started/)
+  expect((await run('kill', 'bash-1')).exitCode).toBe(0)
+  expect(await program.ended).toMatchObject({ exitCode: 0, output: 'started\nstopped by a person\n' })
+})
+
+describe.runIf(process.platform === 'linux')('attach', () => {
+  test('a person types a password that the model never sees, and detaches', async () => {
+    const { agent, inTerminal } = person()
+    const model = await agent()
+    await background(
+      model,
+      `printf '\\e[1mhi\\e[0m\\n'; read -sp 'Password: ' word; echo "got \${#word}"; read; exit 5`,
+      { tty: true },
+    )
+    const first = inTerminal('attach', 'bash-1')
+    await first.shows('Password: ')
+    first.type('hunter2\r')
+    await first.shows('got 7')
+    first.type('\x1d')
+    expect(await first.closed).toMatch(/.\[1mhi[^]*detached; \d+\/bash-1 goes on\s+exit 0 +icanon/)
+    expect(await model.text('job_output', { job_id: 'bash-1' })).toMatch(/^hi\nPassword: got 7\n/)
+
+    const second = inTerminal('attach', 'bash-1')
+    await second.shows('got 7')
+    second.type('\r')
+    expect(await second.closed).toMatch(/exit 5 +icanon/)
+  })
+
+  test('a job with stdin gets piped text, edited lines and the end of input', async () => {
+    const { run, agent, inTerminal } = person()
+    const model = await agent()
+    await background(model, 'while read -r line; do echo "<$line>"; done; exit 6', { stdin: true })
+    await background(model, 'sleep 600')
+    expect((await run('attach', 'bash-1', { input: 'piped\n' })).exitCode).toBe(0)
+    const terminal = inTerminal('attach', 'bash-1')
+    await terminal.shows('<piped>')
+    terminal.type('typex\x7fd\r')
+    await terminal.shows('<typed>')
+    terminal.type('\x04')
+    expect(await terminal.closed).toMatch(/exit 6 +icanon/)
+    expect(await run('attach', 'bash-2')).toMatchObject({
+      exitCode: 1,
+      stderr: expect.stringContaining('neither tty nor stdin'),
+    })
+  })
+})
