@@ -41,7 +41,7 @@ export class JobTracker {
     if (typeof job?.run === 'function') {
       declaration.run = (stored, self) => (starters.set(self!, this.actor), job.run(stored, self))
     }
-    return this.#runtime.lookUp(this.jobs.start(declaration), this.owner)
+    return insideOf(this.jobs).start(declaration)
   }
 
   follow(job: JobRecord, follower: Follower): void {

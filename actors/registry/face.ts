@@ -24,6 +24,7 @@ import { filter, follow, hold, watch } from './watching.js'
 /** What the embedding actors need beyond the public API. */
 export interface Inside {
   readonly runtime: Runtime
+  start(job: JobStart<unknown>): JobRecord
   createOwner(id: string, options: OwnerOptions, madeBy: string): Owner
 }
 
@@ -72,7 +73,11 @@ export function faceOf(runtime: Runtime): JobRegistry {
   }
 
   const insideFor = (parent?: () => JobRecord): { [inside]: Inside } => ({
-    [inside]: { runtime, createOwner: (id, options, madeBy) => createOwner(id, options, parent?.(), madeBy) },
+    [inside]: {
+      runtime,
+      start: (declaration) => start(runtime, declaration, viewFor),
+      createOwner: (id, options, madeBy) => createOwner(id, options, parent?.(), madeBy),
+    },
   })
 
   const viewFor: ViewFor = (parent) => {

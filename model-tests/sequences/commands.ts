@@ -105,7 +105,6 @@ const embedded = {
   owner: recent,
   output: anyOf('outcome', 'log'),
   persist: anyOf(false, false, true),
-  cancel: anyOf('ignores', 'obeys'),
 }
 const machineCalls = [
   command(7, 'invokeJob', embedded),

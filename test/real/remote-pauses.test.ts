@@ -5,7 +5,7 @@ import { cli, held, soon, startLink, startSite, tree } from './support/remote.js
 
 const pauseMs = 2500
 const run = (site, ...words) => cli(['run', '--redis', site.url, '--lost-after-ms', '2000', ...words])
-const ending = 'bash-1 | two\nbash-1 completed (exit code: 3)\n'
+const ending = 'bash-1 | two\nbash-1 failed (exit code: 3)\n'
 
 test('a host that was stopped gets the real ending of a job that ran on, and its waiting job starts then', async () => {
   const site = await startSite()

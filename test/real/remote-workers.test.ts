@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { person } from '../adapters/hosts/cli/person.js'
 import { eventually, processesIn } from '../support/processes.js'
 import { durable, held, impatient, soon, startSite, tree } from './support/remote.js'
 
@@ -141,3 +142,13 @@ test('of 1,000 jobs, with a worker killed and the server restarted, none runs tw
   expect(host.warnings).toEqual([])
   await site.noProcesses()
 }, 600_000)
+
+test("a person on the worker's machine sees its job and stops it, and the host learns who did", async () => {
+  const site = await startSite()
+  const [here, there] = [person(), person()]
+  void there.run('worker', '--redis', site.url)
+  const host = here.run('run', '--redis', site.url, 'echo working; sleep 600')
+  await eventually(there.ps).toMatchObject([{ label: 'echo working; sleep 600', lastLine: 'working' }])
+  expect((await there.run('kill', 'bash-1')).exitCode).toBe(0)
+  expect((await host).stdout).toContain('bash-1 killed (stopped by a person)')
+})

@@ -226,6 +226,6 @@ test('run --redis prints what the workers ran, and exits with its code', async (
   const typed = ` valkey://127.0.0.1:${site.port}/ `
   expect(await cli(['run', '--redis', typed, '--queue', 'ci', 'pwd; exit 3']).ended).toEqual({
     exitCode: 3,
-    output: `bash-1 started: pwd; exit 3\nbash-1 | ${site.cwd}\nbash-1 completed (exit code: 3)\n`,
+    output: `bash-1 started: pwd; exit 3\nbash-1 | ${site.cwd}\nbash-1 failed (exit code: 3)\nsummary: 1 failed\n  bash-1 failed (exit code: 3): pwd; exit 3\n`,
   })
 })

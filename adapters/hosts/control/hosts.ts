@@ -40,7 +40,7 @@ export async function findHosts(): Promise<Hosts> {
   const visits = await Promise.all(
     stateFolders().map(async (folder) => {
       try {
-        return (await import('./visit.js')).visit(folder)
+        return await (await import('./visit.js')).visit(folder)
       } catch (error) {
         problems.push(`the jobs in ${folder.folder} are left out: ${messageOf(error)}`)
         return []

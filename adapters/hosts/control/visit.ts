@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import { createJobRegistry } from '../../../actors/index.js'
 import { visitStateFolder } from '../../stores/sqlite/visitor.js'
 import { Board } from './board.js'
@@ -5,7 +6,7 @@ import type { StateFolder } from './directory.js'
 import { routesFor } from './routes.js'
 
 /** The jobs of a state folder that no live host has, behind the routes that a host would serve. It claims none. */
-export function visit({ name, folder, project }: StateFolder) {
+export async function visit({ name, folder, project }: StateFolder) {
   const store = visitStateFolder(folder)
   const board = new Board(({ id }) => `${name}/${id}`)
   const jobs = createJobRegistry({
@@ -14,5 +15,7 @@ export function visit({ name, folder, project }: StateFolder) {
     maxFinishedJobsPerOwner: Number.MAX_SAFE_INTEGER,
   })
   for (const id of store.ownerIds()) jobs.createOwner(id)
+  // By then, a job that ended while no host was watching has settled.
+  await nextTurn()
   return { name, project, route: routesFor(board, { name, project }), close: jobs.dispose }
 }

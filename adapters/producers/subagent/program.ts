@@ -160,7 +160,7 @@ function start(product: Product, options: ProgramOptions, request: SubagentReque
     if (!tree?.stdin) return
     const { stdin, stop, ended } = tree
     if (request.signal.aborted) stop()
-    request.signal.addEventListener('abort', stop)
+    request.signal.addEventListener('abort', () => stop())
     stdin.end()
     await within(exitWaitMs, ended)
     stop()

@@ -45,7 +45,8 @@ export function visitStateFolder(folder: string): JobStore & { ownerIds(): strin
         const { status, detail, data, finishedAt } = job
         return { status: status as JobOutcome['status'], detail, data, finishedAt }
       })
-      return { ...hooks, done }
+      // Only a host can make a job of what the command left running. Until then it is part of this one.
+      return { ...hooks, done, onSuccession: () => {} }
     },
     lastNumber: () => 0,
     add() {

@@ -141,6 +141,22 @@ test('a persistent job is listed, followed and stopped with no host alive, and t
   expect(content[1].text).toMatch(/bash-1.*stopped by a person/)
 })
 
+test('looking does not stop what a persistent command left running while no host was alive', async () => {
+  const { run, ps, agent, home } = person()
+  const host = await agent('--state', join(home, 'state'))
+  await background(host, `${awaitFile('go')}; sleep 600 & echo $!`, { persist: true })
+  await eventually(() => processesIn(host.directory).length).toBeGreaterThan(1)
+  host.child.kill('SIGKILL')
+  await host.exited
+  writeFileSync(join(host.directory, 'go'), '')
+  let pid
+  await eventually(async () => (pid = Number((await ps())[0].lastLine))).toBeGreaterThan(0)
+  for (const _ of [1, 2]) expect(await ps()).toMatchObject([{ status: 'running' }])
+  expect(isAlive(pid)).toBe(true)
+  await run('kill', 'bash-1')
+  expect(isAlive(pid)).toBe(false)
+})
+
 test('a program that opts in is reached, and still exits by itself', async () => {
   const { run, env } = person()
   const program = runHost(
