@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs'
 import { homedir, tmpdir } from 'node:os'
 import { resolve } from 'node:path'
 import { JobError } from '../../actors/index.js'
-import { privateFolders, userFolder } from '../disk/private-folders.js'
+import { privateFolders, stateFolders, userFolder } from '../disk/private-folders.js'
 import { attempt } from '../flow/attempt.js'
 import { expandHome } from '../options/expand-home.js'
 import type { Placed } from './options.js'
@@ -33,10 +33,11 @@ export function policyOf(sandbox: Placed): Policy {
     if (destination.found !== 'all') throw refusal(`${absolute(path)} does not exist, or cannot be entered`)
     return destination
   })
+  const others = stateFolders().map(({ folder }) => folder)
   const policy: Policy = {
     workspace: folders[0]!.path,
     writable: [...new Set(folders.slice(mode === 'read-only' ? 1 : 0).map(({ path }) => path))],
-    hidden: existing([userFolder(), ...privateFolders, ...hidden.map((path) => absolute(path))]),
+    hidden: existing([userFolder(), ...privateFolders, ...others, ...hidden.map((path) => absolute(path))]),
     shared: existing(['/tmp', tmpdir()]),
     home: existing([homedir()])[0] ?? homedir(),
     network,

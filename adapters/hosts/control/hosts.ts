@@ -1,6 +1,7 @@
 // The viewer's side: every host of this user that answers, and the state folders.
+import { stateFolders } from '../../disk/private-folders.js'
 import { messageOf } from '../../text/wording.js'
-import { forgetSocket, pidOf, sockets, stateFolders } from './directory.js'
+import { forgetSocket, pidOf, sockets } from './directory.js'
 import { routeTo } from './http.js'
 import { ask, type Route } from './route.js'
 import type { HostView } from './wire.js'

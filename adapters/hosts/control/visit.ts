@@ -1,8 +1,8 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { createJobRegistry } from '../../../actors/index.js'
+import type { StateFolder } from '../../disk/private-folders.js'
 import { visitStateFolder } from '../../stores/sqlite/visitor.js'
 import { Board } from './board.js'
-import type { StateFolder } from './directory.js'
 import { routesFor } from './routes.js'
 
 /** The jobs of a state folder that no live host has, behind the routes that a host would serve. It claims none. */
