@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { bin } from '../adapters/hosts/cli/cli.js'
 import { background, person } from '../adapters/hosts/cli/person.js'
-import { quote, scratchDirectory } from '../support/processes.js'
+import { quote, root } from '../support/processes.js'
 
 test("a sandboxed command reaches neither another host nor that host's state folder", async () => {
   // Not in the temporary folder, which a sandbox hides anyway.
@@ -13,7 +13,7 @@ test("a sandboxed command reaches neither another host nor that host's state fol
   const state = join(home, 'state')
   await background(await agent('--state', state), 'sleep 600', { description: 'private work' })
   const look = `${[process.execPath, bin].map(quote).join(' ')} ps; ls ${quote(state)}; true`
-  const cwd = scratchDirectory()
+  const cwd = root
   const sandbox = ['--sandbox', 'read-only']
 
   const [open, confined] = [await run('run', look, { cwd }), await run('run', ...sandbox, look, { cwd })]
