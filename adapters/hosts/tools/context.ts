@@ -73,5 +73,5 @@ export function limitOf(context: Pick<ToolContext, 'outputLimitBytes'>, job: Job
 
 export function sourceOf(context: ToolContext, id: string): Source {
   const { jobs, owner, memory } = context
-  return { jobs, owner, id, limitBytes: limitOf(context, jobs.get(id, owner)), shown: memory.of(id).shown }
+  return { jobs, owner, id, limitBytes: limitOf(context, jobs.get(id, owner)), shown: memory.shownOf(id) }
 }

@@ -2,7 +2,7 @@ import type { JobRegistry, Owner } from '../../../actors/index.js'
 import { extentOf, Shown } from './shown.js'
 
 interface Remembered {
-  shown: Shown
+  shown?: Shown
   /** The size of its output, and since when it has been seen to have that size. */
   quiet?: { size: number; since: number }
   /** The size of its output when it was last given input. A prompt up to there has been answered. */
@@ -27,11 +27,18 @@ export class JobMemory {
     const known = this.#jobs.get(id)
     if (known) return known
     if (this.#jobs.size >= this.#tidyAt) this.#forgetDropped()
-    const remembered = { shown: new Shown() }
-    // It may have been read before a restart, or through earlier tools.
-    remembered.shown.add(0, extentOf({ jobs: this.registry, owner: this.owner, id }).cursor)
+    const remembered = {}
     this.#jobs.set(id, remembered)
     return remembered
+  }
+
+  shownOf(id: string): Shown {
+    const remembered = this.of(id)
+    if (remembered.shown) return remembered.shown
+    remembered.shown = new Shown()
+    // It may have been read before a restart, or through earlier tools.
+    remembered.shown.add(0, extentOf({ jobs: this.registry, owner: this.owner, id }).cursor)
+    return remembered.shown
   }
 
   #forgetDropped(): void {

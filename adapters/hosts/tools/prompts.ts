@@ -20,8 +20,7 @@ export function promptOf(
   if (!jobs.takesInput(id, owner) || quietMs(context, id) < leastQuietMs) return undefined
   const { text, size } = jobs.peek(id, owner, { tailLines: 30, maxBytes: 4000 })
   if (size <= (memory.of(id).answeredTo ?? 0)) return undefined
-  if (isFullScreen(sourceOf(context, id)))
-    return 'a full-screen program; job_output with screen: true shows it'
+  if (isFullScreen({ jobs, owner, id })) return 'a full-screen program; job_output with screen: true shows it'
   const line = promptIn(text)
   return line && `what looks like a prompt: ${JSON.stringify(oneLine(line, 200))}`
 }

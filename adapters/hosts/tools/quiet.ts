@@ -1,6 +1,6 @@
 // Waits for a job's output to pause, and to go on.
 import { setTimeout as sleep } from 'node:timers/promises'
-import { sourceOf, type ToolContext } from './context.js'
+import type { ToolContext } from './context.js'
 import { extentOf } from './shown.js'
 
 export const pollMs = 50
@@ -8,7 +8,7 @@ export const pollMs = 50
 /** How long the job is known to have printed nothing. Every look adds to what is known. */
 export function quietMs(context: ToolContext, id: string): number {
   const remembered = context.memory.of(id)
-  const { size } = extentOf(sourceOf(context, id))
+  const { size } = extentOf({ ...context, id })
   if (remembered.quiet?.size !== size) remembered.quiet = { size, since: performance.now() }
   return performance.now() - remembered.quiet.since
 }

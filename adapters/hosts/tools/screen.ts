@@ -6,6 +6,8 @@ import { extentOf, type Source } from './shown.js'
 const replayedBytes = 4 * 1024 * 1024
 const searchedBytes = 256 * 1024
 
+type Job = Pick<Source, 'jobs' | 'id' | 'owner'>
+
 export interface SeenScreen extends Screen {
   /** The size of the output that it shows. */
   size: number
@@ -22,14 +24,14 @@ export async function screenOf(source: Source): Promise<SeenScreen> {
 }
 
 /** Whether a pager, an editor or the like has taken the screen. It needs no emulator. */
-export function isFullScreen(source: Source): boolean {
+export function isFullScreen(source: Job): boolean {
   if (!source.jobs.get(source.id, source.owner).terminal) return false
   const bytes = lastBytes(source, searchedBytes)
   return bytes.lastIndexOf('\x1b[?1049h') > bytes.lastIndexOf('\x1b[?1049l')
 }
 
 /** At most that many, and none from before a gap. */
-function lastBytes(source: Source, maxBytes: number): Buffer {
+function lastBytes(source: Job, maxBytes: number): Buffer {
   const { jobs, id, owner } = source
   const { size } = extentOf(source)
   for (let from = Math.max(0, size - maxBytes); ;) {
