@@ -8,6 +8,8 @@ import type { Search } from './search.js'
 const briefWaitMs = 5
 /** The same for work whose waits cannot be seen, such as those for a disk. */
 const briefWorkMs = 100
+/** Work may look at its signal between steps, if no step is a timer as long as this and takes most of the time. */
+const briefStepMs = 50
 /** A cancel may lose a race. It has no effect if it loses this many in a row. */
 const tries = 5
 
@@ -49,8 +51,8 @@ export async function checkCancelEffect<Input>(search: Search<Input>): Promise<s
         break
       if (tried < tries) await search.play(plain('end'), input)
       else {
-        const waited = longest ? `, and sat out:\n  - ${longest.words}` : ''
-        const observed = `${tries} times out of ${tries}, the work went on to its usual end after the cancel${waited}`
+        const waited = longest ? `, and sat out:\n  - ${longest.words}` : ', to its usual end'
+        const observed = `${tries} times out of ${tries}, the work went on after the cancel${waited}`
         search.failure = { rule: 'cancelTakesEffect', observed, input, schedule }
       }
     }
@@ -74,6 +76,8 @@ interface Usual {
   outputLength: number
   /** Each run waited for the very same things. */
   isSteady: boolean
+  /** To skip all the others would save little. */
+  isMostlyOneWait: boolean
   isBrief: boolean
 }
 
@@ -82,24 +86,27 @@ function usualOf(runs: Run<unknown>[], excused: Set<string>): Usual {
   const waits = all.filter(({ course }) => !excused.has(course))
   const tookMs = Math.min(...runs.map((run) => run.tookMs))
   const isLong = !waits.every(isTimer) || total(waits) >= briefWaitMs
+  const longest = isLong ? waits.reduce((most, wait) => (wait.tookMs > most.tookMs ? wait : most)) : undefined
+  const isLongStep = longest !== undefined && (!isTimer(longest) || longest.tookMs >= briefStepMs)
   return {
     waits,
-    longest: isLong ? waits.reduce((most, wait) => (wait.tookMs > most.tookMs ? wait : most)) : undefined,
+    longest,
     tookMs,
     outputLength: Math.min(...runs.map(({ output }) => output.length)),
     isSteady: runs.every((run) => run.waits.length === all.length),
+    isMostlyOneWait: isLongStep && longest.tookMs > (total(all) * 2) / 3,
     isBrief: !isLong && (all.length > waits.length || tookMs < briefWorkMs),
   }
 }
 
 function wentOn(run: Run<unknown>, usual: Usual): boolean {
   const again = inBoth(run.waits, usual.waits)
+  const longest = again.find((wait) => wait.course === usual.longest?.course)
+  const satOut = longest && (longest.atCancel === 'pending' || !longest.mayBeCleanUp)
+  if (satOut && usual.isMostlyOneWait) return true
   if (again.length < usual.waits.length) return false
-  const { course } = usual.longest ?? {}
-  const longest = again.find((wait) => wait.course === course)
   // A timer may be a poll of work elsewhere, which the cancel did stop.
-  const isTheWork = longest && !isTimer(longest) && (longest.atCancel === 'pending' || !longest.mayBeCleanUp)
-  if (isTheWork) return true
+  if (satOut && !isTimer(longest)) return true
   if (run.output.length < usual.outputLength) return false
   if (longest?.atCancel === 'pending') return run.status === 'completed' || usual.isSteady
   // What began after the cancel may be clean-up, and the work proper have been something that cannot be seen.

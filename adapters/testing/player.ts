@@ -42,7 +42,7 @@ export class Player<Input> {
       case 'input':
       case 'closeInput':
         this.improvised = true
-        return void (step === 'input' ? work.input('hello\n', false) : work.input('', true))
+        return void work.input(step === 'input' ? 'hello\n' : '', step === 'closeInput')
       case 'tick':
         return afterPromises()
       case 'pause':
@@ -102,13 +102,18 @@ export class Player<Input> {
       return this.#expectEnd(work, 'survivesRestart', 'it was re-attached')
     }
 
-    const { durationMs = settleWithinMs } = experience
+    const { durationMs } = experience
+    if (durationMs === undefined && isUndisturbed) return this.#measure(work)
     const mayBeEndless = check.input !== undefined || this.improvised
     const patienceMs =
-      durationMs === Infinity ? endlessPaceMs : mayBeEndless ? 3 * durationMs + 200 : Infinity
+      durationMs === Infinity ? endlessPaceMs : mayBeEndless ? 3 * (durationMs ?? 0) + 200 : Infinity
     await within(Math.min(patienceMs, settleWithinMs) - this.#ageMs, work.ended)
-    if (!isUndisturbed || experience.durationMs !== undefined) return
-    experience.durationMs = work.endedAt - this.subject.startedAt
+  }
+
+  async #measure(work: WatchedWork): Promise<void> {
+    const { referee, startedAt } = this.subject
+    await comesWithin(referee.settleWithinMs, work.ended)
+    referee.experience.durationMs = work.endedAt - startedAt
     if (this.expectsOutput) await this.#awaitFirstOutput(work)
   }
 

@@ -11,11 +11,11 @@ export interface Handle {
   bytesWritten?: number
 }
 
-type Wrapper = Partial<Socket> & { close?(): void; stop?(): void }
+type Wrapper = Partial<Socket> & { close?: () => void; stop?: () => void }
 
 export const handleTypes: Record<string, [ResourceKind, string] | undefined> = {
   TCPWRAP: ['socket', 'a socket'],
-  PIPEWRAP: ['socket', 'a pipe or local socket'],
+  PIPEWRAP: ['socket', 'a local socket, or a pipe to a process'],
   UDPWRAP: ['socket', 'a UDP socket'],
   TCPSERVERWRAP: ['server', 'a server'],
   PIPESERVERWRAP: ['server', 'a server'],

@@ -29,7 +29,7 @@ export async function withTracing<Result>(check: () => Promise<Result>): Promise
 
 function start(): () => void {
   // Node opens these at their first use, which may be the work's.
-  void [process.stdout, process.stderr]
+  for (const stream of ['stdout', 'stderr']) Reflect.get(process, stream)
   const undos = [traceCallbacks(), traceChannels(), traceFiles(), traceSignals()]
   return () => undos.forEach((undo) => undo())
 }

@@ -25,7 +25,10 @@ export function catchUncaught(blame: (promise?: object) => Context | undefined):
   Object.defineProperty(process, 'emit', {
     configurable: true,
     get: () => outer,
-    set: (emit: Emit) => void (outer = guard((inner = emit))),
+    set(emit: Emit) {
+      inner = emit
+      outer = guard(emit)
+    },
   })
   return () => {
     active = false

@@ -8,7 +8,7 @@ import { restarts } from './catalogue/restarts.js'
 import { openSite } from './catalogue/site.js'
 
 const site = await openSite()
-afterAll(site.close)
+afterAll(() => site.close())
 
 const catalogue = Object.entries({ ...errors, ...restarts, ...cancels, ...leaks })
 

@@ -15,7 +15,7 @@ import { propertySettings } from '../../../model-tests/settings.js'
 import { declaration, ofHooks, ofWork, openSite } from './catalogue/site.js'
 
 const site = await openSite()
-afterAll(site.close)
+afterAll(() => site.close())
 const check = (options) => checkProducer({ ...propertySettings(2), ...options })
 const nap = ({ signal }) => sleep(10, 'awake', { signal })
 let sharedInterval

@@ -48,6 +48,15 @@ export const cancels = {
         return 'saved'
       }),
   ],
+  'a retry whose back-off lacks the signal': [
+    satOut('a timer of 150 ms'),
+    (faulty) =>
+      ofWork(async ({ signal }) => {
+        await sleep(2, 'busy', { signal })
+        await sleep(150, undefined, unless(faulty, signal))
+        return sleep(2, 'ok', { signal })
+      }),
+  ],
   'an http.get without its signal': [
     satOut('a request'),
     (faulty, { url }) =>
@@ -76,7 +85,7 @@ export const cancels = {
         worker
           .on('online', () => (online = true))
           .on('exit', () => settle(cancelled ? 'killed' : 'completed'))
-        return { cancel: () => void ((cancelled = true), (online || !faulty) && worker.terminate()) }
+        return { cancel: () => ((cancelled = true), (online || !faulty) && void worker.terminate()) }
       }),
   ],
   'a follower of an endless stream without its signal': [

@@ -68,7 +68,7 @@ export const errors = {
     (faulty) =>
       ofHooks((settle) => {
         const sink = new PassThrough()
-        const timer = setTimeout(settle, 10, 'completed')
+        const timer = setTimeout(() => settle('completed'), 10)
         return {
           cancel: () => (clearTimeout(timer), settle('killed')),
           input(text, { close }) {
@@ -97,8 +97,7 @@ export const errors = {
         return {
           log,
           cancel: () => void child.kill(),
-          input: (text, { close }) =>
-            void (close && !faulty ? child.stdin.end(text) : child.stdin.write(text)),
+          input: (text, { close }) => (close && !faulty ? child.stdin.end(text) : child.stdin.write(text)),
         }
       }),
     }),

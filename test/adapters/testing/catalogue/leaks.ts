@@ -134,7 +134,7 @@ export const leaks = {
       ofHooks((settle) => {
         const worker = new Worker('setInterval(() => {}, 1000)', { eval: true, execArgv: [] })
         worker.on('exit', () => settle('killed'))
-        return { cancel: () => void (worker.terminate(), faulty && settle('killed')) }
+        return { cancel: () => (void worker.terminate(), faulty && settle('killed')) }
       }),
   ],
   'a command that is reported killed as the signal is sent': [
@@ -142,7 +142,7 @@ export const leaks = {
     (faulty) =>
       ofHooks((settle) => {
         const child = spawn('sleep', ['60']).on('exit', () => settle('killed'))
-        return { cancel: () => void (child.kill(), faulty && settle('killed')) }
+        return { cancel: () => (child.kill(), faulty && settle('killed')) }
       }),
   ],
   'a helper process that is unreferenced instead of stopped': [
