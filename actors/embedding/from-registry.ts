@@ -9,9 +9,8 @@ import { endingQuietly } from '../interpreted.js'
 import { JobError } from '../job-error.js'
 import { faceOf, insideOf } from '../registry/face.js'
 import { checkedStore } from '../registry/journal.js'
-import { holderOfUnowned } from '../registry/owner-actor.js'
 import { registryLogic, runRegistryChart } from '../registry/registry-actor.js'
-import { restore, storedJobsOf } from '../registry/restore.js'
+import { beginRestoring } from '../registry/restore.js'
 import { Runtime } from '../registry/runtime.js'
 import { settingsFrom } from '../registry/settings.js'
 import { stopEventType } from '../xstate-internals.js'
@@ -69,8 +68,9 @@ export function fromRegistry<Input = unknown>(
         const runtime = runtimeOf(self)
         const enclosure = enclosureOf(self)
         // Here, because a store that cannot be opened is an error of this actor's.
-        if (runtime.journal)
-          contain(settings.warn, 'restoring the unowned jobs', () => restoreUnowned(runtime))
+        const { journal } = runtime
+        if (journal)
+          contain(settings.warn, 'restoring the unowned jobs', () => beginRestoring(runtime, journal.store))
         runtime.started = true
         return () => holdOpen(enclosure, closeWithout(runtime))
       }),
@@ -106,11 +106,6 @@ function serve(actor: AnyActorRef, runtime: Runtime): Runtime {
 
 function admittedBy({ firstNumber, lastNumbers }: Runtime): number {
   return Math.max(firstNumber, ...lastNumbers.values())
-}
-
-function restoreUnowned(runtime: Runtime): void {
-  const stored = storedJobsOf(runtime, undefined)
-  if (stored.length > 0) restore(runtime, holderOfUnowned(runtime), stored)
 }
 
 /** Being stopped closes the registry too. A stopped actor takes no events, so one with no parent sees that through. */

@@ -124,9 +124,12 @@ export class JobSession<Input> implements Session<JobCommand> {
     const { ownerSession } = saved
     if (isLeftBehind(jobs, ownerSession)) this.#tracker = JobTracker.owning(self, jobs, ownerSession)
     const job = findStored(jobs, saved)
+    const { runtime } = insideOf(jobs)
     if (job) this.#tracker ??= new JobTracker(self, jobs, job.owner.handle!)
-    else if (!insideOf(jobs).runtime.lineages.has(ownerSession)) {
+    else if (!runtime.lineages.has(ownerSession)) {
       throw new Error(`create its owner ${ownerSession} before the machine starts`)
+    } else if (!runtime.jobs.has(saved.id) && runtime.journal!.store.has?.(saved.id)) {
+      throw new Error('another host holds it')
     }
     return job
   }

@@ -34,10 +34,12 @@ export class Journal {
     lastNumber: number,
   ): StoredRun & { number: number } {
     try {
-      const number = Math.max(lastNumber, this.store.lastNumber(job.kind)) + 1
-      const id = `${job.kind}-${number}`
-      this.store.add({ ...job, id, status: 'running', reported: false }, number)
-      return { number, folder: this.store.folderOf(id) }
+      for (let number = lastNumber; ;) {
+        number = Math.max(number, this.store.lastNumber(job.kind)) + 1
+        const id = `${job.kind}-${number}`
+        const added = this.store.add({ ...job, id, status: 'running', reported: false }, number)
+        if (added !== false) return { number, folder: this.store.folderOf(id) }
+      }
     } catch (cause) {
       const message = `the job was not started, because its record could not be stored: ${describe(cause)}`
       throw new JobError('storage-failed', message, { cause })

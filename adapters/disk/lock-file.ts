@@ -9,26 +9,26 @@ import { attempt } from '../flow/attempt.js'
  * gives it back. If it is held, also by this process, throws `storage-locked` with the message `inUse`. The
  * file goes with the lock, unless it is to be kept.
  */
-export function lockFile(file: string, inUse: string, { keep = false } = {}): () => void {
+export function lockFile(file: string, inUse: string, { keep = false, waitMs = 100 } = {}): () => void {
   // Closing a descriptor of a file drops the process's locks on it, so one that exists is not opened here.
   if (!existsSync(file)) writeFileSync(file, '', { mode: 0o600 })
   const inode = inodeOf(file)
   const lock = new Database(file)
   try {
     // Without a short wait, two hosts that start together could each make the other give up.
-    lock.exec('PRAGMA busy_timeout = 100; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE')
+    lock.exec(`PRAGMA busy_timeout = ${waitMs}; PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE`)
   } catch (cause) {
     lock.close()
     if (isBusy(cause)) {
       throw new JobError('storage-locked', inUse, { cause })
     }
     if (inodeOf(file) === inode) throw cause
-    return lockFile(file, inUse, { keep })
+    return lockFile(file, inUse, { keep, waitMs })
   }
   // The last holder removed the file meanwhile, and a lock on that one keeps nobody out.
   if (inode === undefined || inodeOf(file) !== inode) {
     lock.close()
-    return lockFile(file, inUse, { keep })
+    return lockFile(file, inUse, { keep, waitMs })
   }
   return () => {
     if (!keep && inodeOf(file) === inode) attempt(() => rmSync(file))

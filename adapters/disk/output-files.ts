@@ -37,6 +37,28 @@ export function outputIn(folder: string): KeptOutput {
   }
 }
 
+/** What `currentOutputIn` has seen in this turn, by folder. */
+export const listings = new Map<string, KeptOutput>()
+
+/** The folder as it is whenever it is read, for another process may remove some of it at any time. */
+export function currentOutputIn(folder: string): KeptOutput {
+  const listed = (): KeptOutput => {
+    if (listings.size === 0) queueMicrotask(() => listings.clear())
+    return listings.get(folder) ?? listings.set(folder, outputIn(folder)).get(folder)!
+  }
+  return {
+    kept: () => listed().kept(),
+    bytes(from, to) {
+      const bytes = listed().bytes(from, to)
+      if (bytes.length < to - from) listings.delete(folder)
+      return bytes
+    },
+    get loss() {
+      return listed().loss
+    },
+  }
+}
+
 /** What is kept from an offset on, in small pieces, each with its own offset. */
 export function* piecesOf(output: KeptOutput, offset: number): Generator<[number, Uint8Array]> {
   for (const { from, to } of output.kept()) {

@@ -13,7 +13,16 @@ import {
 import { join } from 'node:path'
 import type { ByteRange, OutputLog } from '../../actors/index.js'
 import { withRoom } from './old-logs.js'
-import { bytesIn, filesIn, lossFile, outputIn, pathOf, piecesOf, unlessGone } from './output-files.js'
+import {
+  bytesIn,
+  filesIn,
+  listings,
+  lossFile,
+  outputIn,
+  pathOf,
+  piecesOf,
+  unlessGone,
+} from './output-files.js'
 
 type Loss = NonNullable<OutputLog['loss']>
 
@@ -91,21 +100,22 @@ export class Mirror {
   }
 }
 
-/** Removes a range from a folder that nobody writes to any more, and says why. */
+/** Removes a range from a folder that nobody writes to any more, and says why. Several processes may do so at once. */
 export function cutOut(folder: string, loss: Loss): void {
+  listings.delete(folder)
   const files = filesIn(folder)
   const last = files.find(({ from, to }) => from < loss.to && loss.to < to)
   const rest = last && outputIn(folder).bytes(loss.to, last.to)
   const cut = (file: ByteRange): void => {
     if (file.from < loss.from) truncateSync(pathOf(folder, file), loss.from - file.from)
-    else rmSync(pathOf(folder, file))
+    else rmSync(pathOf(folder, file), { force: true })
   }
   // Whole files go first, which on a full disk makes the room for what is written below.
   for (const file of files) if (loss.from < file.to && file.to <= loss.to) cut(file)
   stateLoss(folder, loss)
-  if (!last) return
-  const draft = join(folder, 'rest.new')
-  writeFileSync(draft, rest!, { mode: 0o600 })
+  if (!last || rest?.length !== last.to - loss.to) return
+  const draft = join(folder, `rest.${process.pid}`)
+  writeFileSync(draft, rest, { mode: 0o600 })
   cut(last)
   renameSync(draft, pathOf(folder, { from: loss.to }))
 }
@@ -126,6 +136,6 @@ export function flush(folder: string): void {
 function stateLoss(folder: string, loss: Loss): void {
   const path = join(folder, lossFile)
   mkdirSync(folder, { recursive: true, mode: 0o700 })
-  writeFileSync(`${path}.new`, JSON.stringify(loss), { mode: 0o600 })
-  renameSync(`${path}.new`, path)
+  writeFileSync(`${path}.${process.pid}`, JSON.stringify(loss), { mode: 0o600 })
+  renameSync(`${path}.${process.pid}`, path)
 }

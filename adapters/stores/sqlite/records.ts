@@ -1,63 +1,128 @@
-import type Database from 'libsql'
+// The records of a state folder, as one of its hosts sees them. Each row names the host that holds it.
+import { mkdirSync, rmSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import type { StoredJob } from '../../../actors/index.js'
 import { redact } from '../../credentials/withhold.js'
-import { closeDatabase } from './schema.js'
+import type { Connection } from './database.js'
+import { hasGone } from './hosts.js'
+import { jobFolderOf } from './state-folder.js'
+import { deferredBy, hasDeferred, withDeferred, type Writer } from './writes.js'
 
-export type Records = ReturnType<typeof recordsIn>
+const amongValues = 'IN (SELECT json_quote(value) FROM json_each(?))'
 
-/** All that the store asks of its database. */
-export function recordsIn(database: Database.Database) {
-  let open = true
-  // Every text is stored as JSON, which keeps a NUL or half a character, and has null for no owner.
-  const query = <Value>(sql: string) => {
-    const statement = database.prepare(sql)
-    return (...values: unknown[]): Value[] => {
-      if (!open) throw new Error('the store is closed')
-      const parameters = values.map((value) => JSON.stringify(value ?? null))
-      if (sql.startsWith('SELECT')) return statement.pluck().all(parameters) as Value[]
-      statement.run(parameters)
-      return []
+export class Records {
+  readonly #database: Connection
+  readonly #folder: string
+
+  constructor(
+    readonly writer: Writer,
+    /** The producers whose jobs this host can re-attach. */
+    readonly producers: string[],
+    readonly whyGone: () => string | undefined,
+  ) {
+    this.#database = writer.database
+    this.#folder = writer.folder
+  }
+
+  lastNumber(kind: string): number {
+    return this.#database.select<number>('last', 'counters WHERE kind = ?', kind)[0] ?? 0
+  }
+
+  has(id: string): boolean {
+    return this.#database.select('1', 'jobs WHERE id = ?', id).length > 0
+  }
+
+  ownerIds(): string[] {
+    return this.#database.select('owner', "jobs WHERE owner != 'null' GROUP BY owner")
+  }
+
+  /** A job that came from format 1 keeps its numbered folder, in which a keeper may be at work. */
+  folderOf(id: string): string {
+    const [number] = this.#database.select<number>('folder', 'jobs WHERE id = ? AND folder NOT NULL', id)
+    return jobFolderOf(this.#folder, number ?? id)
+  }
+
+  /** The owner's jobs that this host holds. */
+  held(ownerId: string | undefined): StoredJob[] {
+    const { host, isDeferring } = this.writer
+    const from = 'jobs WHERE owner = ? AND host = ? ORDER BY number'
+    const stored = this.#database.select<StoredJob>('record', from, ownerId, host)
+    if (!isDeferring) return stored
+    return withDeferred(stored, deferredBy(this.#folder, host)).filter((job) => job.ownerSession === ownerId)
+  }
+
+  /** Takes the owner's jobs from the hosts that have gone. Undefined if a frozen host is in the way. */
+  takeOver(ownerId: string | undefined): StoredJob[] | undefined {
+    const { writer } = this
+    if (!writer.catchUpWithTheGone()) return undefined
+    const gone = this.#database
+      .select<string>('host', 'jobs WHERE owner = ? AND host != ? GROUP BY host', ownerId, writer.host)
+      .filter((host) => hasGone(this.#folder, host) && !hasDeferred(this.#folder, host))
+    // The locks went with a folder that has gone, and say nothing of their hosts.
+    if (gone.length === 0 || this.whyGone()) return []
+    const which = `owner = ? AND host ${amongValues} AND (producer IS NULL OR producer ${amongValues})`
+    const values = [ownerId, gone, this.producers]
+    let jobs: StoredJob[] = []
+    const claimed = writer.transaction(() => {
+      jobs = this.#database.select('record', `jobs WHERE ${which} ORDER BY number`, ...values)
+      this.#database.run(`UPDATE jobs SET host = ? WHERE ${which}`, writer.host, ...values)
+    })
+    return claimed ? jobs : undefined
+  }
+
+  /** A producer that this host lacks, of a live job that no host holds. */
+  missingProducer(): string | undefined {
+    const live = 'jobs WHERE finished IS NULL AND producer NOT NULL GROUP BY host, producer'
+    return this.#database
+      .select<[string, string]>('json_array(json(host), json(producer))', live)
+      .find(([host, producer]) => !this.producers.includes(producer) && hasGone(this.#folder, host))?.[1]
+  }
+
+  /** False if another host has the id. Making the job's folder decides that, for it needs no lock. */
+  add(job: StoredJob, number: number): boolean {
+    this.#database.checkOpen()
+    const { id } = job
+    const write = () => this.writer.write({ type: 'add', id, job: redacted(job), number })
+    if (this.whyGone()) {
+      write()
+      return true
+    }
+    const folder = jobFolderOf(this.#folder, id)
+    if (!makeFolder(folder)) return false
+    let added = false
+    try {
+      // The folder of a job that has been removed is free again, but by then the counter has passed it.
+      if (number <= this.lastNumber(job.kind)) return false
+      write()
+      return (added = true)
+    } finally {
+      if (!added) rmSync(folder, { recursive: true, force: true })
     }
   }
-  const [begin, commit, rollBack] = [query('BEGIN'), query('COMMIT'), query('ROLLBACK')]
-  const lastNumber = query<number>('SELECT last FROM counters WHERE kind = ?')
-  const setLastNumber = query('REPLACE INTO counters (kind, last) VALUES (?, ?)')
-  const insert = query('INSERT INTO jobs (id, owner, record) VALUES (?, ?, ?)')
-  const update = query('UPDATE jobs SET record = ? WHERE id = ?')
-  const remove = query('DELETE FROM jobs WHERE id = ?')
-  const records = query<string>('SELECT record FROM jobs WHERE owner = ? ORDER BY number')
-  const owners = query<string>("SELECT DISTINCT owner FROM jobs WHERE owner != 'null'")
-  const rowNumber = query<number>('SELECT number FROM jobs WHERE id = ?')
-  const byEnding = query<string>(
-    `SELECT json_array(number, record -> '$.reported') FROM jobs
-     ORDER BY record ->> '$.finishedAt' NULLS LAST, number`,
-  )
 
-  return {
-    lastNumber: (kind: string) => lastNumber(kind)[0] ?? 0,
-    jobsOf: (ownerId: string | undefined) =>
-      records(ownerId).map((record) => JSON.parse(record) as StoredJob),
-    ownerIds: () => owners().map((owner) => JSON.parse(owner) as string),
-    rowOf: (id: string) => rowNumber(id)[0],
-    /** In the order in which the jobs finished. */
-    rows: () => byEnding().map((row) => JSON.parse(row) as [row: number, reported: boolean]),
-    add(job: StoredJob, number: number): void {
-      begin()
-      try {
-        setLastNumber(job.kind, number)
-        insert(job.id, job.ownerSession, redacted(job))
-        commit()
-      } finally {
-        // A full disk has rolled back already, and a second try would hide the cause.
-        if (database.inTransaction) rollBack()
-      }
-    },
-    update: (job: StoredJob) => void update(redacted(job), job.id),
-    remove: (id: string) => void remove(id),
-    close(): void {
-      open = false
-      closeDatabase(database)
-    },
+  update(job: StoredJob): void {
+    this.writer.write({ type: 'update', id: job.id, job: redacted(job) })
+  }
+
+  /** The files go first, which on a full disk makes room for the write. */
+  remove(id: string): void {
+    const folder = this.folderOf(id)
+    // While the counter may be among the deferred writes, only the folder keeps the id from other hosts.
+    const paths = this.writer.isDeferring ? [join(folder, 'output'), join(folder, 'run')] : [folder]
+    if (!this.whyGone()) for (const path of paths) rmSync(path, { recursive: true, force: true })
+    this.writer.write({ type: 'remove', id })
+  }
+}
+
+/** False if it was there already. */
+function makeFolder(path: string): boolean {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
+  try {
+    mkdirSync(path, { mode: 0o700 })
+    return true
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false
+    throw error
   }
 }
 

@@ -1,128 +1,153 @@
-import { closeSync, existsSync, openSync, readSync, renameSync, writeFileSync } from 'node:fs'
+// The formats of jobs.db, and how a folder comes to have the current one.
+import { accessSync, constants, existsSync, renameSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { pathToFileURL } from 'node:url'
-import Database from 'libsql'
+import { isBusy, lockFile } from '../../disk/lock-file.js'
+import { bytesIn, filesIn } from '../../disk/output-files.js'
+import { Connection, damaged, using } from './database.js'
 
 /** 'xjob', in the place where SQLite lets a program mark its files. */
 const applicationId = 0x786a6f62
+const setUpMs = 10_000
 
 /** The steps from each format to the next. A released step never changes: add one. */
-const migrations = [
-  `CREATE TABLE state.counters (kind TEXT PRIMARY KEY, last INTEGER NOT NULL) STRICT;
-   CREATE TABLE state.jobs (
-     number INTEGER PRIMARY KEY AUTOINCREMENT,
-     id TEXT NOT NULL UNIQUE,
-     owner TEXT NOT NULL,
-     record TEXT NOT NULL
-   ) STRICT;
-   CREATE INDEX state.jobs_by_owner ON jobs (owner, number);`,
+const migrations: ((database: Connection, folder: string) => void)[] = [
+  (database) =>
+    database.exec(`
+      CREATE TABLE state.counters (kind TEXT PRIMARY KEY, last INTEGER NOT NULL) STRICT;
+      CREATE TABLE state.jobs (
+        number INTEGER PRIMARY KEY AUTOINCREMENT,
+        id TEXT NOT NULL UNIQUE,
+        owner TEXT NOT NULL,
+        record TEXT NOT NULL
+      ) STRICT;
+      CREATE INDEX state.jobs_by_owner ON jobs (owner, number);`),
+  (database, folder) => {
+    database.exec(`
+      ALTER TABLE state.jobs ADD host TEXT NOT NULL DEFAULT '"none"';
+      ALTER TABLE state.jobs ADD folder INTEGER;
+      ALTER TABLE state.jobs ADD bytes INTEGER NOT NULL DEFAULT 0;
+      ALTER TABLE state.jobs ADD finished REAL AS (record ->> '$.finishedAt');
+      ALTER TABLE state.jobs ADD reported INTEGER AS (record ->> '$.reported');
+      ALTER TABLE state.jobs ADD producer TEXT AS (record -> '$.ticket.producer');
+      UPDATE jobs SET folder = number;
+      DROP INDEX state.jobs_by_owner;
+      CREATE INDEX state.jobs_by_holder ON jobs (owner, host);
+      CREATE INDEX state.live_jobs ON jobs (host, producer) WHERE finished IS NULL;
+      CREATE INDEX state.logs ON jobs (reported DESC, finished) WHERE finished NOT NULL AND bytes > 0;
+      CREATE INDEX state.long_logs ON jobs (reported DESC, finished) WHERE finished NOT NULL AND bytes > 131072;
+      CREATE TABLE state.totals (bytes INTEGER NOT NULL) STRICT;
+      INSERT INTO totals VALUES (0);
+      CREATE TRIGGER state.resized AFTER UPDATE OF bytes ON jobs
+        BEGIN UPDATE totals SET bytes = bytes + new.bytes - old.bytes; END;
+      CREATE TRIGGER state.removed AFTER DELETE ON jobs WHEN old.bytes > 0
+        BEGIN UPDATE totals SET bytes = bytes - old.bytes; END;`)
+    for (const number of database.select<number>('number', 'jobs')) {
+      const bytes = bytesIn(filesIn(join(folder, 'jobs', String(number), 'output')))
+      database.run('UPDATE jobs SET bytes = ? WHERE number = ?', bytes, number)
+    }
+  },
 ]
 
-/** Opens a folder's database in the current format. It writes nothing to one that it cannot read whole. */
-export function openDatabase(folder: string): Database.Database {
-  const file = join(folder, 'jobs.db')
-  if (!existsSync(file)) create(folder, file)
-  const version = checkedVersion(file)
-  const database = attach(file, 'mode=rw')
+export const databaseIn = (folder: string): string => join(folder, 'jobs.db')
+
+/** A host of format 1 holds this lock for as long as it lives, and expects to be alone. */
+export const soleHostLockIn = (folder: string): string => join(folder, 'lock')
+
+/** Opens a folder's database in the current format. It writes nothing to one that it refuses. */
+export function openDatabase(folder: string): Connection {
+  if (formatOf(folder) < migrations.length) setUp(folder)
+  const database = new Connection(databaseIn(folder), 'mode=rw')
+  database.exec('PRAGMA state.synchronous = FULL')
+  return database
+}
+
+/** 0 if there is no database yet. It throws for one that is damaged, or too new. */
+export function formatOf(folder: string): number {
+  const file = databaseIn(folder)
+  if (!existsSync(file)) return 0
+  // SQLite would open a read-only file without a word, and fail at the first job.
+  accessSync(file, constants.R_OK | constants.W_OK)
+  let format: number
   try {
-    database.exec('PRAGMA state.journal_mode = WAL; PRAGMA state.synchronous = FULL')
-    migrate(database, version)
+    format = formatInHeader(file)
+    if (format <= migrations.length) format = using(Connection.toRead(file), inspect)
   } catch (error) {
-    closeDatabase(database)
-    throw error
+    throw isBusy(error) ? error : damaged(error)
   }
-  return database
+  if (format <= migrations.length) return format
+  const formats = `its format is ${format}, and this version reads up to ${migrations.length}`
+  throw new Error(`it was written by a newer xstate-jobs (${formats}); upgrade, or give another folder`)
 }
 
-/** Only a connection that may write removes the write-ahead log that it made, and it would also empty one that it found. */
-export function attachToRead(folder: string): Database.Database {
-  const file = join(folder, 'jobs.db')
-  return attach(file, existsSync(`${file}-wal`) ? 'mode=ro' : 'mode=rw')
-}
-
-export function closeDatabase(database: Database.Database): void {
-  if (database.inTransaction) database.exec('ROLLBACK')
-  database.exec('DETACH state')
-  database.close()
-}
-
-/** The driver keeps a connection's own file open until its statements are collected. An attached one closes at once. */
-function attach(file: string, options: string): Database.Database {
-  const database = new Database(':memory:')
-  database.exec(`ATTACH '${pathToFileURL(file).href.replaceAll("'", "''")}?${options}' AS state`)
-  return database
+function setUp(folder: string): void {
+  const stalled = `another host has stalled while it sets up the state folder ${folder}`
+  const unlock = lockFile(join(folder, 'setup.lock'), stalled, { waitMs: setUpMs })
+  try {
+    const format = formatOf(folder)
+    if (format === migrations.length) return
+    const inUse = `the state folder ${folder} is in use by another host, of an earlier xstate-jobs that cannot share it`
+    const letIn = lockFile(soleHostLockIn(folder), inUse, { keep: true })
+    try {
+      if (existsSync(databaseIn(folder))) upgrade(folder)
+      else create(folder)
+    } finally {
+      letIn()
+    }
+  } finally {
+    unlock()
+  }
 }
 
 /** The file gets its name only once it is whole, so a host that is killed here leaves nothing to refuse. */
-function create(folder: string, file: string): void {
+function create(folder: string): void {
+  const file = databaseIn(folder)
   if (existsSync(`${file}-wal`) || existsSync(join(folder, 'jobs'))) {
     throw new Error('jobs.db is missing, but jobs or jobs.db-wal is there; restore it or give another folder')
   }
   const draft = join(folder, 'new.db')
   writeFileSync(draft, '', { mode: 0o600 })
-  const database = attach(draft, 'mode=rw')
-  try {
+  using(new Connection(draft, 'mode=rw'), (database) => {
     database.exec(`PRAGMA state.journal_mode = OFF; PRAGMA state.application_id = ${applicationId}`)
-    migrate(database, 0)
+    migrate(database, folder)
     database.exec('PRAGMA state.journal_mode = WAL')
-  } finally {
-    closeDatabase(database)
-  }
+  })
   renameSync(draft, file)
 }
 
-function migrate(database: Database.Database, version: number): void {
-  if (version === migrations.length) return
-  const steps = migrations.slice(version).join('\n')
-  database.exec(`BEGIN; ${steps} PRAGMA state.user_version = ${migrations.length}; COMMIT`)
+function upgrade(folder: string): void {
+  using(Connection.toRead(databaseIn(folder)), (database) => {
+    const verdict = database.pragma('integrity_check(1)')
+    if (verdict !== 'ok') throw damaged(verdict)
+    for (const column of ['owner', 'record']) database.select(column, 'jobs')
+  })
+  using(new Connection(databaseIn(folder), 'mode=rw'), (database) => migrate(database, folder))
 }
 
-function checkedVersion(file: string): number {
-  const header = headerOf(file)
-  if (header.readUInt32BE(68) !== applicationId) throw damaged('it is not a database of xstate-jobs')
-  let version = header.readUInt32BE(60)
-  try {
-    if (version <= migrations.length) version = inspect(file)
-  } catch (error) {
-    throw damaged((error as Error).message.replaceAll('\n', ' '))
-  }
-  if (version <= migrations.length) return version
-  const formats = `its format is ${version}, and this version reads up to ${migrations.length}`
-  throw new Error(`it was written by a newer xstate-jobs (${formats}); upgrade, or give another folder`)
+function migrate(database: Connection, folder: string): void {
+  database.transaction(() => {
+    for (const step of migrations.slice(database.pragma('user_version') as number)) step(database, folder)
+    database.exec(`PRAGMA state.user_version = ${migrations.length}`)
+  })
 }
 
-function headerOf(file: string): Buffer {
-  const header = Buffer.alloc(100)
-  // SQLite would open a read-only file without a word, and fail at the first job.
-  const fd = openSync(file, 'r+')
-  try {
-    readSync(fd, header)
-    return header
-  } finally {
-    closeSync(fd)
-  }
+/**
+ * Leaves the write-ahead log alone, which SQLite would apply to a stranger's file or delete beside an empty one. Only
+ * SQLite may open the file: closing any other descriptor of it drops the locks of this process's other stores.
+ */
+function formatInHeader(file: string): number {
+  const foreign = new Error('it is not a database of xstate-jobs')
+  if (statSync(file).size < 100) throw foreign
+  // The pragma keeps SQLite from judging pages that another host may be writing.
+  return using(new Connection(file, 'immutable=1', 'PRAGMA writable_schema = ON'), (header) => {
+    if (header.pragma('application_id') !== applicationId) throw foreign
+    return header.pragma('user_version') as number
+  })
 }
 
-/** Reads the whole database and gives its version, of which the write-ahead log may have a later one. */
-function inspect(file: string): number {
-  // Where there is no write-ahead log, a reader would make one unless it is told that nothing can change.
-  const database = attach(file, existsSync(`${file}-wal`) ? 'mode=ro' : 'immutable=1')
-  const column = (sql: string) => database.prepare(sql).pluck().all()
-  try {
-    const version = column('PRAGMA state.user_version')[0] as number
-    if (version > migrations.length) return version
-    const [verdict] = column('PRAGMA state.integrity_check(1)')
-    if (verdict !== 'ok') throw new Error(String(verdict))
-    // As bytes, because the driver aborts the process on text that is not UTF-8.
-    const texts = ['owner', 'record'].map((name) => `SELECT CAST(${name} AS BLOB) FROM jobs`)
-    const decoder = new TextDecoder('utf-8', { fatal: true })
-    for (const text of texts.flatMap(column)) JSON.parse(decoder.decode(text as ArrayBuffer))
-    return version
-  } finally {
-    closeDatabase(database)
-  }
-}
-
-function damaged(why: string): Error {
-  return new Error(`jobs.db is corrupt (${why}); it was left as it is, so restore it or give another folder`)
+/** Gives the format, of which the write-ahead log may have a later one, and looks at both ends of the records. */
+function inspect(database: Connection): number {
+  const format = database.pragma('user_version') as number
+  if (format > migrations.length) return format
+  for (const end of ['ASC', 'DESC']) database.select('record', `jobs ORDER BY number ${end} LIMIT 1`)
+  return format
 }

@@ -1,16 +1,20 @@
 import { rmSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import type Database from 'libsql'
-import { JobError, type JobStore, type PersistentProducer } from '../../../actors/index.js'
+import { JobError, type JobStore, type PersistentProducer, type StoredJob } from '../../../actors/index.js'
 import { limit, listOf, text, withMethod } from '../../options/fields.js'
 import { check, optional, schemaOf } from '../../options/schema.js'
-import { withRoom } from '../../disk/old-logs.js'
+import { isBusy } from '../../disk/lock-file.js'
+import { isDiskFull, withRoom } from '../../disk/old-logs.js'
 import { privateFolders } from '../../disk/private-folders.js'
 import { persistentShell } from '../../producers/shell/persistent.js'
-import { recordsIn, type Records } from './records.js'
-import { closeDatabase, openDatabase } from './schema.js'
-import { claimFolder, watchFolder } from './state-folder.js'
+import type { Connection } from './database.js'
+import { Presence } from './hosts.js'
+import { LogBound } from './log-bound.js'
+import { Records } from './records.js'
+import { openDatabase } from './schema.js'
+import { makePrivate, watchFolder } from './state-folder.js'
 import { StoredLogs } from './stored-logs.js'
+import { Writer } from './writes.js'
 
 const retryMs = 250
 
@@ -29,65 +33,67 @@ const schema = schemaOf<SqliteStoreOptions>(
 export interface SqliteStore extends JobStore {
   /** The state folder, as an absolute path. */
   readonly folder: string
-  /** The owners that have stored jobs. Creating one brings its jobs back, and disposing of it removes them. */
+  /** The owners that have stored jobs. Creating one brings back those that no live host holds, and disposing of it removes them. */
   ownerIds(): string[]
 }
 
-/** Opens or makes a state folder, for one registry's `store`. It is locked until that registry is disposed of. */
+/** Opens or makes a state folder, for one registry's `store`. Other hosts may use the folder at the same time. */
 export function openSqliteStore(folder: string, options: SqliteStoreOptions = {}): SqliteStore {
   check('state folder', text, folder)
   schema.check(options)
   const { producers = [], maxTotalLogBytes = 1024 ** 3 } = options
   const root = resolve(folder)
-  // Also if another host holds it.
+  // Also if it is refused.
   privateFolders.add(root)
-  const known = [persistentShell, ...producers]
-  let unlock: (() => void) | undefined
-  let database: Database.Database | undefined
+  let database: Connection | undefined
+  let presence: Presence | undefined
   try {
-    unlock = claimFolder(root)
+    makePrivate(root)
     database = openDatabase(root)
-    checkProducers(database, known)
-    return storeOver(recordsIn(database), root, known, maxTotalLogBytes, unlock)
+    presence = new Presence(root)
+    return storeOver(database, presence, [persistentShell, ...producers], maxTotalLogBytes)
   } catch (cause) {
-    if (database) closeDatabase(database)
-    unlock?.()
+    database?.close()
+    presence?.leave()
     if (cause instanceof JobError) throw cause
+    if (isBusy(cause)) {
+      const message = `another host has stalled while it opens or closes the state folder ${root}`
+      throw new JobError('storage-locked', message, { cause })
+    }
     const message = `cannot use the state folder ${root}: ${(cause as Error).message}`
     throw new JobError('storage-failed', message, { cause })
   }
 }
 
-/** Such jobs would be written off as lost while their work ran on, out of every later host's reach. */
-function checkProducers(database: Database.Database, producers: readonly PersistentProducer[]): void {
-  const named = "SELECT DISTINCT record ->> '$.ticket.producer' FROM jobs WHERE json_valid(record)"
-  const names = database.prepare(named).pluck().all() as (string | null)[]
-  const missing = names.find((name) => name !== null && !producers.some((known) => known.name === name))
+/** Nobody would be following such work, and its owner would not be told that it is there. */
+function checkProducers(records: Records): void {
+  const missing = records.missingProducer()
   if (!missing) return
   const flags = missing.startsWith('remote:') ? ', or --redis and that --queue to the command line' : ''
   throw new Error(`it has live jobs of ${missing}; give that producer to openSqliteStore${flags}`)
 }
 
 function storeOver(
-  records: Records,
-  root: string,
+  database: Connection,
+  presence: Presence,
   producers: readonly PersistentProducer[],
   maxTotalLogBytes: number,
-  unlock: () => void,
 ): SqliteStore {
+  const { folder: root, host } = presence
   let open = true
   let timer: NodeJS.Timeout | undefined
   /** The writes of records that failed, the latest for each job. */
   const owed = new Map<string, () => void>()
   const whyGone = watchFolder(root)
-  const logs = new StoredLogs(root, maxTotalLogBytes, whyGone, retryLater)
-
-  // Named for the row, since a kind may hold any character.
-  const pathAt = (row: number | undefined, part: string): string => join(root, 'jobs', String(row), part)
-  const pathOf = (id: string, part = ''): string => pathAt(records.rowOf(id), part)
-  const erase = (path: string): void => {
-    if (!whyGone()) rmSync(path, { recursive: true, force: true })
-  }
+  const writer = new Writer(database, root, host, retryLater)
+  const records = new Records(
+    writer,
+    producers.map(({ name }) => name),
+    whyGone,
+  )
+  checkProducers(records)
+  const logs = new StoredLogs(new LogBound(records, maxTotalLogBytes), whyGone, retryLater)
+  const pathOf = (id: string, part: 'output' | 'run'): string => join(records.folderOf(id), part)
 
   /** A record that stayed stale would have the next host repeat a notice, or call a finished job lost. */
   function insist(id: string, write: () => void): void {
@@ -106,40 +112,57 @@ function storeOver(
   function retry(): void {
     timer = undefined
     try {
+      if (writer.catchUp()) logs.bound.keep()
       for (const [id, write] of owed) insist(id, write)
     } catch {
-      // The registry has warned of it, and another try is due.
+      // No record is lost meanwhile, or else the registry has warned of it.
+      retryLater()
     }
     logs.retry()
   }
-
-  for (const [row, reported] of records.rows()) logs.find(pathAt(row, 'output'), reported)
+  function takeOver(ownerId: string | undefined): StoredJob[] {
+    try {
+      const jobs = withRoom(root, () => records.takeOver(ownerId))
+      if (jobs) return jobs
+    } catch (error) {
+      if (!isDiskFull(error)) throw error
+    }
+    presence.remind()
+    return []
+  }
 
   return {
     folder: root,
-    lastNumber: records.lastNumber,
-    jobsOf: records.jobsOf,
-    ownerIds: records.ownerIds,
+    lastNumber: (kind) => records.lastNumber(kind),
+    jobsOf(ownerId) {
+      const held = records.held(ownerId)
+      return [...held, ...takeOver(ownerId)]
+    },
+    takeOver,
+    has: (id) => records.has(id),
+    onDeparture: (listener) => presence.watch(listener),
+    ownerIds: () => records.ownerIds(),
     whyNotDurable: whyGone,
     add: (job, number) => withRoom(root, () => records.add(job, number)),
     update(job) {
-      const finished = job.finishedAt !== undefined
+      if (job.finishedAt === undefined) return insist(job.id, () => records.update(job))
       // Output first, so that no record of an ending is on disk without it.
-      if (finished) logs.finish(pathOf(job.id, 'output'), job)
+      logs.finish(job.id)
       insist(job.id, () => {
         records.update(job)
-        if (finished) erase(pathOf(job.id, 'run'))
+        if (!whyGone()) rmSync(pathOf(job.id, 'run'), { recursive: true, force: true })
       })
       // On a full disk, the keeper's files were the room that it lacked.
-      if (finished) logs.finish(pathOf(job.id, 'output'), job)
+      logs.finish(job.id)
+      logs.bound.keep()
     },
     remove(id) {
-      logs.forget(pathOf(id, 'output'))
-      erase(pathOf(id))
+      database.checkOpen()
+      logs.forget(id)
       insist(id, () => records.remove(id))
     },
     folderOf: (id) => pathOf(id, 'run'),
-    keepOutput: (id, log, onFault) => logs.keep(pathOf(id, 'output'), log, onFault),
+    keepOutput: (id, log, onFault) => logs.keep(id, pathOf(id, 'output'), log, onFault),
     outputOf: (id) => logs.outputOf(pathOf(id, 'output')),
     reattach(id, ticket) {
       const gone = whyGone()
@@ -157,9 +180,9 @@ function storeOver(
       clearTimeout(timer)
       logs.close()
       try {
-        records.close()
+        database.close()
       } finally {
-        unlock()
+        presence.leave()
       }
     },
   }

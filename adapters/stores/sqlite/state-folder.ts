@@ -1,15 +1,17 @@
+import { createHash } from 'node:crypto'
 import { chmodSync, mkdirSync, readdirSync, statSync } from 'node:fs'
 import { join } from 'node:path'
-import { lockFile } from '../../disk/lock-file.js'
 
-const ownNames = /^(lock|jobs|jobs\.db|new\.db)(-wal|-shm|-journal)?$/
+const ownNames = /^(lock|setup\.lock|hosts|jobs|jobs\.db|new\.db)(-wal|-shm|-journal)?$/
 
-/** Makes the folder private and takes its lock. Returns the function that gives the lock back. */
-export function claimFolder(folder: string): () => void {
-  makePrivate(folder)
-  return lockFile(join(folder, 'lock'), `the state folder ${folder} is in use by another host`, {
-    keep: true,
-  })
+/** Named for the job's id, or for a digest of it, since a kind may hold any character. */
+export function jobFolderOf(folder: string, id: string | number): string {
+  const isPlain = /^[\w-]{1,64}$/.test(String(id))
+  return join(
+    folder,
+    'jobs',
+    isPlain ? String(id) : createHash('sha256').update(JSON.stringify(id)).digest('hex'),
+  )
 }
 
 /** For a folder whose database is open. The function says if it has gone since, even if another has its name. */
@@ -27,7 +29,7 @@ export function watchFolder(folder: string): () => string | undefined {
   return () => (identity() === ours ? undefined : `the state folder ${folder} was deleted or moved`)
 }
 
-function makePrivate(folder: string): void {
+export function makePrivate(folder: string): void {
   mkdirSync(folder, { recursive: true, mode: 0o700 })
   const { uid, mode } = statSync(folder)
   if (uid !== (process.getuid?.() ?? uid)) throw new Error('it belongs to another user')

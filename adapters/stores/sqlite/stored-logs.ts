@@ -1,90 +1,65 @@
-// The output in a state folder, under one bound whichever host wrote it.
-import type { KeptOutput, OutputLog, StoredJob } from '../../../actors/index.js'
-import { deviceOf, firstToGo, makeRoom, oldLogs, reasonAtBound, type OldLog } from '../../disk/old-logs.js'
-import { bytesIn, filesIn, outputIn } from '../../disk/output-files.js'
-import { cutOut, flush, Mirror } from '../../disk/output-mirror.js'
+// Writes the output of this host's jobs to the state folder.
+import type { KeptOutput, OutputLog } from '../../../actors/index.js'
+import { currentOutputIn } from '../../disk/output-files.js'
+import { flush, Mirror } from '../../disk/output-mirror.js'
+import { attempt } from '../../flow/attempt.js'
+import type { LogBound } from './log-bound.js'
 
-/** What is left of a log that has given way: as much as a shell job keeps in memory. */
-const headBytes = 32 * 1024
-const tailBytes = 96 * 1024
+const smallestStepBytes = 16 * 1024
 
-interface Writer {
-  mirror: Mirror
+/** It lasts until its job has finished, and the folder has all of the output and the database its size. */
+interface Writing {
+  readonly id: string
+  readonly mirror: Mirror
   onFault: ((error: unknown) => void) | undefined
   unwatch(): void
-}
-
-interface StoredLog extends OldLog {
-  readonly folder: string
-  reported: boolean
   finished: boolean
-  heldBytes: number
-  /** Set until the job has finished and all of its output is in the folder. */
-  writer?: Writer | undefined
-  /** The files as they were when last read, until they change. */
-  view?: KeptOutput | undefined
+  statedBytes: number
 }
 
 export class StoredLogs {
-  /** By folder. Finished ones are in the order in which they finished. */
-  readonly #logs = new Map<string, StoredLog>()
-  readonly #own = new WeakSet<OldLog>()
-  readonly #device: number
-  #totalBytes = 0
+  readonly #writings = new Map<string, Writing>()
 
   constructor(
-    root: string,
-    readonly maxTotalBytes: number,
+    readonly bound: LogBound,
     /** Once the folder has gone, its paths may be another host's. */
     readonly whyGone: () => string | undefined,
     readonly retryLater: () => void,
-  ) {
-    this.#device = deviceOf(root)
-  }
+  ) {}
 
-  /** Takes in what an earlier host left. */
-  find(folder: string, reported: boolean): void {
-    const heldBytes = bytesIn(filesIn(folder))
-    if (heldBytes === 0) return
-    const log = this.#logAt(folder)
-    log.reported = reported
-    this.#count(log, heldBytes)
-    this.#retire(log)
-  }
-
-  keep(folder: string, source: OutputLog, onFault: (error: unknown) => void): void {
-    const log = this.#logAt(folder)
-    log.finished = false
-    oldLogs.delete(log)
-    log.writer = {
+  keep(id: string, folder: string, source: OutputLog, onFault: (error: unknown) => void): void {
+    const writing: Writing = {
+      id,
       mirror: new Mirror(source, folder),
       onFault,
-      unwatch: source.watch(() => this.#write(log)),
+      unwatch: source.watch(() => this.#write(writing)),
+      finished: false,
+      statedBytes: 0,
     }
-    this.#write(log)
+    this.#writings.set(id, writing)
+    this.#write(writing)
   }
 
   /** For a job that has finished. */
-  finish(folder: string, { reported }: StoredJob): void {
-    const log = this.#logs.get(folder)
-    if (!log) return
-    log.reported = reported
-    log.finished = true
-    this.#write(log)
+  finish(id: string): void {
+    const writing = this.#writings.get(id)
+    if (!writing) return
+    writing.finished = true
+    this.#write(writing)
   }
 
   retry(): void {
-    for (const log of this.#logs.values()) this.#write(log)
+    for (const writing of this.#writings.values()) this.#write(writing)
   }
 
   outputOf(folder: string): KeptOutput {
-    const log = this.#logAt(folder)
+    const files = currentOutputIn(folder)
+    const size = this.whyGone() ? 0 : (files.kept().at(-1)?.to ?? 0)
     const view = (): KeptOutput => {
       const reason = this.whyGone()
-      if (!reason) return (log.view ??= outputIn(folder))
+      if (!reason) return files
       return { kept: () => [], bytes: () => new Uint8Array(0), loss: { from: 0, to: size, reason } }
     }
-    const size = this.whyGone() ? 0 : (view().kept().at(-1)?.to ?? 0)
     return {
       kept: () => view().kept(),
       bytes: (from, to) => view().bytes(from, to),
@@ -94,99 +69,50 @@ export class StoredLogs {
     }
   }
 
-  forget(folder: string): void {
-    const log = this.#logs.get(folder)
-    if (!log) return
-    log.writer?.unwatch()
-    this.#count(log, 0)
-    this.#logs.delete(folder)
-    oldLogs.delete(log)
+  forget(id: string): void {
+    this.#writings.get(id)?.unwatch()
+    this.#writings.delete(id)
   }
 
   close(): void {
-    for (const folder of this.#logs.keys()) this.forget(folder)
-  }
-
-  #logAt(folder: string): StoredLog {
-    const log: StoredLog = this.#logs.get(folder) ?? {
-      folder,
-      device: this.#device,
-      reported: false,
-      finished: false,
-      heldBytes: 0,
-      giveWay: (reason) => this.#cut(log, headBytes, tailBytes, reason),
+    for (const writing of this.#writings.values()) {
+      attempt(() => this.#state(writing))
+      this.forget(writing.id)
     }
-    this.#logs.set(folder, log)
-    this.#own.add(log)
-    return log
+    this.bound.close()
   }
 
-  #write(log: StoredLog): void {
-    const { writer } = log
-    if (!writer) return
+  #write(writing: Writing): void {
+    const { id, mirror, finished } = writing
     const gone = this.whyGone()
-    if (gone) return warnOnce(writer, new Error(gone))
-    const { mirror } = writer
+    if (gone) return warnOnce(writing, new Error(gone))
     mirror.catchUp()
-    this.#count(log, mirror.heldBytes)
-    if (mirror.fault) {
-      this.retryLater()
-      warnOnce(writer, mirror.fault)
-    } else if (log.finished) {
-      log.writer = undefined
-      this.#retire(log)
-      try {
-        if (log.heldBytes > 0) flush(log.folder)
-      } catch (error) {
-        warnOnce(writer, error)
-      }
-    }
-    this.#keepBound()
-  }
-
-  #retire(log: StoredLog): void {
-    log.finished = true
-    this.#logs.delete(log.folder)
-    this.#logs.set(log.folder, log)
-    if (log.heldBytes > headBytes + tailBytes) oldLogs.add(log)
-  }
-
-  /** Middles go first, and beginnings and ends only when no middle is left. A live job's output is never taken. */
-  #keepBound(): void {
-    while (this.#totalBytes > this.maxTotalBytes) {
-      const reason = reasonAtBound(this.maxTotalBytes)
-      if (makeRoom((log) => this.#own.has(log), reason)) continue
-      const log = firstToGo(
-        [...this.#logs.values()].filter((old) => old.finished && !old.writer && old.heldBytes > 0),
-      )
-      if (!log) return
-      this.#cut(log, 0, 0, reason)
-      // Even if it could not be removed, or this would never end.
-      this.#count(log, 0)
-    }
-  }
-
-  #cut(log: StoredLog, from: number, endBytes: number, reason: string): void {
-    if (this.whyGone()) return
-    log.view = undefined
     try {
-      const to = (filesIn(log.folder).at(-1)?.to ?? 0) - endBytes
-      if (from < to) cutOut(log.folder, { from, to, reason })
-      this.#count(log, bytesIn(filesIn(log.folder)))
-    } catch {
-      // The write that needed the room must not fail for this. The next log gives way instead.
+      if (mirror.fault) throw mirror.fault
+      // Each statement is a write to the database, so a live log's size is stated in steps.
+      const stepBytes = Math.min(mirror.heldBytes / 8, this.bound.maxTotalBytes / 1024)
+      const change = Math.abs(mirror.heldBytes - writing.statedBytes)
+      if (finished || change >= Math.max(smallestStepBytes, stepBytes)) this.#state(writing)
+      if (!finished) return
+      this.forget(id)
+      if (mirror.heldBytes > 0) flush(mirror.folder)
+    } catch (error) {
+      this.retryLater()
+      warnOnce(writing, error)
     }
   }
 
-  #count(log: StoredLog, heldBytes: number): void {
-    this.#totalBytes += heldBytes - log.heldBytes
-    log.heldBytes = heldBytes
-    log.view = undefined
+  #state(writing: Writing): void {
+    const { heldBytes } = writing.mirror
+    if (heldBytes === writing.statedBytes) return
+    this.bound.state(writing.id, heldBytes)
+    writing.statedBytes = heldBytes
+    this.bound.keep()
   }
 }
 
-function warnOnce(writer: Writer, error: unknown): void {
-  const { onFault } = writer
-  writer.onFault = undefined
+function warnOnce(writing: Writing, error: unknown): void {
+  const { onFault } = writing
+  writing.onFault = undefined
   onFault?.(error)
 }

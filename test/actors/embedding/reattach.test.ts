@@ -144,7 +144,11 @@ test.each([
       )(openSqliteStore(folder)),
     refusal('invalid-argument', 'a function'),
   ],
-  ['is locked', (folder) => () => openSqliteStore(folder), refusal('storage-locked')],
+  [
+    'cannot be opened',
+    (folder) => vi.fn(() => openSqliteStore('/dev/null/state')).mockReturnValueOnce(openSqliteStore(folder)),
+    refusal('storage-failed'),
+  ],
 ])('a restored registry whose store %s is an error that its parent sees', (_, opener, error) => {
   const machine = storing(opener(stateFolder()))
   const restored = createActor(machine, { snapshot: persist(run(machine)) })

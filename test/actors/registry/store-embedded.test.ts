@@ -81,14 +81,26 @@ test('a machine is told when a shutdown lets go of its persistent work', async (
   ])
 })
 
-test("the store can be opened again in the registry's onDone", async () => {
+test("the next host has the jobs as early as the registry's onDone", async () => {
   const folder = stateFolder()
-  const reopen = vi.fn(() => openSqliteStore(folder).close())
+  const reopen = vi.fn(() => host(folder).jobs.list())
   const src = fromRegistry({ store: openSqliteStore(folder) })
   const actor = run(createMachine({ invoke: { src, systemId: 'jobs', onDone: { actions: reopen } } }))
+  const jobs = registryOf(actor.system.get('jobs'))
+  jobs.attachController('test')
+  await begin(jobs).settle()
   actor.system.get('jobs').send({ type: 'close' })
   await flush()
-  expect(reopen).toHaveReturnedTimes(1)
+  expect(reopen.mock.results).toMatchObject([{ value: [{ id: 'bash-1' }] }])
+})
+
+test('a restored machine is told that another host holds its job, and not that the job is lost', async () => {
+  const [folder, work] = [stateFolder(), outliving()]
+  const first = embedded(folder, work)
+  first.actor.send({ type: 'work' })
+  const { heard } = embedded(folder, work, { snapshot: persist(first.actor) })
+  await flush()
+  expect(heard).toEqual([refusal('restored', 'another host holds it')])
 })
 
 test("leaving the owner's state while the registry goes on ends its jobs for good", async () => {

@@ -10,8 +10,11 @@ import { begin } from './support.js'
 export const stateFolder = () => join(scratchDirectory(), 'state')
 
 /** A registry over a real state folder. While a method's name is in `broken`, the store fails at it. */
-export function host(folder = stateFolder(), { producers = [], ...options } = {}) {
-  const real = openSqliteStore(folder, { producers })
+export function host(
+  folder = stateFolder(),
+  { producers = [], maxTotalLogBytes = undefined, ...options } = {},
+) {
+  const real = openSqliteStore(folder, { producers, maxTotalLogBytes })
   onTestFinished(() => real.close())
   const broken = new Set()
   const store = new Proxy(real, {

@@ -6,7 +6,7 @@ import type { McpOptions } from '../../mcp/index.js'
 
 type State = Pick<McpOptions, 'shell' | 'instructions'> & { store?: JobStore }
 
-/** The store and how commands run. A folder that another server holds costs this one its store, and no more. */
+/** The store and how commands run. A folder that cannot be shared now costs this one its store, and no more. */
 export async function stateFrom(folder: string | undefined, remote: Remote | undefined): Promise<State> {
   const shell = remote?.shellJob ?? shellJob
   if (folder === undefined) return { shell }

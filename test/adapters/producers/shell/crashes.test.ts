@@ -2,8 +2,9 @@ import { fileURLToPath } from 'node:url'
 import { execa } from 'execa'
 import fc from 'fast-check'
 import { expect, test } from 'vitest'
+import { visitStateFolder } from '../../../../adapters/stores/sqlite/visitor.js'
 import { propertySettings, propertyTimeoutMs } from '../../../../model-tests/settings.js'
-import { hasProc } from '../../../support/processes.js'
+import { eventually, hasProc } from '../../../support/processes.js'
 import { setUpState } from './persistent-support.js'
 
 const fixture = fileURLToPath(new URL('crashes.fixture.mjs', import.meta.url))
@@ -33,18 +34,35 @@ test.runIf(hasProc)(
   },
 )
 
+test.runIf(hasProc)(
+  'the same holds when three hosts at a time are killed, beside one that stays and takes over',
+  { timeout: propertyTimeoutMs },
+  async () => {
+    const plan = fc.sample(fc.noBias(anyMoment), propertySettings(9))
+    for (let first = 0; first < plan.length; first += 24)
+      await crashAndCheck(plan.slice(first, first + 24), 3)
+  },
+)
+
 /** Gives the kinds of event at which hosts died. */
-async function crashAndCheck(plan) {
+async function crashAndCheck(plan, together = 1) {
   const { state, cwd, open, textOf, allGone } = setUpState()
   const facts = []
-  for (const [round, when] of plan.entries()) {
-    const orders = JSON.stringify({ state, cwd, round, ...when })
-    const host = await execa(process.execPath, [fixture, orders], { reject: false, lines: true })
-    expect([host.signal, host.stderr], orders).toEqual(['SIGKILL', []])
-    facts.push(...host.stdout.map((line) => JSON.parse(line)))
+  const staying = together > 1 && open()
+  const rounds = plan.entries()
+  const oneAfterAnother = async () => {
+    for (const [round, when] of rounds) {
+      const orders = JSON.stringify({ state, cwd, round, ...when })
+      const host = await execa(process.execPath, [fixture, orders], { reject: false, lines: true })
+      expect([host.signal, host.stderr], orders).toEqual(['SIGKILL', []])
+      facts.push(...host.stdout.map((line) => JSON.parse(line)))
+    }
   }
+  await Promise.all(Array.from({ length: together }, oneAfterAnother))
 
-  const { jobs, owner, settled, warnings } = open()
+  const { jobs, owner, settled, warnings } = staying || open()
+  await eventually(() => unheldOwnersIn(state)).toEqual([])
+  facts.push(...(jobs.openNotices(owner).take() ?? []).map(({ id }) => ({ notice: id })))
   const records = new Map()
   for (const { id, label } of jobs.list(owner)) {
     if (label.startsWith('endless')) jobs.kill(id, owner)
@@ -69,4 +87,11 @@ async function crashAndCheck(plan) {
   }
   expect(warnings).toEqual([])
   return facts.flatMap((fact) => fact.moment ?? [])
+}
+
+function unheldOwnersIn(state) {
+  const visitor = visitStateFolder(state)
+  const ownerIds = visitor.ownerIds()
+  visitor.close()
+  return ownerIds
 }

@@ -5,6 +5,7 @@ import { describe, expect, test } from 'vitest'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
 import { host, stateFolder } from '../../../actors/registry/store-support.js'
 import { begin, refusal } from '../../../actors/registry/support.js'
+import { filesUnder } from '../../producers/shell/persistent-support.js'
 
 /** A folder with bob's jobs in jobs.db. One that was killed also has a later job, in jobs.db-wal. */
 async function folderThatWas(ending) {
@@ -28,7 +29,7 @@ function copyOf(folder) {
 
 // SQLite rebuilds jobs.db-shm, an index, whenever it reads the write-ahead log.
 const contents = (folder) =>
-  readdirSync(folder).map((name) => [name, name.endsWith('-shm') || readFileSync(join(folder, name), 'hex')])
+  filesUnder(folder).map((file) => [file, file.endsWith('-shm') || readFileSync(file, 'hex')])
 
 function expectUntouchedRefusal(folder, phrase) {
   const before = contents(folder)
@@ -56,12 +57,6 @@ describe.each(['closed', 'killed'])('in the folder of a host that was %s', (endi
     ['cut to its header', (bytes) => bytes.subarray(0, 100), 'is corrupt'],
     ['cut in half', (bytes) => bytes.subarray(0, bytes.length / 2), 'is corrupt'],
     ['overwritten after its first page', (bytes) => bytes.fill(0xa5, 4096), 'is corrupt'],
-    [
-      'damaged inside a record',
-      (bytes) => overwrite(bytes, bytes.indexOf('x'.repeat(4000)), 0x22),
-      'is corrupt',
-    ],
-    ['no longer UTF-8', (bytes) => overwrite(bytes, bytes.indexOf('x'.repeat(4000)), 0xff), 'is corrupt'],
     ['from a newer version', (bytes) => overwrite(bytes, 63, 99), 'newer xstate-jobs (its format is 99'],
   ])('a jobs.db that is %s is refused and left as it is', async (_, damage, phrase) => {
     const folder = await folderThatWas(ending)
@@ -69,6 +64,28 @@ describe.each(['closed', 'killed'])('in the folder of a host that was %s', (endi
     writeFileSync(file, damage(readFileSync(file)))
     expectUntouchedRefusal(folder, phrase)
   })
+})
+
+test.each([
+  ['damaged', 0x22],
+  ['no longer UTF-8', 0xff],
+])('opening reads no record in the middle, and one that is %s costs only its owner', async (_, byte) => {
+  const first = host()
+  for (const [owner, output] of [
+    [first.owner, 'a'],
+    [first.jobs.createOwner('bob'), 'MARKED'],
+    [first.owner, 'b'],
+  ]) {
+    await begin(first.jobs, owner).settle({ status: 'completed', output })
+  }
+  await first.jobs.dispose()
+  const file = join(first.folder, 'jobs.db')
+  const bytes = readFileSync(file)
+  for (let at; (at = bytes.indexOf('MARKED')) >= 0;) overwrite(bytes, at, byte)
+  writeFileSync(file, bytes)
+  const { jobs, owner } = host(first.folder)
+  expect(jobs.list(owner).map(({ id }) => id)).toEqual(['bash-1', 'bash-3'])
+  expect(() => jobs.createOwner('bob')).toThrow(refusal('storage-failed', 'is corrupt'))
 })
 
 test('a jobs.db whose schema is damaged is refused and left as it is', async () => {
@@ -99,5 +116,5 @@ test('a half-made database is made again', () => {
   writeFileSync(join(folder, 'new.db'), readFileSync(join(folder, 'jobs.db')).subarray(0, 5000))
   rmSync(join(folder, 'jobs.db'))
   openSqliteStore(folder).close()
-  expect(readdirSync(folder)).toEqual(['jobs.db', 'lock'])
+  expect(readdirSync(folder)).toEqual(['hosts', 'jobs.db', 'lock'])
 })

@@ -9,7 +9,6 @@ import { descriptorsOf, hasProc, runHost } from '../../../support/processes.js'
 const isRoot = process.getuid() === 0
 const nobody = 65534
 const modeOf = (path) => statSync(path).mode & 0o777
-const inUse = refusal('storage-locked', 'is in use by another host')
 
 const program = (folder, body, options = {}) =>
   runHost(
@@ -23,39 +22,19 @@ const program = (folder, body, options = {}) =>
 const tryToOpen = async (folder, first = '') =>
   (await program(folder, `${first}; attempt(() => openSqliteStore(folder))`).ended).output
 
-test('a folder has one host, in this process or another, until its registry is disposed of', async () => {
-  const { folder, jobs } = host()
-  expect(() => openSqliteStore(folder)).toThrow(inUse)
-  globalThis.gc()
-  expect(await tryToOpen(folder)).toMatch(/^storage-locked/)
-  await jobs.dispose()
-  expect(await tryToOpen(folder)).toBe('ok\n')
-  expect(host(folder).store.ownerIds()).toEqual([])
-})
-
-test('the lock dies with its holder', async () => {
-  const folder = stateFolder()
-  const holder = program(
-    folder,
-    'attempt(() => (globalThis.store = openSqliteStore(folder))); process.stdin.resume()',
-  )
-  await holder.printed('ok')
-  expect(() => openSqliteStore(folder)).toThrow(inUse)
-  holder.child.kill('SIGKILL')
-  await holder.ended
-  expect(host(folder).store.ownerIds()).toEqual([])
-})
-
-test.runIf(hasProc)('opening, being refused and closing leave no file open', async () => {
+test.runIf(hasProc)('opening, sharing and closing leave no file open', async () => {
   const folder = stateFolder()
   for (let round = 1; round <= 10; round++) {
     const { jobs, owner } = host(folder)
-    expect(() => openSqliteStore(folder)).toThrow(inUse)
+    openSqliteStore(folder).close()
     await begin(jobs, owner).settle()
     await jobs.dispose()
     expect(descriptorsOf().filter(({ target }) => target.startsWith(folder))).toEqual([])
   }
-  expect(readdirSync(folder)).toEqual(['jobs.db', 'lock'])
+  expect([readdirSync(folder), readdirSync(join(folder, 'hosts'))]).toEqual([
+    ['hosts', 'jobs', 'jobs.db', 'lock'],
+    [],
+  ])
 })
 
 test('a closed store refuses every use, and can be closed again', () => {
@@ -77,7 +56,7 @@ test('the folder and all in it are private', () => {
   const world = host()
   streaming(world).log.write('secret')
   const names = ['.', ...readdirSync(world.folder, { recursive: true })]
-  expect(names).toEqual(expect.arrayContaining(['lock', 'jobs.db-wal', 'jobs/1/output/0.log']))
+  expect(names).toEqual(expect.arrayContaining(['lock', 'jobs.db-wal', 'jobs/bash-1/output/0.log']))
   expect(names.filter((name) => modeOf(join(world.folder, name)) & 0o077)).toEqual([])
 })
 

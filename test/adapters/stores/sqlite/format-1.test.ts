@@ -1,10 +1,16 @@
 // format-1/ is a state folder that the first release wrote, less a named pipe, which Git cannot hold. Every later
 // version must read it. Never write it again: add a folder for the next format.
-import { cpSync, rmSync, writeFileSync } from 'node:fs'
+import { readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
+import { shellJob } from 'xstate-jobs/shell'
+import { openSqliteStore } from 'xstate-jobs/sqlite'
+import { visitStateFolder } from '../../../../adapters/stores/sqlite/visitor.js'
 import { collect } from '../../../actors/output/support.js'
 import { host, outliving, stateFolder } from '../../../actors/registry/store-support.js'
-import { begin } from '../../../actors/registry/support.js'
+import { begin, refusal } from '../../../actors/registry/support.js'
+import { awaitFile, patienceMs } from '../../../support/processes.js'
+import { setUpState } from '../../producers/shell/persistent-support.js'
+import { firstReleaseFolder, holdAsFirstRelease, outputBytesIn } from './support.js'
 
 const job = (id, label, status, startedAt, reported, more) => ({
   id,
@@ -37,8 +43,7 @@ const records = [
 ]
 
 test('a state folder of format 1 is read whole', async () => {
-  const folder = stateFolder()
-  cpSync(new URL('format-1', import.meta.url), folder, { recursive: true })
+  const folder = firstReleaseFolder()
   const work = outliving(() => ({}))
   const { jobs, owner, store, warnings } = host(folder, { producers: [work] })
   expect([store.ownerIds(), work.calls]).toEqual([['alice'], ['reattach 7', 'cancel']])
@@ -69,10 +74,51 @@ test('a state folder of format 1 is read whole', async () => {
 })
 
 test("an ending that the first release's keeper could not write names the disk", async () => {
-  const folder = stateFolder()
-  cpSync(new URL('format-1', import.meta.url), folder, { recursive: true })
+  const folder = firstReleaseFolder()
   rmSync(`${folder}/jobs/9/run/outcome.json`)
   writeFileSync(`${folder}/jobs/9/run/outcome.json.new`, '')
   const { jobs, owner } = host(folder, { producers: [outliving()] })
   expect((await jobs.wait('bash-7', 1000, owner)).detail).toMatch(/^lost: the disk was full/)
+})
+
+test('a command that is running in a folder of format 1 goes on through the migration', async () => {
+  const { state, cwd, touch } = setUpState()
+  firstReleaseFolder(state)
+  const folder = `${state}/jobs/9/run`
+  rmSync(folder, { recursive: true })
+  const command = `echo before; ${awaitFile('go')}; echo after; exit 5`
+  const { persistence } = shellJob({ command, cwd, persist: true }).run({ folder })
+  persistence.commit()
+  persistence.detach()
+  const { jobs, owner } = host(state, { producers: [outliving()] })
+  await jobs.watch('bash-7', patienceMs, owner, { pattern: 'before' })
+  touch('go')
+  expect((await jobs.wait('bash-7', patienceMs, owner)).detail).toBe('exit code: 5')
+  expect(jobs.read('bash-7', owner).text).toBe('before\nafter\n')
+})
+
+test('the output in a folder of format 1 counts towards the bound', async () => {
+  const folder = firstReleaseFolder()
+  writeFileSync(`${folder}/jobs/1/output/112.log`, 'x'.repeat(500_000))
+  const { jobs, owner } = host(folder, { producers: [outliving()], maxTotalLogBytes: 200_000 })
+  await begin(jobs, owner).settle()
+  expect(outputBytesIn(folder)).toBeLessThan(200_000)
+})
+
+test('a folder of format 1 is not migrated under its host, by a visitor, or if it is damaged', () => {
+  const folder = stateFolder()
+  const leave = holdAsFirstRelease(folder)
+  const before = readFileSync(`${folder}/jobs.db`)
+  const visitor = visitStateFolder(folder)
+  expect(() => openSqliteStore(folder)).toThrow(refusal('storage-locked', 'of an earlier xstate-jobs'))
+  expect(visitor.ownerIds()).toEqual([])
+  leave()
+  expect([visitor.jobsOf('alice').length, visitor.folderOf('bash-7')]).toEqual([7, `${folder}/jobs/9/run`])
+  visitor.close()
+  expect(readFileSync(`${folder}/jobs.db`).equals(before)).toBe(true)
+
+  const broken = Buffer.from(before.toString('latin1').replaceAll('it broke', 'it"broke'), 'latin1')
+  writeFileSync(`${folder}/jobs.db`, broken)
+  expect(() => openSqliteStore(folder)).toThrow(refusal('storage-failed', 'is corrupt'))
+  expect(readFileSync(`${folder}/jobs.db`).equals(broken)).toBe(true)
 })

@@ -102,7 +102,7 @@ describe.runIf(canMount)('when the disk is full', () => {
       touch('full')
       await ended(id)
       free()
-      await until(() => fs.existsSync(disk + '/state/jobs/1/output/0.log') && fs.statSync(disk + '/state/jobs/1/output/0.log').size > 0)
+      await until(() => fs.existsSync(disk + '/state/jobs/bash-1/output/0.log') && fs.statSync(disk + '/state/jobs/bash-1/output/0.log').size > 0)
       // What a host would find after a crash.
       fs.cpSync(disk + '/state', cwd + '/copy', { recursive: true })
       const { text, snapshot } = open(cwd + '/copy').peek(id)

@@ -1,10 +1,11 @@
-import { readFileSync, rmSync, statSync } from 'node:fs'
+import { readFileSync, rmSync } from 'node:fs'
 import { expect, onTestFinished, test } from 'vitest'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
 import { host, stateFolder, streaming } from '../../../actors/registry/store-support.js'
 import { begin, refusal } from '../../../actors/registry/support.js'
 import { setUp } from '../../../support/core.js'
 import { filesUnder } from '../../producers/shell/persistent-support.js'
+import { outputBytesIn } from './support.js'
 
 const half = 'passed\n'.repeat(70_000)
 const whole = `first\n${half}FAIL\n${half}last\n`
@@ -22,9 +23,6 @@ async function finish(world, text, { reported = true, owner = world.owner } = {}
   if (reported) world.jobs.acknowledge(id, owner)
   return id
 }
-
-const outputBytesIn = (folder) =>
-  filesUnder(folder).reduce((sum, file) => sum + (file.endsWith('.log') ? statSync(file).size : 0), 0)
 
 test('one bound holds across hosts, at which reported logs give way first, and say so', async () => {
   const [folder, bound] = [stateFolder(), 3_500_000]
@@ -65,6 +63,26 @@ test('the bound takes in small logs and owners that never come back, and spares 
   expect(second.jobs.read('bash-1', second.jobs.createOwner('bob')).text).toContain(
     'bytes 0 to 100000 are gone: removed to make room',
   )
+})
+
+test("the bound holds over hosts that are live together, and one's log gives way to another's", async () => {
+  const [folder, bound] = [stateFolder(), 2_500_000]
+  const [first, second] = [bounded(folder, bound), bounded(folder, bound)]
+  const old = await finish(first, whole)
+  streaming(first).log.write(whole)
+  expect(first.jobs.peek(old, first.owner).text).toContain('FAIL')
+  await finish(second, whole)
+  expect(outputBytesIn(folder)).toBeLessThanOrEqual(bound)
+  expect(first.jobs.peek('bash-2', first.owner).text).toContain('FAIL')
+  expect(second.jobs.peek('bash-3', second.owner).text).toContain('FAIL')
+})
+
+test('the log of a job that died with its host gives way, even if its owner never comes back', async () => {
+  const first = host()
+  streaming({ ...first, owner: first.jobs.createOwner('bob') }).log.write(whole)
+  const second = first.crash({ maxTotalLogBytes: 500_000 })
+  await finish(second, 'short')
+  expect(outputBytesIn(second.folder)).toBeLessThan(500_000)
 })
 
 test('a bad bound is refused', () => {
