@@ -3,9 +3,12 @@ import { merged, overlap, without } from './ranges.js'
 
 /** Somewhere to keep bytes by position. Positions are first written in order, some skipped, and may be overwritten. */
 export interface ByteStore {
-  write(position: number, bytes: Uint8Array): void
+  /** `offset` is the bytes' place in the stream, for a store that would rather go by that. */
+  write(position: number, bytes: Uint8Array, offset: number): void
   /** Fills `into` from the position. */
-  read(position: number, into: Uint8Array): void
+  read(position: number, into: Uint8Array, offset: number): void
+  /** Called before the log says what it keeps, so that a store that has lost bytes can discard. */
+  check?(): void
   /** Nothing more will be written. It is called again once the job's owner has been told of the ending. */
   retire?(reported: boolean): void
   release(): void
@@ -39,7 +42,7 @@ export class HeadAndTail {
     this.#reach = Math.max(this.#reach, from + bytes.length)
     for (const range of this.#heldOf(from + bytes.length)) {
       this.#eachPiece(Math.max(from, range.from), range.to, (position, offset, length) =>
-        this.store.write(position, bytes.subarray(offset - from, offset - from + length)),
+        this.store.write(position, bytes.subarray(offset - from, offset - from + length), offset),
       )
     }
     this.#size += bytes.length
@@ -76,7 +79,7 @@ export class HeadAndTail {
   /** Copies a range that is kept. */
   read(from: number, into: Uint8Array): void {
     this.#eachPiece(from, from + into.length, (position, offset, length) =>
-      this.store.read(position, into.subarray(offset - from, offset - from + length)),
+      this.store.read(position, into.subarray(offset - from, offset - from + length), offset),
     )
   }
 

@@ -25,7 +25,7 @@ export function createOutputLog({ memoryBytes = 4 * 1024 * 1024, spill }: Output
 
 class Log implements OutputLog {
   warning: string | undefined
-  loss: Loss | undefined
+  #loss: Loss | undefined
   #size = 0
   #ended = false
   /** Memory first. It takes every write, so the beginning and the end survive whatever befalls the spill. */
@@ -46,6 +46,11 @@ class Log implements OutputLog {
 
   get ended(): boolean {
     return this.#ended
+  }
+
+  get loss(): Loss | undefined {
+    this.#copies[1]?.store.check?.()
+    return this.#loss
   }
 
   get droppedBytes(): number {
@@ -72,7 +77,7 @@ class Log implements OutputLog {
     if (checked('byteCount', byteCount, rules.count) === 0 || this.#ended) return
     if (this.#halfCharacter) this.write(new Uint8Array(0))
     const to = this.#size + byteCount
-    if (reason) this.loss = { from: this.#size, to, reason }
+    if (reason) this.#loss = { from: this.#size, to, reason }
     this.#advance(byteCount, (copy) => copy.skipTo(to))
   }
 
@@ -94,6 +99,7 @@ class Log implements OutputLog {
   }
 
   kept(): ByteRange[] {
+    this.#copies[1]?.store.check?.()
     return merged(this.#copies.flatMap((copy) => copy.kept()))
   }
 
@@ -154,7 +160,7 @@ class Log implements OutputLog {
   #noteFault(cause: string): string | undefined {
     const gap = this.#gaps().at(-1)
     if (!gap || gap.to <= (this.#copies[1]?.size ?? 0)) return undefined
-    this.loss = { ...gap, reason: cause }
+    this.#loss = { ...gap, reason: cause }
     if (this.warning) return undefined
     return (this.warning = `output is being dropped, apart from its beginning and its end: ${cause}`)
   }
@@ -163,7 +169,7 @@ class Log implements OutputLog {
     const { droppedBytes } = this
     this.#drop(1)
     const gaps = this.#gaps()
-    if (this.droppedBytes > droppedBytes) this.loss = { from: gaps[0]!.from, to: gaps.at(-1)!.to, reason }
+    if (this.droppedBytes > droppedBytes) this.#loss = { from: gaps[0]!.from, to: gaps.at(-1)!.to, reason }
   }
 
   #gaps(): ByteRange[] {

@@ -60,9 +60,9 @@ export class Journal {
     this.#attempt(fault, () => this.store.keepOutput(id, log, onFault))
   }
 
-  remove(id: JobId): void {
+  remove(id: JobId, stillRead?: OutputLog): void {
     this.#unsaved.delete(id)
-    this.#attempt(`job ${id}: its stored record could not be removed`, () => this.store.remove(id))
+    this.#attempt(`job ${id}: its stored record could not be removed`, () => this.store.remove(id, stillRead))
   }
 
   close(): void {

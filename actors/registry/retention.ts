@@ -23,7 +23,7 @@ export function retain(runtime: Runtime, job: JobRecord): void {
 
 /** Takes the record out of the store. */
 export function erase(job: JobRecord): void {
-  job.stored?.journal.remove(job.id)
+  job.stored?.journal.remove(job.id, job.readers ? job.output?.log : undefined)
   job.stored = undefined
 }
 

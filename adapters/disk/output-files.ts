@@ -23,18 +23,20 @@ export function outputIn(folder: string): KeptOutput {
       }
       return ranges
     },
-    bytes(from, to) {
-      const pieces: Uint8Array[] = []
-      for (const file of files) {
-        if (from < file.from || from >= Math.min(to, file.to)) continue
-        const length = Math.min(to, file.to) - from
-        const piece = unlessGone(() => readPart(pathOf(folder, file), from - file.from, length))
-        if (piece) pieces.push(piece)
-        from += piece?.length ?? 0
-      }
-      return Buffer.concat(pieces)
-    },
+    bytes: (from, to) => bytesOf(folder, files, { from, to }),
   }
+}
+
+export function bytesOf(folder: string, files: readonly ByteRange[], { from, to }: ByteRange): Uint8Array {
+  const pieces: Uint8Array[] = []
+  for (const file of files) {
+    if (from < file.from || from >= Math.min(to, file.to)) continue
+    const length = Math.min(to, file.to) - from
+    const piece = unlessGone(() => readPart(pathOf(folder, file), from - file.from, length))
+    if (piece) pieces.push(piece)
+    from += piece?.length ?? 0
+  }
+  return Buffer.concat(pieces)
 }
 
 /** What `currentOutputIn` has seen in this turn, by folder. */

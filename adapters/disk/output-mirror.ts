@@ -39,6 +39,8 @@ export class Mirror {
   constructor(
     readonly log: OutputLog,
     readonly folder: string,
+    /** Once the folder has gone, its path may be another host's. */
+    readonly whyGone: () => string | undefined = () => undefined,
   ) {
     this.#files = filesIn(folder)
   }
@@ -50,6 +52,25 @@ export class Mirror {
 
   get heldBytes(): number {
     return bytesIn(this.#files)
+  }
+
+  get files(): readonly ByteRange[] {
+    return this.#files
+  }
+
+  /** Writes bytes that are on their way into the log, unless it has them. Says whether the folder now holds them. */
+  take(offset: number, bytes: Uint8Array): boolean {
+    if (this.fault || this.whyGone()) return false
+    const to = offset + bytes.length
+    const heldTo = this.#files.reduce((at, file) => (file.from <= at && at < file.to ? file.to : at), offset)
+    if (heldTo >= to) return true
+    if (heldTo < this.end) return false
+    try {
+      this.#append(heldTo, bytes.subarray(heldTo - offset))
+    } catch (error) {
+      this.fault = error as Error
+    }
+    return !this.fault
   }
 
   /** Writes what is new. After a fault it goes on with whatever the log still has. */
@@ -85,6 +106,7 @@ export class Mirror {
       if (fault && end < offset) stateLoss(folder, { from: end, to: offset, reason: fault.message })
       this.#files.push((last = { from: offset, to: offset }))
     }
+    listings.delete(folder)
     appendFileSync(pathOf(folder, last), bytes, { mode: 0o600 })
     last.to += bytes.length
   }

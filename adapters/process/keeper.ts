@@ -1,9 +1,8 @@
 // A keeper is a Node program that outlives the host. It holds a named pipe open for as long as it lives, so any
 // later host can tell whether it does, and talk to it, with no pid that a stranger could have taken since.
-import { closeSync, constants, fstatSync, openSync, readFile, writeFileSync, writeSync } from 'node:fs'
+import { closeSync, constants, fstatSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { createInterface } from 'node:readline'
-import { promisify } from 'node:util'
 import { createFifo, makeFifo } from './fifo.js'
 import { launch } from './launch.js'
 import { ProcessHost } from './process-host.js'
@@ -89,9 +88,9 @@ function hasCode(error: unknown, ...codes: string[]): boolean {
   return codes.includes((error as NodeJS.ErrnoException).code!)
 }
 
-/** For the keeper itself. Rejects if the orders did not arrive whole. */
-export async function takeOrders<Orders>(): Promise<Orders> {
-  const orders = await promisify(readFile)(ordersDescriptor, 'utf8')
+/** For the keeper itself. It blocks, and throws if the orders did not arrive whole. */
+export function takeOrders<Orders>(): Orders {
+  const orders = readFileSync(ordersDescriptor, 'utf8')
   closeSync(ordersDescriptor)
   return JSON.parse(orders) as Orders
 }

@@ -35,8 +35,8 @@ export interface JobStore {
   /** Writes a new record and its kind's counter, both or neither. False says that another host has the number. */
   add(job: StoredJob, number: number): boolean | void
   update(job: StoredJob): void
-  /** Removes the record and all that belongs to it. */
-  remove(id: JobId): void
+  /** Removes the record and all that belongs to it. `stillRead` is its log, if that must stay readable. */
+  remove(id: JobId, stillRead?: OutputLog): void
   /** A path at which the job's producer may make a folder. It goes when the job has ended. */
   folderOf(id: JobId): string
   /** Keeps what the log holds, and all that is written to it from now on. */

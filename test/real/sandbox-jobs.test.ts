@@ -193,7 +193,7 @@ test('a command cannot change the copy of this package that its host runs from',
   for (const name of ['dist', 'package.json']) cpSync(join(root, name), join(copy, name), { recursive: true })
   symlinkSync(join(root, 'node_modules'), join(copy, 'node_modules'))
   mkdirSync(join(cwd, 'node_modules/.cache'))
-  const files = ['xstate-jobs/dist/adapters/producers/shell/keeper-main.js', 'planted', '.cache/a']
+  const files = ['xstate-jobs/dist/adapters/producers/shell/keeper.cjs', 'planted', '.cache/a']
   const command = `cd node_modules; for file in ${files.join(' ')}; do touch $file 2>/dev/null && echo wrote $file; done`
   const { stdout } = await execa(
     process.execPath,

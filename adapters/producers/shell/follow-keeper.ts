@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, renameSync } from 'node:fs'
 import { dirname } from 'node:path'
 import type { JobHooks, JobId, JobOutcome, Persistence, Successor } from '../../../actors/index.js'
 import { copyOutput, outputIn } from '../../disk/output-files.js'
+import { BellListener } from '../../process/bell.js'
 import { KeeperLine } from '../../process/keeper.js'
 import { keeperHasProcess, leftoversHaveProcess } from '../../process/kept-process.js'
 import type { Leftovers } from '../../process/leftovers.js'
@@ -23,6 +24,7 @@ export type Ticket = {
   leftovers?: { session: number; tag?: number }
 }
 
+/** Only for a keeper whose bell is not heard. */
 const pollMs = 50
 const passingFaults = ['EMFILE', 'ENFILE', 'EAGAIN']
 
@@ -31,6 +33,10 @@ export function followKeeper(folder: string, ticket: Ticket): JobHooks & { persi
   const log = createSpillingLog(ticket)
   const line = new KeeperLine(files.pipe)
   const input = new KeptInput(folder, ticket.input === 'terminal')
+  const bell = new BellListener(files.bell, () => check())
+  let settle!: (outcome: JobOutcome) => void
+  const done = new Promise<JobOutcome>((resolve) => (settle = resolve))
+  let isFollowing = true
   let startSuccessor: ((successor: Successor) => JobId) | undefined
   let stopReason: string | undefined
   let wasStopped = false
@@ -45,14 +51,17 @@ export function followKeeper(folder: string, ticket: Ticket): JobHooks & { persi
     stopReason ??= reason || 'stopped on request'
     wasStopped = true
     try {
-      // At once, for the host may not live until the next poll.
+      // At once, for the host may not live until the next check.
       reach()
     } catch {
-      // That poll tries again, and judges the fault.
+      // That check tries again, and judges the fault.
     }
+    checkSoon()
   }
   const letGo = (): void => {
+    isFollowing = false
     clearTimeout(timer)
+    bell.close()
     line.close()
     input.close()
   }
@@ -78,21 +87,27 @@ export function followKeeper(folder: string, ticket: Ticket): JobHooks & { persi
       return undefined
     }
   }
-  const done = new Promise<JobOutcome>((settle) => {
-    const poll = (): void => {
-      try {
-        const outcome = look()
-        if (outcome) return settle(outcome)
-      } catch (error) {
-        const { code = '', message } = error as NodeJS.ErrnoException
-        if (!passingFaults.includes(code)) {
-          return settle({ status: 'failed', detail: `lost: ${message}; work may be orphaned` })
-        }
-      }
-      timer = setTimeout(poll, pollMs)
+  const check = (): void => {
+    clearTimeout(timer)
+    timer = undefined
+    let outcome: JobOutcome | undefined
+    try {
+      outcome = look()
+      if (!outcome && isFollowing) bell.listen()
+      if (!bell.isHeard) checkSoon()
+    } catch (error) {
+      const { code = '', message } = error as NodeJS.ErrnoException
+      if (passingFaults.includes(code)) checkSoon()
+      else outcome ??= { status: 'failed', detail: `lost: ${message}; work may be orphaned` }
     }
-    poll()
-  }).finally(letGo)
+    if (!outcome) return
+    letGo()
+    settle(outcome)
+  }
+  const checkSoon = (): void => {
+    if (isFollowing) timer ??= setTimeout(check, pollMs)
+  }
+  check()
 
   const { leftovers } = ticket
   return {
@@ -101,7 +116,10 @@ export function followKeeper(folder: string, ticket: Ticket): JobHooks & { persi
     cancel,
     hasProcess: (pid) =>
       leftovers ? leftoversHaveProcess(leftovers, pid) : keeperHasProcess(files.pipe, pid),
-    onSuccession: (start) => (startSuccessor = start),
+    onSuccession(start) {
+      startSuccessor = start
+      checkSoon()
+    },
     ...(ticket.input && { pressCtrlC: () => input.pressCtrlC() }),
     ...(ticket.input &&
       ticket.input !== 'none' && { input: (text, { close }) => input.type({ text, close }) }),

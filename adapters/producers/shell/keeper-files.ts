@@ -6,6 +6,7 @@ import { makeRoomOnDisk } from '../../disk/old-logs.js'
 export function filesOf(folder: string) {
   return {
     pipe: join(folder, 'pipe'),
+    bell: join(folder, 'bell'),
     input: join(folder, 'input'),
     /** What hosts must know of the input that was sent before them. It holds none of that input. */
     inputState: join(folder, 'input.json'),

@@ -70,7 +70,3 @@ export function checkOptions(options: ShellJobOptions): void {
     )
   }
 }
-
-export function terminalOf({ tty }: Pick<ShellJobOptions, 'tty'>): TerminalSize | undefined {
-  return tty === true ? { columns: 120, rows: 40 } : tty || undefined
-}

@@ -39,7 +39,7 @@ export function runPersistent(options: RunOptions, env: NodeJS.ProcessEnv, folde
     mkdirSync(folder, { recursive: true, mode: 0o700 })
     reserveEnding(folder)
   })
-  const give = startKeeper(builtFile('adapters/producers/shell/keeper-main.js'), folder, filesOf(folder))
+  const give = startKeeper(builtFile('adapters/producers/shell/keeper.cjs'), folder, filesOf(folder))
   const hooks = followKeeper(folder, { producer: 'shell', input, ...limits } as Ticket)
   let stage: 'waiting' | 'committed' | 'withdrawn' = 'waiting'
   const decide = (decision: typeof stage): void => {

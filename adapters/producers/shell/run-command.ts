@@ -6,9 +6,10 @@ import type { Policy } from '../../sandbox/policy.js'
 import { outcomeIn } from './confined.js'
 import { outcomeOf, outcomeOfLeftovers, unstarted } from './ending.js'
 import type { Typed } from './input.js'
-import { terminalOf, type ShellJobOptions } from './options.js'
+import type { ShellJobOptions } from './options.js'
 import { createSpillingLog } from './spill.js'
 import { answerQueries } from './terminal-queries.js'
+import { terminalOf } from './terminal-size.js'
 
 /** The hooks that a command and its leftovers both have. */
 export type Work = Required<Pick<JobHooks, 'cancel' | 'done' | 'hasProcess' | 'pressCtrlC'>> & {

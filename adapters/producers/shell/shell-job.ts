@@ -7,9 +7,10 @@ import { cleanCommand, labelOf } from './command-text.js'
 import { checkDirectory } from './directory.js'
 import { unstarted } from './ending.js'
 import { runLocal } from './local.js'
-import { checkOptions, terminalOf, type ShellJobOptions } from './options.js'
+import { checkOptions, type ShellJobOptions } from './options.js'
 import { runPersistent } from './persistent.js'
 import { onTerminal, unattended } from './unattended.js'
+import { terminalOf } from './terminal-size.js'
 
 /** Declares a job that runs a command. It settles once its whole process tree is gone and its output is in. */
 export function shellJob(options: ShellJobOptions): JobStart {

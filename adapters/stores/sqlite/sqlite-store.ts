@@ -6,7 +6,9 @@ import { check, optional, schemaOf } from '../../options/schema.js'
 import { isBusy } from '../../disk/lock-file.js'
 import { isDiskFull, withRoom } from '../../disk/old-logs.js'
 import { privateFolders } from '../../disk/private-folders.js'
+import { attempt } from '../../flow/attempt.js'
 import { persistentShell } from '../../producers/shell/persistent.js'
+import { keepOwnCopy } from '../../producers/shell/spill.js'
 import type { Connection } from './database.js'
 import { Presence } from './hosts.js'
 import { LogBound } from './log-bound.js'
@@ -156,8 +158,10 @@ function storeOver(
       logs.finish(job.id)
       logs.bound.keep()
     },
-    remove(id) {
+    remove(id, stillRead) {
       database.checkOpen()
+      // Without the copy, its readers get its beginning, its end and the reason.
+      if (stillRead) attempt(() => keepOwnCopy(stillRead))
       logs.forget(id)
       insist(id, () => records.remove(id))
     },

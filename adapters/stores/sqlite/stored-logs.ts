@@ -3,6 +3,7 @@ import type { KeptOutput, OutputLog } from '../../../actors/index.js'
 import { currentOutputIn } from '../../disk/output-files.js'
 import { flush, Mirror } from '../../disk/output-mirror.js'
 import { attempt } from '../../flow/attempt.js'
+import { spillInto } from '../../producers/shell/spill.js'
 import type { LogBound } from './log-bound.js'
 
 const smallestStepBytes = 16 * 1024
@@ -30,13 +31,14 @@ export class StoredLogs {
   keep(id: string, folder: string, source: OutputLog, onFault: (error: unknown) => void): void {
     const writing: Writing = {
       id,
-      mirror: new Mirror(source, folder),
+      mirror: new Mirror(source, folder, this.whyGone),
       onFault,
       unwatch: source.watch(() => this.#write(writing)),
       finished: false,
       statedBytes: 0,
     }
     this.#writings.set(id, writing)
+    spillInto(source, writing.mirror)
     this.#write(writing)
   }
 

@@ -1,0 +1,90 @@
+// Run with `npm run bench:store`, on Linux. It takes the folder of another build to measure in place of this one.
+import { mkdtempSync, readdirSync, readFileSync, readlinkSync, rmSync, writeFileSync } from 'node:fs'
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { createRequire } from 'node:module'
+import { tmpdir } from 'node:os'
+import { join, resolve } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { printHeader, printRow } from './measure.js'
+
+const load = (entry) => import(createRequire(resolve(process.argv[2] ?? '.', 'package.json')).resolve(entry))
+const { createJobRegistry } = await load('xstate-jobs')
+const { shellJob } = await load('xstate-jobs/shell')
+const { openSqliteStore } = await load('xstate-jobs/sqlite')
+
+const cwd = mkdtempSync(join(tmpdir(), 'xstate-jobs-bench-'))
+const state = join(cwd, 'state')
+const jobs = createJobRegistry({ store: openSqliteStore(state), maxConcurrentJobsPerOwner: 100 })
+jobs.attachController('bench')
+const owner = jobs.createOwner('bench')
+const start = (command, persist) => jobs.start(shellJob({ command, owner, cwd, persist }))
+const ready = (id) => jobs.watch(id, 120_000, owner, { pattern: '^ready' })
+const stop = (id) => jobs.kill(id, owner) && jobs.wait(id, 120_000, owner)
+
+const figure = (pid, file, pattern) => Number(pattern.exec(readFileSync(`/proc/${pid}/${file}`, 'utf8'))[1])
+const writtenBy = (pid) => figure(pid, 'io', /wchar: (\d+)/)
+const ownMiB = (pid) => figure(pid, 'status', /RssAnon:\s+(\d+)/) / 1024
+const cpuMs = (pid) =>
+  readdirSync(`/proc/${pid}/task`).reduce(
+    (sum, task) => sum + figure(pid, `task/${task}/schedstat`, /(\d+)/) / 1e6,
+    0,
+  )
+const sumOf = (pids, measure) => pids.reduce((sum, pid) => sum + measure(pid), 0)
+
+const keepers = () =>
+  readdirSync('/proc').filter((pid) => {
+    try {
+      return readlinkSync(`/proc/${pid}/cwd`).startsWith(`${state}/`)
+    } catch {
+      return false
+    }
+  })
+
+async function bytesWritten(persist) {
+  const bytes = 32 * 1024 ** 2
+  const flood = `until [ -e ${persist} ]; do sleep 0.05; done; yes ${'x'.repeat(63)} | head -c ${bytes}`
+  const id = start(`echo started; ${flood}; echo ready; sleep 300`, persist)
+  await jobs.watch(id, 120_000, owner, { pattern: 'started' })
+  const writers = [process.pid, ...keepers()]
+  const before = sumOf(writers, writtenBy)
+  writeFileSync(join(cwd, String(persist)), '')
+  await ready(id)
+  const ratio = (sumOf(writers, writtenBy) - before) / bytes
+  printRow(`bytes written for each byte, ${persist ? 'with persist' : 'with a store'}`, ratio.toFixed(2))
+  await stop(id)
+}
+
+async function idleJobs() {
+  const ids = []
+  const startTen = async () => {
+    for (let count = 0; count < 10; count++) ids.push(start('echo ready; sleep 300', true))
+    await Promise.all(ids.map(ready))
+  }
+  const costOf = (pids) =>
+    `${(sumOf(pids, ownMiB) / pids.length).toFixed(1)} MiB and ${(sumOf(pids, cpuMs) / pids.length).toFixed(0)} ms of CPU`
+  await startTen()
+  printRow('each of ten keepers, at its start', costOf(keepers()))
+  const bare = spawn(process.execPath, ['-e', 'console.log(); process.stdin.resume()'], { env: {} })
+  await once(bare.stdout, 'data')
+  printRow('a Node that does nothing', costOf([bare.pid]))
+  bare.stdin.end()
+
+  await startTen()
+  // By then V8 has tidied up after the start.
+  await sleep(15_000)
+  for (const [name, pids] of Object.entries({ host: [process.pid], keepers: keepers() })) {
+    const before = sumOf(pids, cpuMs)
+    await sleep(5000)
+    printRow(`20 idle jobs: their ${name}`, `${((sumOf(pids, cpuMs) - before) / 50).toFixed(2)}% of a core`)
+  }
+  printRow('an idle keeper', `${(sumOf(keepers(), ownMiB) / 20).toFixed(1)} MiB`)
+  await Promise.all(ids.map(stop))
+}
+
+printHeader('State folders')
+await idleJobs()
+for (const persist of [false, true]) await bytesWritten(persist)
+await owner.dispose()
+await jobs.dispose()
+rmSync(cwd, { recursive: true })
