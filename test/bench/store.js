@@ -6,7 +6,8 @@ import { createRequire } from 'node:module'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { printHeader, printRow } from './measure.js'
+import Database from 'libsql'
+import { alternate, elapsedMs, printHeader, printRow } from './measure.js'
 
 const load = (entry) => import(createRequire(resolve(process.argv[2] ?? '.', 'package.json')).resolve(entry))
 const { createJobRegistry } = await load('xstate-jobs')
@@ -82,9 +83,31 @@ async function idleJobs() {
   await Promise.all(ids.map(stop))
 }
 
+async function opening(records) {
+  const folder = join(cwd, `with-${records}`)
+  openSqliteStore(folder).close()
+  const record = `json_object('id', 'old-' || n, 'status', 'completed', 'finishedAt', n, 'label', hex(randomblob(99)))`
+  const database = new Database(join(folder, 'jobs.db'))
+  database.exec(`WITH RECURSIVE series(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM series LIMIT ${records})
+    INSERT INTO jobs (id, owner, record) SELECT json_quote('old-' || n), json_quote('owner-' || n), ${record} FROM series`)
+  database.close()
+  const open = () => elapsedMs(() => createJobRegistry({ store: openSqliteStore(folder) }).dispose())
+  const { ms } = await alternate(5, { ms: open })
+  printRow(`opening and closing with ${records} records`, `${ms.toFixed(1)} ms`)
+}
+
+async function jobLife() {
+  const run = () => ({ cancel() {}, done: Promise.resolve({ status: 'completed' }) })
+  const life = () => jobs.wait(jobs.start({ kind: 'bash', label: 'nothing', owner, run }), 120_000, owner)
+  const { ms } = await alternate(200, { ms: () => elapsedMs(life) })
+  printRow('a stored job that does nothing', `${ms.toFixed(1)} ms`)
+}
+
 printHeader('State folders')
 await idleJobs()
 for (const persist of [false, true]) await bytesWritten(persist)
+await jobLife()
+for (const records of [100, 50_000]) await opening(records)
 await owner.dispose()
 await jobs.dispose()
 rmSync(cwd, { recursive: true })

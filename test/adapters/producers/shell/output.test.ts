@@ -154,13 +154,14 @@ describe('a log on disk', () => {
 test('finished jobs hold no descriptor, so more of them can be read than a host may open', async () => {
   const body = `
     const ids = []
-    while (ids.length < 130) {
+    while (ids.length < 202) {
       ids.push(start('seq 40000'))
       await jobs.wait(ids.at(-1), 9e4)
     }
     console.log(ids.filter((id) => jobs.peekBytes(id).bytes.length === 228_894).length)`
-  const host = runHost(hostSource(scratchDirectory(), body), { before: 'ulimit -n 128' })
-  expect(await host.ended).toMatchObject({ exitCode: 0, output: '130\n' })
+  // Node's loader can itself have more than 128 modules open.
+  const host = runHost(hostSource(scratchDirectory(), body), { before: 'ulimit -n 200' })
+  expect(await host.ended).toMatchObject({ exitCode: 0, output: '202\n' })
 })
 
 test.each([
