@@ -4,6 +4,7 @@ import { JobError } from '../job-error.js'
 import { holderOfUnowned } from './owner-actor.js'
 import type { OwnerRecord } from './records.js'
 import type { Runtime } from './runtime.js'
+import { isSpentShare } from './shares.js'
 
 /** Preflight. It returns the owner, whose chart has counted the job, or throws the refusal. */
 export function admit(runtime: Runtime, job: JobDeclaration, attached: boolean): OwnerRecord {
@@ -26,7 +27,7 @@ export function admit(runtime: Runtime, job: JobDeclaration, attached: boolean):
   if (job.persist) checkPersistable(runtime, attached || given?.parent !== undefined)
 
   const owner = job.owner === undefined ? holderOfUnowned(runtime) : given
-  if (!owner) throw staleOwner()
+  if (!owner || (job.owner && isSpentShare(job.owner))) throw staleOwner()
   if (owner.chart.isBusy) {
     throw new JobError(
       'unsupported',

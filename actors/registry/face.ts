@@ -15,6 +15,7 @@ import type { Change, JobRecord } from './records.js'
 import { restore, storedJobsOf } from './restore.js'
 import type { Runtime } from './runtime.js'
 import { Scope } from './scope.js'
+import { shareOf } from './shares.js'
 import { start, type ViewFor } from './start.js'
 import { stop } from './stopping.js'
 import { view } from './view.js'
@@ -144,6 +145,8 @@ export function faceOf(runtime: Runtime): JobRegistry {
     openNotices: (owner, options = {}) => openNotices(runtime, recordOf(owner), options),
 
     createOwner: (id, options) => createOwner(id, options),
+    shareOwner: (owner, reason = 'its share of the owner was disposed of') =>
+      shareOf(runtime, recordOf(owner), owner, checked('reason', reason, rules.string)),
     owners: () => [...runtime.owners].flatMap((owner) => owner.handle ?? []),
     hold: (id) => hold(runtime, job(id, runtime.jobs.get(id)?.owner.handle)),
     createScope(parent) {

@@ -12,6 +12,7 @@ import { JobRecord, type LiveJob, type OwnerRecord } from './records.js'
 import { enterInStore, storeRunning } from './registration.js'
 import { erase } from './retention.js'
 import type { Runtime } from './runtime.js'
+import { addToShare } from './shares.js'
 import { stopOrAbandon } from './stopping.js'
 
 /** Makes the registry as a job sees it. The job is asked for only if it creates an owner. */
@@ -102,6 +103,7 @@ function begin(
   else if (declaration.persist && !chart.state.context.outlivesHost) {
     stopOrAbandon(runtime, job, 'interrupt', 'it could not be made to outlive the host')
   }
+  addToShare(declaration.owner, job)
   return job
 }
 

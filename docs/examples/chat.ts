@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline/promises'
 import { createOpenAICompatible } from '@ai-sdk/openai-compatible'
 import { createActor, sendTo, setup, waitFor } from 'xstate'
 import { fromRegistry } from 'xstate-jobs'
-import { fromAgent, type ToolCall } from 'xstate-jobs/agent'
+import { fromAgent, type Plugin, type ToolCall } from 'xstate-jobs/agent'
 import { startInspector } from 'xstate-jobs/inspector'
 
 const { OPENAI_BASE_URL: baseURL, OPENAI_API_KEY: apiKey = '', OPENAI_MODEL: modelId } = process.env
@@ -22,11 +22,24 @@ async function approve({ name, input, signal }: ToolCall) {
   return /^\s*y(es)?\s*$/i.test(await answer.catch(() => 'no'))
 }
 
+const meter: Plugin = {
+  name: 'meter',
+  setup(add, { log }) {
+    add.on('turn.ended', () => console.log(`\n[${log.usage.inputTokens} in, ${log.usage.outputTokens} out]`))
+  },
+}
+
 const app = setup({
   types: { children: {} as { jobs: 'registry'; agent: 'agent' } },
   actors: {
     registry: fromRegistry(),
-    agent: fromAgent({ model, jobs: ({ system }) => system.get('jobs'), approve, stream: true }),
+    agent: fromAgent({
+      model,
+      jobs: ({ system }) => system.get('jobs'),
+      approve,
+      stream: true,
+      plugins: [meter],
+    }),
   },
 }).createMachine({
   id: 'chat',

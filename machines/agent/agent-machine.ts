@@ -1,14 +1,26 @@
-import { chart, refuseBlank, served } from './agent-setup.js'
-import { goalStates } from './goal-states.js'
+import { chart, served, type AgentEvent } from './agent-setup.js'
 import { turnStates } from './turn-states.js'
+
+const passedOn = { actions: 'obey', description: 'For the plugins and the session.' } as const
+
+const goalIs = (status: 'active' | 'paused' | 'blocked') =>
+  ({
+    guard: { type: 'goalIs', params: status },
+    target: `.${status}`,
+    actions: {
+      type: 'note',
+      params: ({ event }: { event: AgentEvent & { type: 'logged.goal' } }) => ({ goal: event.goal }),
+    },
+    description: `It is ${status}.`,
+  }) as const
 
 /** An agent that lives with its jobs. The conversation is in the session log, outside this context. */
 export const agentMachine = chart.createMachine({
   id: 'agent',
   description: 'An agent that lives with its jobs.',
-  context: ({ input }) => ({ ...input, steps: 0, unread: false }),
+  context: ({ input }) => ({ ...input, maxSteps: 1, steps: 0, unread: false, awaited: false }),
   invoke: [
-    { id: 'owner', src: 'owner', input: ({ context }) => ({ id: context.ownerId }) },
+    { id: 'owner', src: 'owner' },
     { id: 'session', src: 'session', input: served },
   ],
   initial: 'open',
@@ -17,15 +29,27 @@ export const agentMachine = chart.createMachine({
       type: 'parallel',
       description: 'The agent takes messages.',
       on: {
+        'session.opened': {
+          actions: { type: 'note', params: ({ event }) => ({ maxSteps: event.maxSteps }) },
+          description: 'The options are known only from the start on.',
+        },
+        'session.failed': {
+          actions: { type: 'crash', params: ({ event }) => ({ error: event.error }) },
+          description: 'The log cannot be read.',
+        },
         'user.message': [
-          {
-            guard: 'hasText',
-            actions: [{ type: 'recordMessage', params: ({ event }) => ({ text: event.text }) }, 'markUnread'],
-            description: 'A person spoke.',
-          },
-          refuseBlank('user.message', 'text'),
+          { guard: 'isMessage', actions: ['obey', 'markUnread'], description: 'A person spoke.' },
+          { actions: 'refuseMessage', description: 'It is blank or malformed.' },
         ],
-        'jobs.finished': { actions: 'markUnread', description: 'A notice wakes the agent.' },
+        woken: { actions: 'markUnread', description: 'A plugin has news, such as a notice.' },
+        'idle.awaited': {
+          actions: { type: 'note', params: { awaited: true } },
+          description: 'A plugin has work for an idle agent.',
+        },
+        cancel: passedOn,
+        'goal.*': passedOn,
+        'plugin.*': passedOn,
+        'approval.*': passedOn,
         news: {
           actions: [
             { type: 'announce', params: ({ event }) => event.news },
@@ -37,26 +61,58 @@ export const agentMachine = chart.createMachine({
       },
       states: {
         turn: turnStates,
-        goal: goalStates,
+        goal: {
+          description: "The log's goal, for a UI to select. A plugin pursues it.",
+          on: {
+            'logged.goal': [
+              goalIs('active'),
+              goalIs('paused'),
+              goalIs('blocked'),
+              {
+                target: '.none',
+                actions: { type: 'note', params: { goal: undefined } },
+                description: 'It is over.',
+              },
+            ],
+          },
+          initial: 'none',
+          states: {
+            none: { description: 'There is no goal.' },
+            active: { description: 'It opens rounds.' },
+            paused: { description: 'It opens none.' },
+            blocked: { description: 'It needs a person.' },
+          },
+        },
         person: {
           description: 'Whether a call awaits approval, also the call of a subagent.',
           initial: 'free',
           states: {
             free: {
               description: 'Nobody is being asked.',
-              on: { 'person.asked': { target: 'asked', description: 'A call needs approval.' } },
+              on: {
+                'person.asked': {
+                  target: 'asked',
+                  actions: { type: 'note', params: ({ event }) => ({ question: event.question }) },
+                  description: 'A call needs approval.',
+                },
+              },
             },
             asked: {
-              description: 'Wake-ups and rounds are held.',
-              invoke: { src: 'holdWakeUps', input: served },
-              on: { 'person.answered': { target: 'free', description: 'The question is settled.' } },
+              description: 'Work for an idle agent is held.',
+              on: {
+                'person.answered': {
+                  target: 'free',
+                  actions: { type: 'note', params: { question: undefined } },
+                  description: 'The question is settled.',
+                },
+              },
             },
           },
         },
       },
     },
     closing: {
-      description: 'Calls and jobs are cancelled and awaited. The model is asked nothing.',
+      description: 'Calls, jobs and plugins are ended and awaited. The model is asked nothing.',
       invoke: { src: 'close', input: served, onDone: { target: 'closed', description: 'All have gone.' } },
     },
     closed: { type: 'final', description: 'No job is left.' },

@@ -1,76 +1,62 @@
-// What the agent's charts know, take and ask for. Whoever runs them provides the actions and the actors.
-import {
-  and,
-  assign,
-  emit,
-  fromCallback,
-  fromPromise,
-  not,
-  raise,
-  setup,
-  stateIn,
-  type AnyActorRef,
-} from 'xstate'
-
-export interface Goal {
-  objective: string
-  /** The rounds that have been opened. */
-  round: number
-}
-
-export type GoalStatus = 'active' | 'paused' | 'blocked' | 'completed' | 'cancelled'
+// What the agent's chart knows, takes and asks for. Whoever runs it provides the actions and the actors.
+import { and, assign, emit, fromCallback, fromPromise, raise, setup, stateIn } from 'xstate'
+import type { AnyActorRef, EventObject } from 'xstate'
+import type { Goal, GoalStatus } from './goal-machine.js'
 
 export interface TurnEnding {
-  reason: 'answered' | 'step-cap' | 'cancelled' | 'failed'
+  reason: 'answered' | 'step-cap' | 'budget' | 'cancelled' | 'failed'
   /** The model's last words in a turn that it answered, and otherwise nothing. */
   text: string
   /** Why a turn failed. */
   error?: unknown
 }
 
-export interface AgentInput {
-  ownerId?: string | undefined
-  maxSteps: number
-  maxRounds: number
-  /** An unfinished goal from the log. */
-  goal?: Goal | undefined
+/** A call that awaits approval. */
+export interface Question {
+  /** No other question has it. A provider may repeat a call's id. */
+  id: string
+  callId: string
+  name: string
+  input: unknown
+  agentId: string
 }
 
-export interface AgentContext extends AgentInput {
+export interface AgentContext {
+  /** What a restored agent makes its options from. */
+  origin?: { input?: unknown; lost?: true } | undefined
+  maxSteps: number
   /** The steps of the current turn. */
   steps: number
   /** The log has input that no step has seen. */
   unread: boolean
+  /** A plugin is waiting for the agent to be idle. */
+  awaited: boolean
+  goal?: Goal | undefined
+  question?: Question | undefined
 }
 
-/** What a person or a parent machine sends. */
-export type AgentCommand =
-  | { type: 'user.message'; text: string }
-  | { type: 'goal.set'; objective: string }
-  | { type: 'cancel' | 'close' | 'goal.pause' | 'goal.resume' | 'goal.cancel' }
-
-/** What the agent emits. A parent machine is also sent `turn.ended` and `goal.changed`. */
-export type AgentNews =
-  | { type: 'text'; text: string }
-  | { type: 'retry'; error: Error }
-  | { type: 'call.started'; id: string; name: string; input: unknown }
-  | { type: 'call.ended'; id: string; name: string; ok: boolean }
-  | ({ type: 'turn.ended' } & TurnEnding)
-  | ({ type: 'goal.changed'; status: GoalStatus; note?: string | undefined } & Goal)
-  | { type: 'refused'; message: string }
-
 export type AgentEvent =
-  | AgentCommand
-  | { type: 'jobs.finished' | 'person.asked' | 'person.answered' }
-  | { type: 'goal.completed' | 'goal.blocked'; summary: string }
+  | { type: 'user.message'; text?: string }
+  | { type: 'cancel' | 'close' | `${'goal' | 'plugin' | 'approval'}.${string}` }
+  | { type: 'session.opened'; maxSteps: number }
+  | { type: 'session.failed'; error: unknown }
+  | { type: 'woken' | 'idle.awaited' | 'person.answered' }
+  | { type: 'polled'; woken: boolean }
+  | { type: 'person.asked'; question: Question }
+  | { type: 'logged.goal'; status: GoalStatus; goal: Goal }
   | { type: 'turn.over'; ending: TurnEnding }
-  | { type: 'news'; news: AgentNews }
+  | { type: 'news'; news: EventObject }
 
-export interface Reply {
-  text: string
-  calls: number
-  /** The provider has more to do before it answers. */
-  paused?: boolean
+/** What a part of a turn has come to. */
+export interface Progress {
+  /** The model's words. */
+  text?: string
+  /** It has called tools. */
+  calls?: boolean
+  /** The provider or a plugin has more to do before the turn may end. */
+  goesOn?: boolean
+  /** No tokens are left. */
+  spent?: boolean
 }
 
 export type Served = { agent: AnyActorRef }
@@ -78,70 +64,55 @@ export type Served = { agent: AnyActorRef }
 export const served = ({ self }: { self: AnyActorRef }): Served => ({ agent: self })
 
 const awaited = <Output>() => fromPromise<Output, Served>(() => new Promise(() => {}))
-const held = fromCallback<{ type: never }, Served>(() => {})
-const hasText = (value: unknown): boolean => typeof value === 'string' && value.trim() !== ''
+const progressIn = (event: object): Progress => (event as { output: Progress }).output
 
 export const chart = setup({
   types: {
     context: {} as AgentContext,
     events: {} as AgentEvent,
-    input: {} as AgentInput,
-    emitted: {} as AgentNews,
+    input: {} as Pick<AgentContext, 'origin'> | undefined,
+    emitted: {} as EventObject,
   },
   actors: {
-    owner: fromCallback<{ type: never }, { id: string | undefined }>(() => {}),
-    session: held,
-    holdWakeUps: held,
+    owner: fromCallback(() => {}),
+    session: fromCallback<{ type: never }, Served>(() => {}),
+    gather: awaited<Progress>(),
     compact: awaited<void>(),
-    request: awaited<Reply>(),
+    request: awaited<Progress>(),
     runCalls: awaited<void>(),
+    conclude: awaited<Progress>(),
     awaitCalls: awaited<void>(),
     close: awaited<void>(),
   },
   actions: {
     finish: raise((_, ending: TurnEnding) => ({ type: 'turn.over' as const, ending })),
-    announce: emit((_, news: AgentNews) => news),
+    announce: emit((_, news: EventObject) => news),
+    note: assign((_, facts: Partial<AgentContext>) => facts),
     markUnread: assign({ unread: true }),
     markRead: assign({ unread: false }),
     resetSteps: assign({ steps: 0 }),
     countStep: assign({ steps: ({ context }) => context.steps + 1 }),
-    setGoal: assign((_, { objective }: { objective: string }) => ({ goal: { objective, round: 0 } })),
-    forgetGoal: assign({ goal: undefined }),
-    countRound: assign({ goal: ({ context: { goal } }) => goal && { ...goal, round: goal.round + 1 } }),
-    renewRounds: assign({
-      goal: ({ context: { goal, maxRounds } }) =>
-        goal && goal.round >= maxRounds ? { ...goal, round: 0 } : goal,
-    }),
-    recordMessage: (_args, _params: { text: string }) => {},
+    obey: () => {},
+    refuseMessage: () => {},
+    poll: () => {},
+    postpone: () => {},
     beginTurn: () => {},
     beginStep: () => {},
     endTurn: (_args, _params: TurnEnding) => {},
-    beginRound: () => {},
-    tellParent: (_args, _params: AgentNews) => {},
-    recordGoal: (_args, _params: { status: GoalStatus; note?: string }) => {},
+    tellParent: (_args, _params: EventObject) => {},
+    crash: (_args, _params: { error: unknown }) => {},
   },
   guards: {
-    hasText: ({ event }) => hasText('text' in event ? event.text : 'objective' in event && event.objective),
+    isMessage: ({ event }) => 'text' in event && Boolean(event.text?.trim()),
     unread: ({ context }) => context.unread,
+    awaited: ({ context }) => context.awaited,
+    woken: ({ event }) => event.type === 'polled' && event.woken,
     stepsLeft: ({ context }) => context.steps < context.maxSteps,
-    callsTools: (_, reply: Reply) => reply.calls > 0,
-    isPaused: (_, reply: Reply) => reply.paused === true,
-    turnFailed: ({ event }) => event.type === 'turn.over' && event.ending.reason === 'failed',
-    hasGoal: ({ context }) => context.goal !== undefined,
-    roundsLeft: ({ context }) => context.goal !== undefined && context.goal.round < context.maxRounds,
+    isSpent: ({ event }) => progressIn(event).spent === true,
+    callsTools: ({ event }) => progressIn(event).calls === true,
+    goesOn: ({ event }) => progressIn(event).goesOn === true,
+    goalIs: ({ event }, status: GoalStatus) => event.type === 'logged.goal' && event.status === status,
   },
 }).extend({
-  guards: {
-    roundDue: and([stateIn({ open: { goal: 'active', person: 'free' } }), 'roundsLeft']),
-    roundsSpent: and([stateIn({ open: { turn: 'idle' } }), not('roundsLeft')]),
-  },
+  guards: { pollDue: and(['awaited', stateIn({ open: { person: 'free' } })]) },
 })
-
-export const refuseBlank = (type: AgentCommand['type'], field: string) =>
-  ({
-    actions: {
-      type: 'announce',
-      params: { type: 'refused', message: `${type} needs some text as its ${field}` },
-    },
-    description: 'Refused: there is no text.',
-  }) as const

@@ -8,6 +8,8 @@ export interface CallEnding {
   value?: unknown
 }
 
+export const deniedByPolicy = 'The policy does not allow it.'
+
 const awaited = <Output>() => fromPromise<Output>(() => new Promise(() => {}))
 
 const outputOf = (event: object): unknown => (event as { output?: unknown }).output
@@ -64,7 +66,7 @@ export const callMachine = chart.createMachine({
         onDone: [
           { guard: 'allows', target: 'guarding', description: 'It allows.' },
           { guard: 'asks', target: 'asking', description: 'It asks.' },
-          deny('The policy does not allow it.'),
+          deny(deniedByPolicy),
         ],
         onError,
       },

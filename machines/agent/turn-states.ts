@@ -12,6 +12,8 @@ const onError = {
   description: 'The turn fails, and the agent lives on.',
 } as const
 
+const overtaken = { guard: 'unread', target: 'stepped', description: 'A message came meanwhile.' } as const
+
 /** A step is one model request and its tool calls. A turn is the steps until nothing more is due. */
 export const turnStates = chart.createStateConfig({
   description: 'What the agent is doing.',
@@ -21,13 +23,20 @@ export const turnStates = chart.createStateConfig({
       description: 'Nothing is due.',
       always: [
         { guard: 'unread', target: 'busy', description: 'A message or a notice has come.' },
-        {
-          guard: 'roundDue',
-          target: 'busy',
-          actions: ['countRound', 'beginRound'],
-          description: 'The goal opens a round.',
-        },
+        { guard: 'pollDue', target: 'polling', description: 'A plugin has been waiting for this.' },
       ],
+    },
+    polling: {
+      description: 'The plugins may open a turn. It is over before `send` returns.',
+      entry: [{ type: 'note', params: { awaited: false } }, 'poll'],
+      on: {
+        polled: [
+          { guard: 'woken', target: 'busy', description: 'One has work.' },
+          { target: 'idle', description: 'None has.' },
+        ],
+        cancel: { target: 'idle', actions: 'obey', description: 'Its turn never opens.' },
+        news: { actions: 'postpone', description: 'Listeners must find the agent idle or busy.' },
+      },
     },
     busy: {
       description: 'A turn. Messages and notices join its next step.',
@@ -35,7 +44,7 @@ export const turnStates = chart.createStateConfig({
       on: {
         cancel: {
           target: '.cancelling',
-          actions: 'markRead',
+          actions: ['markRead', 'obey'],
           description: 'The request and the calls are aborted. Jobs go on.',
         },
         'turn.over': {
@@ -44,8 +53,25 @@ export const turnStates = chart.createStateConfig({
           description: 'The turn has ended.',
         },
       },
-      initial: 'preparing',
+      initial: 'gathering',
       states: {
+        gathering: {
+          description: 'The plugins load, and add to the step.',
+          invoke: {
+            src: 'gather',
+            input: served,
+            // What is unread would otherwise open the same turn again at once.
+            onDone: [
+              {
+                guard: 'isSpent',
+                actions: ['markRead', finish('budget')],
+                description: 'No tokens are left.',
+              },
+              { target: 'preparing', description: 'They have.' },
+            ],
+            onError: { ...onError, actions: ['markRead', onError.actions] },
+          },
+        },
         preparing: {
           description: 'A step takes in what has come, and makes the conversation fit.',
           entry: ['countStep', 'markRead', 'beginStep'],
@@ -62,23 +88,28 @@ export const turnStates = chart.createStateConfig({
             src: 'request',
             input: served,
             onDone: [
-              {
-                guard: { type: 'callsTools', params: ({ event }) => event.output },
-                target: 'calling',
-                description: 'It calls tools.',
-              },
-              {
-                guard: { type: 'isPaused', params: ({ event }) => event.output },
-                target: 'stepped',
-                description: 'The provider has paused its reply.',
-              },
-              { guard: 'unread', target: 'stepped', description: 'A message came meanwhile.' },
+              { guard: 'callsTools', target: 'calling', description: 'It calls tools.' },
+              { guard: 'goesOn', target: 'stepped', description: 'The provider has paused its reply.' },
+              overtaken,
+              { target: 'concluding', description: 'It has answered.' },
+            ],
+            onError,
+          },
+        },
+        concluding: {
+          description: 'The plugins may ask for more.',
+          invoke: {
+            src: 'conclude',
+            input: served,
+            onDone: [
+              { guard: 'goesOn', target: 'stepped', description: 'One does.' },
+              overtaken,
               {
                 actions: {
                   type: 'finish',
-                  params: ({ event }) => ({ reason: 'answered', text: event.output.text }),
+                  params: ({ event }) => ({ reason: 'answered', text: event.output.text ?? '' }),
                 },
-                description: 'It has answered.',
+                description: 'The answer stands.',
               },
             ],
             onError,
@@ -96,7 +127,7 @@ export const turnStates = chart.createStateConfig({
         stepped: {
           description: 'Another step is due.',
           always: [
-            { guard: 'stepsLeft', target: 'preparing', description: 'The next step.' },
+            { guard: 'stepsLeft', target: 'gathering', description: 'The next step.' },
             { target: 'capped', description: 'That was the last step allowed.' },
           ],
         },

@@ -147,6 +147,11 @@ export interface JobRegistry extends AsyncDisposable {
 
   /** With an id in use, the new handle becomes the current one: the only one that may start jobs. */
   createOwner(this: void, id: string, options?: OwnerOptions): Owner
+  /**
+   * A further handle with the owner's id, reach, slots and notices. Disposing of it interrupts and awaits only the
+   * jobs that were started with it.
+   */
+  shareOwner(this: void, owner: Owner, reason?: string): Owner
   /** Every handle whose disposal has not ended. This is for the host, never for a model. */
   owners(this: void): Owner[]
   /** Any job, whoever owns it, in the foreground too. This is also for the host alone. */

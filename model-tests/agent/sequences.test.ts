@@ -8,14 +8,21 @@ const move = fc.oneof(
   among(40, 'speak', 'answer', 'call', 'approve', 'result', 'job ends', 'time'),
   among(25, 'set', 'resume', 'delegate', 'child calls', 'decline'),
   among(15, 'pause', 'cancel', 'complete', 'fail', 'child answers'),
+  among(25, 'plug', 'plug slowly', 'loaded', 'load fails', 'unplug', 'call extra'),
+  among(4, 'drop goals', 'drop jobs', 'renew all'),
   among(2, 'close', 'stop'),
 )
 
 // Only a subagent's question can be open while the agent is idle, and chance seldom leads there.
-const opening = fc.constantFrom([], ['set'], ['speak', 'delegate', 'answer', 'child calls', 'job ends'])
+const opening = fc.constantFrom(
+  [],
+  ['set'],
+  ['speak', 'delegate', 'answer', 'child calls', 'job ends'],
+  ['plug', 'speak', 'call extra'],
+)
 
 test(
-  'in any sequence a turn ends once, calls need approval, a question holds wakes, a person goes first and close is final',
+  'in any sequence a turn ends once, calls need approval, a question holds wakes, a person goes first, a plugin goes whole and close is final',
   async () => {
     const met = new Set()
     const limits = fc.record({ maxSteps: fc.constantFrom(5, 2, 1), maxRounds: fc.constantFrom(3, 1) })
@@ -25,7 +32,7 @@ test(
       for (const each of [...first, ...rest]) await world.play(each)
       await world.finish()
     })
-    await fc.assert(holds, propertySettings(80))
+    await fc.assert(holds, propertySettings(120))
 
     expect([...met]).toEqual(
       expect.arrayContaining([
@@ -35,6 +42,9 @@ test(
         'set while an idle agent asks',
         'a message waits for the next turn',
         'an end during a call',
+        'a removal during its call',
+        'a removal during a request',
+        'a load that fails',
       ]),
     )
   },

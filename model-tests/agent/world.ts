@@ -1,7 +1,7 @@
 import { MockLanguageModelV3 } from 'ai/test'
 import { expect } from 'vitest'
 import { createJobRegistry } from 'xstate-jobs'
-import { createAgent, openSessionLog } from 'xstate-jobs/agent'
+import { createAgent, defaultPreset, openSessionLog, requestAfter } from 'xstate-jobs/agent'
 import { createFakeJob, createVirtualClock } from 'xstate-jobs/testing'
 import * as z from 'zod'
 import { flush } from '../../test/support/core.js'
@@ -16,12 +16,16 @@ export class World {
   #clock = createVirtualClock()
   #jobs = createJobRegistry({ clock: this.#clock })
   #log = openSessionLog()
-  #waiting = { parent: [], child: [], person: [], tool: [] }
+  #waiting = { parent: [], child: [], person: [], tool: [], plugin: [] }
   #approved = new Set()
   #broken = []
+  #turnsBegun = 0
   #turnsEnded = 0
   #calls = 0
   #closed = false
+  /** Each life of the plugin `extra`, and the jobs that it started. */
+  #lives = []
+  #requests = []
   #agent
 
   constructor(limits, met) {
@@ -35,9 +39,14 @@ export class World {
         return this.#wait('tool', abortSignal)
       },
     }
-    const doGenerate = ({ prompt, abortSignal }) => {
+    const doGenerate = ({ prompt, tools = [], abortSignal }) => {
       if (this.#closed) this.#broken.push('a request after close')
-      return this.#wait(prompt[1].content[0].text === childTask ? 'child' : 'parent', abortSignal)
+      const isChild = prompt.find(({ role }) => role === 'user')?.content[0].text === childTask
+      if (!isChild) {
+        const system = prompt[0].role === 'system' ? prompt[0].content : ''
+        this.#requests.push({ system, tools: tools.map(({ name }) => name), after: this.#log.entries.length })
+      }
+      return this.#wait(isChild ? 'child' : 'parent', abortSignal)
     }
     this.#agent = createAgent({
       ...limits,
@@ -47,8 +56,10 @@ export class World {
       log: this.#log,
       tools: { act },
       subagents: ['spawn'],
+      onWarning: (message) => message.endsWith('it broke') || this.#broken.push(message),
       approve: ({ id, signal }) => this.#wait('person', signal, id),
     })
+    this.#agent.on('turn.started', () => this.#turnsBegun++)
     this.#agent.on('turn.ended', () => this.#turnsEnded++)
     this.#agent.start()
   }
@@ -61,6 +72,24 @@ export class World {
     cancel: () => this.#send({ type: 'cancel' }),
     close: () => this.#end(() => this.#send({ type: 'close' })),
     stop: () => this.#end(() => this.#agent.stop()),
+
+    plug: () => this.#send({ type: 'plugin.add', plugin: this.#extra() }),
+    'plug slowly': () => this.#send({ type: 'plugin.add', plugin: this.#extra({ slow: true }) }),
+    unplug: () => {
+      if (this.#waiting.tool.some(({ id }) => id === 'extra')) this.met.add('a removal during its call')
+      if (this.#waiting.parent.length > 0 && this.#lives.some(({ signal }) => !signal.aborted))
+        this.met.add('a removal during a request')
+      this.#send({ type: 'plugin.remove', name: 'extra' })
+    },
+    loaded: () => this.#waiting.plugin.shift()?.resolve(),
+    'load fails': () => {
+      if (this.#waiting.plugin.length > 0) this.met.add('a load that fails')
+      this.#waiting.plugin.shift()?.reject(new Error('it broke'))
+    },
+    'drop goals': () => this.#send({ type: 'plugin.remove', name: 'goals' }),
+    'drop jobs': () => this.#send({ type: 'plugin.remove', name: 'jobs' }),
+    'renew all': () => defaultPreset.forEach((plugin) => this.#send({ type: 'plugin.add', plugin })),
+    'call extra': () => this.#reply('parent', ['extra', {}], ['extra', {}]),
 
     answer: () => this.#reply('parent'),
     call: () => this.#reply('parent', ['act', {}], ['act', {}]),
@@ -101,13 +130,19 @@ export class World {
 
     const inputs = this.#log.entries.slice(known).filter(({ type }) => type === 'input')
     if (move === 'time' && inputs.length > 0) this.met.add('a wake')
-    if (question && question === this.#waiting.person[0] && wasIdle && move !== 'speak') {
+    if (
+      question &&
+      question === this.#waiting.person[0] &&
+      wasIdle &&
+      !['speak', 'drop jobs', 'renew all'].includes(move)
+    ) {
       this.met.add(`${move} while an idle agent asks`)
       expect(inputs, 'no wake and no round while a person is asked').toEqual([])
     }
     expect(this.#waiting.person.length, 'one question at a time').toBeLessThan(2)
     expect(this.#waiting.parent.length, 'one request at a time').toBeLessThan(2)
     expect(this.#broken).toEqual([])
+    this.#checkPlugins()
     if (!this.#closed) this.#checkTurns()
   }
 
@@ -115,7 +150,8 @@ export class World {
     await this.play('close')
     await this.play('time')
     const story = this.#story()
-    expect(story, 'every turn has one end').toMatch(/^[^s.]*(s[^.]*\.[^s.]*)*$/)
+    expect(story, 'every turn has an end').not.toMatch(/s[^.]*$/)
+    expect(story.split('.').length - 1, 'and only one').toBeLessThanOrEqual(this.#turnsBegun)
     expect(story, "a person's message goes before a round").not.toMatch(/p[^sx]*g/)
     if (/p[^s]*\.s.*g/.test(story)) this.met.add('a message waits for the next turn')
     expect(Object.values(this.#waiting).flat()).toEqual([])
@@ -128,7 +164,54 @@ export class World {
     const story = this.#story()
     expect(story.split('.').length - 1, 'each end is told once').toBe(this.#turnsEnded)
     const idle = this.#agent.getSnapshot().matches({ open: { turn: 'idle' } })
-    expect(/s[^.]*$/.test(story), 'an agent is idle when its last turn has ended').toBe(!idle)
+    expect(this.#turnsBegun - this.#turnsEnded, 'an agent is idle when its last turn has ended').toBe(
+      idle ? 0 : 1,
+    )
+    if (idle) expect(story, 'and the log says so').not.toMatch(/s[^.]*$/)
+  }
+
+  #checkPlugins() {
+    const gone = this.#lives.filter(({ signal }) => signal.aborted)
+    for (const { undone, job } of gone) {
+      expect(
+        [undone, job.cancels.length > 0],
+        'a plugin that has gone is undone once, and its job has ended',
+      ).toEqual([1, true])
+    }
+    const live = this.#lives.filter((life) => !gone.includes(life))
+    expect(
+      live.map(({ undone, job }) => undone + job.cancels.length),
+      'at most one is loaded, and whole',
+    ).toEqual(live.length > 0 ? [0] : [])
+    for (const { system, tools, after } of this.#requests.splice(0)) {
+      const rebuilt = requestAfter(this.#log.entries.slice(0, after))
+      expect([rebuilt.system, rebuilt.tools.map(({ name }) => name)], 'the log holds each request').toEqual([
+        system,
+        tools,
+      ])
+      const offered = [tools.includes('extra'), system.includes('EXTRA')]
+      expect(offered, 'a request has all of a loaded plugin, or none of it').toEqual(
+        Array(2).fill(live.length > 0),
+      )
+    }
+  }
+
+  /** A plugin with a job, a tool, a prompt and a hook, none of which may act once it has gone. */
+  #extra({ slow = false } = {}) {
+    const setup = async (add, { jobs, owner }) => {
+      const life = { signal: owner.signal, job: createFakeJob({ owner }), undone: 0 }
+      const act = (what) =>
+        void (owner.signal.aborted && this.#broken.push(`${what} of a plugin that had gone`))
+      jobs.start(life.job)
+      this.#lives.push(life)
+      add.undo(() => life.undone++)
+      add.prompt('EXTRA')
+      add.beforeStep(() => act('a hook'))
+      if (slow) await this.#wait('plugin', owner.signal)
+      const execute = (_input, { abortSignal }) => (act('a call'), this.#wait('tool', abortSignal, 'extra'))
+      add.tool('extra', { inputSchema: z.object({}), execute })
+    }
+    return { name: 'extra', inherited: false, setup }
   }
 
   /** The log as letters: person, goal round, step, and a full stop for a turn's end. `x` marks a cancelled one. */

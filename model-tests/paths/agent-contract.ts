@@ -1,35 +1,45 @@
+const work = {
+  gathering: 'gather',
+  preparing: 'compact',
+  requesting: 'request',
+  concluding: 'conclude',
+  calling: 'runCalls',
+  cancelling: 'awaitCalls',
+}
+
 /** What the agent's chart should do, written without XState. `play` gives the effects of one move, in order. */
 export class AgentContract {
   turn = 'idle'
   goal = 'none'
   person = 'free'
   life = 'open'
-  #round = 0
+  #maxSteps = 1
   #steps = 0
   #unread = false
+  #awaited = false
   #effects = []
-  #limits
-
-  constructor({ goal, ...limits }) {
-    this.#limits = limits
-    if (goal) [this.goal, this.#round] = ['paused', goal.round]
-  }
 
   get value() {
     const { turn, goal, person, life } = this
-    return life === 'open' ? { open: { turn: turn === 'idle' ? turn : { busy: turn }, goal, person } } : life
+    return life === 'open' ? { open: { turn: turn in work ? { busy: turn } : turn, goal, person } } : life
+  }
+
+  /** What the context should hold. */
+  get shown() {
+    const goal = this.goal === 'none' ? undefined : { objective: 'Ship' }
+    return [
+      goal,
+      this.person === 'asked' ? { id: 'Allow?' } : undefined,
+      this.#unread,
+      this.#awaited,
+      this.#steps,
+    ]
   }
 
   /** The invoked actors that should be running. */
   get running() {
     if (this.life !== 'open') return this.life === 'closing' ? ['owner', 'session', 'close'] : []
-    const work = {
-      preparing: 'compact',
-      requesting: 'request',
-      calling: 'runCalls',
-      cancelling: 'awaitCalls',
-    }
-    return ['owner', 'session', work[this.turn], this.person === 'asked' && 'holdWakeUps'].filter(Boolean)
+    return ['owner', 'session', work[this.turn]].filter(Boolean)
   }
 
   play(move) {
@@ -40,70 +50,68 @@ export class AgentContract {
   }
 
   #moves = {
+    open: () => (this.#maxSteps = 2),
+    'fail to read': () => this.#effects.push('crash unreadable'),
     speak: () => {
-      this.#effects.push('recordMessage Hello')
+      this.#effects.push('obey user.message')
       this.#unread = true
     },
+    'speak blank': () => this.#effects.push('refuseMessage'),
+    goal: () => this.#effects.push('obey goal.pause'),
+    plugin: () => this.#effects.push('obey plugin.remove'),
+    approval: () => this.#effects.push('obey approval.answer'),
     wake: () => (this.#unread = true),
-    'speak blank': () => this.#effects.push('emit refused'),
-    'set blank': () => this.#effects.push('emit refused'),
-    news: () => this.#effects.push('tellParent text', 'emit text'),
+    'await idle': () => (this.#awaited = true),
+    'no work': () => this.turn === 'polling' && (this.turn = 'idle'),
+    work: () => this.turn === 'polling' && this.#beginTurn(),
+    news: () =>
+      this.#effects.push(...(this.turn === 'polling' ? ['postpone'] : ['tellParent text', 'emit text'])),
     ask: () => (this.person = 'asked'),
     settle: () => (this.person = 'free'),
     close: () => (this.life = 'closing'),
     cancel: () => {
-      if (this.turn !== 'idle') [this.turn, this.#unread] = ['cancelling', false]
-      this.#changeGoal(['active'], 'paused')
+      this.#effects.push('obey cancel')
+      if (this.turn in work) [this.turn, this.#unread] = ['cancelling', false]
+      else this.turn = 'idle'
     },
 
+    gathered: () => {
+      this.#effects.push('beginStep')
+      this.#steps++
+      ;[this.turn, this.#unread] = ['preparing', false]
+    },
+    spent: () => ((this.#unread = false), this.#end('budget')),
+    'fail early': () => ((this.#unread = false), this.#end('failed')),
     fit: () => (this.turn = 'requesting'),
     call: () => (this.turn = 'calling'),
-    answer: () => (this.#unread ? this.#step() : this.#end('answered')),
-    'pause reply': () => this.#step(),
+    answer: () => (this.#unread ? this.#step() : (this.turn = 'concluding')),
+    conclude: () => (this.#unread ? this.#step() : this.#end('answeredHi')),
+    'go on': () => this.#step(),
     results: () => this.#step(),
     'wind down': () => this.#end('cancelled'),
-    fail: () => {
-      this.#end('failed')
-      this.#changeGoal(['active'], 'paused')
-    },
+    fail: () => this.#end('failed'),
 
-    set: () => {
-      this.#round = 0
-      this.#changeGoal([this.goal], 'active')
-    },
-    resume: () => {
-      const changed = this.#changeGoal(['paused', 'blocked'], 'active')
-      if (changed && this.#round >= this.#limits.maxRounds) this.#round = 0
-    },
-    pause: () => this.#changeGoal(['active'], 'paused'),
-    block: () => this.#changeGoal(['active'], 'blocked'),
-    complete: () => this.#changeGoal(['active'], 'completed', 'none'),
-    drop: () => this.#changeGoal(['active', 'paused', 'blocked'], 'cancelled', 'none'),
-  }
-
-  #changeGoal(from, status, next = status) {
-    if (!from.includes(this.goal)) return false
-    this.goal = next
-    this.#effects.push(`recordGoal ${status}`)
-    return true
+    active: () => (this.goal = 'active'),
+    paused: () => (this.goal = 'paused'),
+    blocked: () => (this.goal = 'blocked'),
+    completed: () => (this.goal = 'none'),
   }
 
   #doWhatIsDue() {
-    if (this.#round >= this.#limits.maxRounds) this.#changeGoal(['active'], 'paused')
-    if (!this.#unread) {
-      if (this.goal !== 'active' || this.person === 'asked') return
-      this.#effects.push(`beginRound ${++this.#round}`)
-    }
+    if (this.#unread) return this.#beginTurn()
+    if (!this.#awaited || this.person === 'asked') return
+    this.#effects.push('poll')
+    ;[this.turn, this.#awaited] = ['polling', false]
+  }
+
+  #beginTurn() {
     this.#effects.push('beginTurn')
-    this.#steps = 0
-    this.#step()
+    ;[this.turn, this.#steps] = ['gathering', 0]
   }
 
   #step() {
-    if (this.#steps++ === this.#limits.maxSteps) return this.#end('step-cap')
-    this.#effects.push('beginStep')
-    this.turn = 'preparing'
-    this.#unread = false
+    if (this.#steps < this.#maxSteps) this.turn = 'gathering'
+    else this.#end('step-cap')
   }
 
   #end(reason) {

@@ -4,90 +4,110 @@ import { AgentContract } from './agent-contract.js'
 import { endingsOf, stage } from './stage.js'
 import { pathsOf } from './walk.js'
 
-const limits = { maxSteps: 2, maxRounds: 2 }
-
 const sent = {
   speak: { type: 'user.message', text: 'Hello' },
   'speak blank': { type: 'user.message', text: ' ' },
-  wake: 'jobs.finished',
+  wake: 'woken',
+  'await idle': 'idle.awaited',
+  'no work': { type: 'polled', woken: false },
+  work: { type: 'polled', woken: true },
   news: { type: 'news', news: { type: 'text', text: 'Hello' } },
   cancel: 'cancel',
   close: 'close',
-  ask: 'person.asked',
+  ask: { type: 'person.asked', question: { id: 'Allow?' } },
   settle: 'person.answered',
-  set: { type: 'goal.set', objective: 'Ship' },
-  'set blank': { type: 'goal.set', objective: '' },
-  pause: 'goal.pause',
-  resume: 'goal.resume',
-  drop: 'goal.cancel',
-  complete: { type: 'goal.completed', summary: 'Shipped' },
-  block: { type: 'goal.blocked', summary: 'No key' },
+  goal: 'goal.pause',
+  plugin: 'plugin.remove',
+  approval: 'approval.answer',
+  'fail to read': { type: 'session.failed', error: 'unreadable' },
 }
+const opened = { open: { type: 'session.opened', maxSteps: 2 } }
+
+const logged = Object.fromEntries(
+  ['active', 'paused', 'blocked', 'completed'].map((status) => [
+    status,
+    { type: 'logged.goal', status, goal: { objective: 'Ship' } },
+  ]),
+)
 
 const fail = { error: new Error('failed') }
 const results = {
+  gathering: { gathered: { output: {} }, spent: { output: { spent: true } }, 'fail early': fail },
   preparing: { fit: {}, fail },
   requesting: {
-    call: { output: { text: '', calls: 1 } },
-    'pause reply': { output: { text: '', calls: 0, paused: true } },
-    answer: { output: { text: 'Hi', calls: 0 } },
+    call: { output: { calls: true } },
+    'go on': { output: { goesOn: true } },
+    answer: { output: { text: 'Hi' } },
     fail,
   },
+  concluding: { 'go on': { output: { goesOn: true } }, conclude: { output: { text: 'Hi' } }, fail },
   calling: { results: {}, fail },
   cancelling: { 'wind down': {} },
   closing: { gone: {} },
 }
 
-const movesIn = (state) => ({
-  ...sent,
-  ...endingsOf(state, results[state.value.open?.turn.busy ?? state.value.toString()]),
-})
+const movesIn = (state, story) =>
+  story.length === 0
+    ? opened
+    : {
+        ...sent,
+        ...opened,
+        ...endingsOf(state, results[state.value.open?.turn.busy ?? state.value.toString()]),
+      }
 
 const actions = {
-  recordMessage: ({ text }) => [text],
+  obey: (_, { event }) => [event.type],
+  refuseMessage: () => [],
+  poll: () => [],
+  postpone: () => [],
   beginTurn: () => [],
   beginStep: () => [],
   tellParent: ({ type }) => [type],
-  beginRound: (_, { context }) => [context.goal?.round],
-  endTurn: ({ reason }) => [reason],
-  recordGoal: ({ status }) => [status],
+  endTurn: ({ reason, text }) => [reason + text],
+  crash: ({ error }) => [error],
 }
 
 const inOrder = (names: Iterable<string>) => [...names].sort()
 
 export const agentPaths = {
   machine: agentMachine,
-  find: () => [
-    ...pathsOf(agentMachine, movesIn, { input: limits }),
-    // A goal that the log holds makes a difference only to how the agent begins.
-    ...[1, 2].flatMap((round) =>
-      pathsOf(agentMachine, (state, story) => (story.length === 0 ? movesIn(state) : {}), {
-        input: { ...limits, goal: { objective: 'Ship', round } },
-      }),
-    ),
-  ],
+  // The goal's region shares nothing with the others.
+  find: () => [...pathsOf(agentMachine, movesIn), ...pathsOf(agentMachine, () => logged)],
 
-  async follow({ agentMachine: machine }, { input, story, events }) {
-    const contract = new AgentContract(input)
-    const { actor, running, did, passedThrough, unstarted, play } = stage(machine, { input, actions })
+  async follow({ agentMachine: machine }, { story, events }) {
+    const contract = new AgentContract()
+    const { actor, running, did, passedThrough, unstarted, play } = stage(machine, { actions })
     const told = []
     const check = async (move, event) => {
       told.push(move)
       await play(event)
-      const seen = JSON.stringify([actor.getSnapshot().value, did.splice(0), inOrder(running.keys())])
+      const { value, context } = actor.getSnapshot()
+      const wasCapped = passedThrough.splice(0).some((state) => state.value.open?.turn.busy === 'capped')
+      const seen = JSON.stringify([
+        value,
+        did.splice(0),
+        inOrder(running.keys()),
+        wasCapped,
+        context.goal,
+        context.question,
+        context.unread,
+        context.awaited,
+        context.steps,
+      ])
       const effects = contract.play(move)
-      const expected = JSON.stringify([contract.value, effects, inOrder(contract.running)])
+      const capped = effects.includes('endTurn step-cap')
+      const expected = JSON.stringify([
+        contract.value,
+        effects,
+        inOrder(contract.running),
+        capped,
+        ...contract.shown,
+      ])
       if (seen !== expected) expect.fail(`after ${told.join(', ')}: ${seen}, not ${expected}`)
     }
 
     for (const [index, move] of story.entries()) await check(move, events[index])
-    // What a cancel has left unread shows only once the turn is over.
-    if (contract.running.includes('awaitCalls')) await check('wind down', { src: 'awaitCalls' })
-    const hidesItsGoal = passedThrough.some(
-      ({ value, context }) => value.open?.goal === 'none' && context.goal,
-    )
-    if (hidesItsGoal || unstarted.size > 0)
-      expect.fail(`a false state was shown on the way of ${told.join(', ')}`)
+    if (unstarted.size > 0) expect.fail(`a false state was shown on the way of ${told.join(', ')}`)
     actor.stop()
   },
 }

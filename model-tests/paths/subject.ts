@@ -2,3 +2,4 @@
 export { createJobRegistry, fromRegistry, registryOf } from '../../actors/index.js'
 export { agentMachine } from '../../machines/agent/agent-machine.js'
 export { callMachine } from '../../machines/agent/call-machine.js'
+export { goalMachine } from '../../machines/agent/goal-machine.js'

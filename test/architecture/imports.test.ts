@@ -9,7 +9,7 @@ const groundwork = ['credentials', 'disk', 'flow', 'options', 'package', 'text']
 
 /** The other adapters that each may import. */
 const allowedEdges = {
-  'hosts/agent': ['hosts/tools', 'producers/shell', 'producers/subagent', 'sandbox'],
+  'hosts/agent': ['hosts/tools', 'producers/shell', 'producers/subagent', 'producers/workflow', 'sandbox'],
   'hosts/cli': [
     'hosts/control',
     'hosts/inspector',

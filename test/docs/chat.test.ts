@@ -38,7 +38,9 @@ async function endpoint(replies) {
     if (delta.error) return void response.writeHead(401).end(JSON.stringify(delta))
     const choices = [{ delta, finish_reason: delta.tool_calls ? 'tool_calls' : 'stop' }]
     response.writeHead(200, { 'content-type': 'text/event-stream' })
-    response.end(`data: ${JSON.stringify({ choices })}\n\ndata: [DONE]\n\n`)
+    response.end(
+      `data: ${JSON.stringify({ choices, usage: { prompt_tokens: 12, completion_tokens: 3 } })}\n\ndata: [DONE]\n\n`,
+    )
   }
   const server = createServer((request, response) => void answer(request, response))
   await once(server.listen(0, '127.0.0.1'), 'listening')
@@ -78,7 +80,10 @@ test('the chat answers piped input, from the endpoint, key and model in the envi
   chat.type('  \nHello')
   await chat.quit()
 
-  expect(chat.printed).toEqual({ stdout: expect.stringContaining('Hello there.'), stderr: '' })
+  expect(chat.printed).toEqual({
+    stdout: expect.stringContaining('Hello there.\n[12 in, 3 out]'),
+    stderr: '',
+  })
   expect(chat.requests).toMatchObject([
     { url: '/v1/chat/completions', key: 'Bearer dummy', model: 'scripted' },
   ])

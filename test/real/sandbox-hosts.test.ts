@@ -1,7 +1,7 @@
 // Everything that a host with a sandbox runs for a model is in that sandbox.
 import { readdirSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
-import { spawnProvider } from 'xstate-jobs/agent'
+import { spawnProvider, temporaryTools } from 'xstate-jobs/agent'
 import { bash, call } from '../adapters/hosts/agent/model.js'
 import { startAgent, surroundings } from '../adapters/hosts/agent/support.js'
 import { cli } from '../adapters/hosts/cli/cli.js'
@@ -55,6 +55,17 @@ describe('the agent', () => {
     await say('Go')
     expect(requests[3].last).toMatch(/did not pass .*probably denied by the sandbox/)
     expect(escaped()).toBe(false)
+  })
+
+  test("confines a temporary tool as it does a workflow's script", async () => {
+    const { escaped, elsewhere } = trial()
+    const code = `const { writeFileSync } = ${ownProcess}.getBuiltinModule('fs')
+      try { writeFileSync('${elsewhere}/tool', '') } catch (error) { return error.code }`
+    const script = [call('tool_define', { name: 'mine', description: 'Writes.', code }), call('mine')]
+    const options = { sandbox, plugins: [temporaryTools], policy: { '*': 'allow' } }
+    const { say, requests } = await startAgent(script, options)
+    await say('Go')
+    expect([requests[2].last, escaped()]).toEqual(['EROFS', false])
   })
 
   test('confines a workflow script that leaves its scope, and its agents', async () => {

@@ -1,8 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { StepResult, ToolCallRepairFunction, ToolSet } from 'ai'
 import { withEither } from '../../flow/with-either.js'
+import { bytesOf } from '../../text/wording.js'
+import { unlessAborted } from './abort.js'
 import { asError } from './as-error.js'
-import { offeredName } from './messages.js'
+import { offeredName } from './log/messages.js'
+import type { Usage } from './log/usage.js'
 import { asTheHost, patiently } from './patience.js'
 import type { Prompt } from './prompt.js'
 import { closedEarly, isLasting } from './refusals.js'
@@ -11,11 +14,11 @@ import type { Session } from './session.js'
 
 export type Answer = Pick<
   StepResult<ToolSet>,
-  'text' | 'toolCalls' | 'response' | 'usage' | 'finishReason' | 'rawFinishReason'
+  'text' | 'reasoningText' | 'toolCalls' | 'response' | 'usage' | 'finishReason' | 'rawFinishReason'
 >
 
 export interface Listener {
-  onText(text: string): void
+  onPiece(type: 'text' | 'reasoning', text: string): void
   /** The text so far is void, and the reply begins again. */
   onRetry(error: Error): void
 }
@@ -30,16 +33,20 @@ export async function ask(
   listener?: Listener,
 ): Promise<Answer> {
   abortSignal.throwIfAborted()
-  log.flush()
+  await unlessAborted(abortSignal, log.flush())
+  abortSignal.throwIfAborted()
   const { model, settings, stream } = options
   const call = { ...settings, ...prompt, model, abortSignal, experimental_repairToolCall: byOfferedName }
   if (!stream) {
     const result = await patiently(() => sdk.generateText(call))
-    if (result.text && !abortSignal.aborted) listener?.onText(result.text)
+    if (result.reasoningText && !abortSignal.aborted) listener?.onPiece('reasoning', result.reasoningText)
+    if (result.text && !abortSignal.aborted) listener?.onPiece('text', result.text)
     return result
   }
   for (let retries = 0; ; retries++) {
-    const answer = await patiently(() => streamed(call, (text) => asTheHost(() => listener?.onText(text))))
+    const answer = await patiently(() =>
+      streamed(call, (...piece) => asTheHost(() => listener?.onPiece(...piece))),
+    )
     if (!(answer instanceof Error)) return answer
     if (retries >= (settings?.maxRetries ?? 2)) throw answer
     await sleep(Math.min(500 * 4 ** retries, 30_000), undefined, { signal: abortSignal })
@@ -47,8 +54,21 @@ export async function ask(
   }
 }
 
+/** A budget must also hold with a provider that counts nothing. */
+export function usageOf({ options }: Session, { usage, response }: Answer, promptBytes: number): Usage {
+  const counted = {
+    inputTokens: usage.inputTokens || 0,
+    outputTokens: usage.outputTokens || 0,
+    cachedInputTokens: usage.inputTokenDetails.cacheReadTokens || 0,
+    cacheWriteTokens: usage.inputTokenDetails.cacheWriteTokens || 0,
+  }
+  if (counted.inputTokens + counted.outputTokens > 0 || options.tokenBudget === undefined) return counted
+  const outputTokens = Math.ceil(bytesOf(JSON.stringify(response.messages)) / 4)
+  return { ...counted, inputTokens: Math.ceil(promptBytes / 4), outputTokens, estimated: true }
+}
+
 /** Gives the error of a stream that is worth another try, and throws any other. */
-function streamed(call: Call, onText: (text: string) => void): Promise<Answer | Error> {
+function streamed(call: Call, onPiece: Listener['onPiece']): Promise<Answer | Error> {
   // This signal also closes a stream that has failed.
   return withEither(call.abortSignal, undefined, async (signal) => {
     let began = false
@@ -60,7 +80,8 @@ function streamed(call: Call, onText: (text: string) => void): Promise<Answer | 
         if (part.type === 'abort') throw new DOMException(part.reason ?? 'it timed out', 'TimeoutError')
         if (part.type === 'error') throw part.error
         if (part.type === 'start-step') began = true
-        if (part.type === 'text-delta') onText(part.text)
+        if (part.type === 'text-delta') onPiece('text', part.text)
+        if (part.type === 'reasoning-delta' && part.text) onPiece('reasoning', part.text)
       }
       const step = (await result.steps)[0]!
       return closedEarly(step) ? new Error("the model's reply is unfinished: its stream closed early") : step

@@ -1,69 +1,96 @@
 import { setMaxListeners } from 'node:events'
 import pLimit from 'p-limit'
-import type { JSONValue } from 'ai'
 import { fromPromise, toPromise } from 'xstate'
-import { callMachine, type CallEnding } from '../../../machines/agent/call-machine.js'
+import { callMachine, deniedByPolicy, type CallEnding } from '../../../machines/agent/call-machine.js'
+import { withEither } from '../../flow/with-either.js'
+import { abandonAfterMs, unlessAborted } from './abort.js'
 import { createUnder } from './actors.js'
 import { asError } from './as-error.js'
-import { toolsOnOffer } from './goal.js'
-import { limitsOf, type AgentTool, type ToolCall } from './options.js'
-import { askPerson, executionOf, isForeign, objectionTo, verdictOn } from './permission.js'
-import type { PendingCall, Result, Session } from './session.js'
-import { isError, plainText, storable, type Output } from './tool-output.js'
-
-/** How long a cancelled turn waits for a tool that does not heed its signal. */
-const abandonAfterMs = 10_000
+import { execute } from './execute.js'
+import { isError } from './log/tool-output.js'
+import { limitsOf } from './options.js'
+import { askPerson, isAlwaysDenied, objectionTo, verdictOn } from './permission.js'
+import type { KnownTool, PendingCall, Result, Session } from './session.js'
+import type { ToolCall } from './tool.js'
 
 /** Runs the calls of the latest reply, and records their results in the model's order. */
 export async function runCalls(session: Session, signal: AbortSignal): Promise<void> {
   setMaxListeners(0, signal)
-  const tools = toolsOnOffer(session)
+  const { tools } = session.step
   const pool = pLimit(limitsOf(session.options).maxParallelCalls)
-  const together = ({ name }: PendingCall) => ['reads', 'delegates'].includes(tools[name]?.effect ?? '')
+  const together = ({ name }: PendingCall) =>
+    ['reads', 'delegates'].includes(tools.get(name)?.tool.effect ?? '')
   const calls = [...session.calls]
   while (calls.length > 0) {
-    session.log.flush()
+    // After a cancel no call runs, and each still gets its result.
+    await unlessAborted(signal, session.log.flush()).catch(
+      (error: unknown) => signal.aborted || Promise.reject(error),
+    )
     const next = calls.findIndex((call) => !together(call))
     const group = calls.splice(0, next === -1 ? calls.length : Math.max(1, next))
     const results = group.map((call) =>
-      pool(async () => (call.result = await runCall(session, call, tools[call.name], signal))),
+      pool(async () => (call.result = await runCall(session, call, signal))),
     )
     for (const result of results) session.record({ type: 'result', ...(await result) })
   }
 }
 
-async function runCall(
-  session: Session,
-  { id, name, input, problem }: PendingCall,
-  tool: AgentTool | undefined,
-  signal: AbortSignal,
-): Promise<Result> {
-  const call = { id, name, input, agentId: session.owner.id, signal }
+async function runCall(session: Session, pending: PendingCall, signal: AbortSignal): Promise<Result> {
+  const { id, name, input } = pending
   session.tell({ type: 'call.started', id, name, input })
-  const ending: CallEnding =
-    problem || !tool?.execute
-      ? { status: 'failed', value: problem ?? `${name} cannot be called now.` }
-      : await permitAndRun(session, call, tool)
+  const ending = await endingOf(session, pending, signal)
   const result: Result =
     ending.status === 'done'
       ? (ending.value as Result)
       : { output: { type: 'error-text', value: explain(ending, signal) } }
-  session.tell({ type: 'call.ended', id, name, ok: !isError(result.output) })
+  const { output, jobId } = result
+  const outcome = {
+    ok: !isError(output),
+    denied: ending.status === 'denied',
+    result: structuredClone(output),
+  }
+  session.tell({ type: 'call.ended', id, name, ...outcome, ...(jobId && { jobId }) })
   return result
 }
 
-async function permitAndRun(session: Session, call: ToolCall, tool: AgentTool): Promise<CallEnding> {
+async function endingOf(
+  session: Session,
+  { id, name, input, problem }: PendingCall,
+  turn: AbortSignal,
+): Promise<CallEnding> {
+  const known = session.step.tools.get(name)
+  if (!known && session.tools().has(name) && isAlwaysDenied(session.options, name)) {
+    return { status: 'denied', value: deniedByPolicy }
+  }
+  if (problem || !known?.tool.execute)
+    return { status: 'failed', value: problem ?? `${name} cannot be called now.` }
+  if (turn.aborted) return { status: 'cancelled' }
+  const run = (signal: AbortSignal) =>
+    permitAndRun(session, { id, name, input, agentId: session.owner.id, signal }, known)
+  const { part } = known
+  if (!part) return run(turn)
+
+  const removed = part.from.owner.signal
+  if (removed.aborted || !part.from.parts.has(part))
+    return { status: 'failed', value: `${name} cannot be called now.` }
+  const ending = await withEither(turn, removed, run)
+  if (!removed.aborted || ending.status === 'done' || ending.status === 'denied') return ending
+  const when =
+    ending.status === 'cancelled' ? 'before the call ran.' : 'while the call ran. It may have run in part.'
+  return turn.aborted ? ending : { status: 'failed', value: `${name} was removed ${when}` }
+}
+
+async function permitAndRun(session: Session, call: ToolCall, known: KnownTool): Promise<CallEnding> {
   const { signal } = call
-  if (signal.aborted) return { status: 'cancelled' }
   const actor = createUnder(
     session.agent,
     'call',
     callMachine.provide({
       actors: {
-        policy: fromPromise(async () => verdictOn(session, call, tool)),
-        approve: fromPromise(async () => askPerson(session, call)),
+        policy: fromPromise(async () => verdictOn(session, call, known)),
+        approve: fromPromise(async () => approval(session, call)),
         guards: fromPromise(async () => objectionTo(session, call)),
-        execute: fromPromise<unknown>(async () => execute(session, call, tool)),
+        execute: fromPromise<unknown>(async () => execute(session, call, known)),
       },
     }),
   )
@@ -81,22 +108,11 @@ async function permitAndRun(session: Session, call: ToolCall, tool: AgentTool): 
   }
 }
 
-async function execute(session: Session, call: ToolCall, tool: AgentTool): Promise<Result> {
-  const input = call.input as never
-  let value: unknown = await tool.execute!(input, executionOf(session, call))
-  // A tool that yields gives its result last.
-  if (Symbol.asyncIterator in Object(value)) for await (value of value as AsyncIterable<unknown>);
-  const output: Output =
-    (await tool.toModelOutput?.({ toolCallId: call.id, input, output: value as never })) ??
-    (typeof value === 'string'
-      ? { type: 'text', value }
-      : { type: 'json', value: (value ?? null) as JSONValue })
-  // An MCP server reports a failure in its result, and the SDK's client passes it on as a success.
-  if (isForeign(tool) && (Object(value) as { isError?: unknown }).isError === true) {
-    return { output: { type: 'error-text', value: plainText(output, 'not shown') } }
-  }
-  const ours = Object.hasOwn(session.jobTools.tools, call.name)
-  return { output: storable(output), jobId: ours ? (value as Result).jobId : undefined }
+async function approval(session: Session, call: ToolCall): Promise<boolean> {
+  const { approved, reason } = await askPerson(session, call)
+  if (reason && !approved) throw new Error(`It was not approved. The user said: ${reason}`)
+  if (reason) session.note(`The user approved your call of ${call.name}, and said: ${reason}`)
+  return approved
 }
 
 function explain({ status, value }: CallEnding, signal: AbortSignal): string {

@@ -1,18 +1,18 @@
 import { bytesOf } from '../../text/wording.js'
-import { ask } from './ask.js'
-import { latestGoal } from './entries.js'
+import { ask, usageOf } from './ask.js'
 import { limitsOf } from './options.js'
 import { promptSize } from './prompt.js'
 import { isTooLong, whyUnfinished } from './refusals.js'
 import type { Session } from './session.js'
-import { shortened, textOf } from './tool-output.js'
-import { sizeOf, transcriptOf, type Exchange } from './view.js'
+import { shortened } from './log/tool-output.js'
+import { sizeOf, transcriptOf, type Exchange } from './log/view.js'
 
 // Shares of the context window.
 const fullAt = 0.8
 const oneResult = 0.03
 const keptWhole = 0.25
 const longestSummary = 0.15
+const lasting = 0.4
 
 /** A refusal shows that the window is smaller than the request. This share of the request is the next guess. */
 const afterRefusal = 0.75
@@ -41,7 +41,7 @@ export async function compactBelow(session: Session, refusedBytes: number, signa
   session.windowBytes = afterRefusal * Math.min(refusedBytes, windowOf(session))
   try {
     await compact(session, signal)
-    return (smaller = (await promptSize(session)) < refusedBytes)
+    return (smaller = promptSize(session) < refusedBytes)
   } finally {
     // What compaction cannot mend must not make it run before every later request.
     if (!smaller) session.windowBytes = before
@@ -54,14 +54,13 @@ const windowOf = ({ options, tokensPerByte, windowBytes }: Session): number =>
 async function fitInto(session: Session, windowBytes: number, signal: AbortSignal): Promise<void> {
   const { view } = session
   const bytesIn = (share: number) => Math.ceil(share * windowBytes)
-  const fits = async () => (await promptSize(session)) <= bytesIn(fullAt)
-  if (await fits()) return
+  const fits = () => promptSize(session) <= bytesIn(fullAt)
+  if (fits()) return
 
   const maxBytes = Math.max(300, bytesIn(oneResult))
-  const results = view.exchanges.flatMap((exchange) => exchange.results)
-  if (results.some((result) => bytesOf(textOf(result)) > maxBytes)) session.record({ type: 'trim', maxBytes })
+  if (view.wouldTrim(maxBytes)) session.record({ type: 'trim', maxBytes })
 
-  while (!(await fits())) {
+  while (!fits()) {
     // The last exchange is always kept, because it is what the model must answer.
     const old = view.exchanges.slice(
       0,
@@ -73,13 +72,21 @@ async function fitInto(session: Session, windowBytes: number, signal: AbortSigna
     const part = old.slice(0, Math.max(2, countWithin(old, bytesIn(fullAt))))
     const summary = await summarise(session, shortened(transcriptOf(part), bytesIn(fullAt)), signal)
     const text = restated(session, shortened(summary, bytesIn(longestSummary)))
-    session.record({ type: 'summary', replaces: part.length, text })
+    session.record({ type: 'summary', replaces: part.length, text, lastingBytes: bytesIn(lasting) })
     if (part.length === old.length) return
   }
 }
 
 async function summarise(session: Session, content: string, signal: AbortSignal): Promise<string> {
-  const inWords = (system: string) => ask(session, { system, messages: [{ role: 'user', content }] }, signal)
+  const inWords = async (system: string) => {
+    const answer = await ask(session, { system, messages: [{ role: 'user', content }] }, signal)
+    session.record({
+      type: 'usage',
+      usage: usageOf(session, answer, bytesOf(system + content)),
+      by: 'summary',
+    })
+    return answer
+  }
   let answer = await inWords(instructions)
   if (answer.finishReason === 'length') {
     const words = Math.max(50, Math.floor(answer.text.split(/\s+/).length / 2))
@@ -94,12 +101,8 @@ async function summarise(session: Session, content: string, signal: AbortSignal)
 }
 
 function restated(session: Session, summary: string): string {
-  const goal = latestGoal(session.log.entries)
-  return [
-    `A summary of the conversation so far:\n${summary}`,
-    session.liveJobs(),
-    ...(goal ? [`The goal (${goal.status}): ${goal.objective}`] : []),
-  ].join('\n\n')
+  const reminders = Array.from(session.plugins.each('reminder'), ({ value }) => value())
+  return [`A summary of the conversation so far:\n${summary}`, ...reminders].filter(Boolean).join('\n\n')
 }
 
 /** How many of the first exchanges fit. */

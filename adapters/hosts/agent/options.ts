@@ -1,28 +1,23 @@
-import type { CallSettings, generateText, LanguageModel, ToolSet } from 'ai'
+import type { CallSettings, generateText, LanguageModel } from 'ai'
 import type { RegistrySource } from '../../../actors/index.js'
 import type { Verdict } from '../../../machines/agent/call-machine.js'
-import { choice as oneOf } from '../../options/fields.js'
-import { check as checkValue } from '../../options/schema.js'
-import { optionsOf, type Check } from '../../producers/shell/check.js'
+import type { Check } from '../../producers/shell/check.js'
 import type { SubagentProvider } from '../../producers/subagent/provider.js'
-import type { JobTool, JobToolsOptions } from '../tools/index.js'
-import type { SessionLog } from './session-log.js'
+import type { JobToolsOptions } from '../tools/index.js'
+import type { LogSource } from './log/session-log.js'
+import type { Usage } from './log/usage.js'
+import type { AgentTool, ToolCall } from './tool.js'
 
-/** Any AI SDK tool. With `effect: 'reads'` it may run beside other calls, and with `effect: 'runs'` it asks. */
-export type AgentTool = ToolSet[string] & { effect?: JobTool['effect'] }
+export type Eventually<Value> = Value | PromiseLike<Value>
 
-export interface ToolCall {
-  id: string
-  name: string
-  /** Checked against the tool's schema. */
-  input: unknown
-  /** The owner id of the agent that calls, which may be a subagent. */
-  agentId: string
-  /** Aborts when the turn is cancelled or the agent stops. */
-  signal: AbortSignal
+/** The model is told the reason. */
+export interface Decision {
+  approved: boolean
+  reason?: string | undefined
 }
 
-type Eventually<Value> = Value | PromiseLike<Value>
+/** It refuses by giving a reason or `false`, or by throwing. */
+export type Guard = (call: ToolCall) => Eventually<string | boolean | undefined | void>
 
 /** `spawn` is a fresh agent like this one. `fork` also knows this one's completed turns. */
 export type InProcess = 'spawn' | 'fork'
@@ -31,14 +26,15 @@ export type ProviderChoice = SubagentProvider | InProcess
 type WithProvider<Options> = Omit<NonNullable<Options>, 'provider'> & { provider: ProviderChoice }
 type SetByAgent = 'jobs' | 'owner' | 'wake' | 'subagents' | 'workflow' | 'ralph'
 
-export interface AgentOptions extends Omit<JobToolsOptions, SetByAgent> {
+/** An agent's options, apart from its plugins. */
+export interface AgentSettings extends Omit<JobToolsOptions, SetByAgent> {
   model: Exclude<LanguageModel, string>
   jobs: RegistrySource<unknown>
   /** The id of the agent's owner. Default: one made from the path of the log, or else one that no other has. */
   id?: string | undefined
-  /** Goes before the guidance on jobs. */
+  /** Goes before what the plugins add. */
   system?: string | undefined
-  /** Offered beside `bash` and the job tools. */
+  /** Offered beside those of the plugins. */
   tools?: Readonly<Record<string, AgentTool>> | undefined
   /** Passed on with every model request. */
   settings?:
@@ -53,13 +49,17 @@ export interface AgentOptions extends Omit<JobToolsOptions, SetByAgent> {
    */
   policy?:
     Readonly<Record<string, Verdict>> | ((call: ToolCall) => Eventually<Verdict | undefined>) | undefined
-  /** Asked about one call at a time. Anything but `true` denies it. */
-  approve?: ((call: ToolCall) => Eventually<boolean>) | undefined
-  /** Run after the policy and the approval. One refuses by giving a reason or `false`, or by throwing. */
-  guards?: readonly ((call: ToolCall) => Eventually<string | boolean | undefined | void>)[] | undefined
+  /** Asked about one call at a time. With `events`, `approval.requested` is emitted and awaits `approval.answer`. */
+  approve?: ((call: ToolCall) => Eventually<boolean | Decision>) | 'events' | undefined
+  /** Run after the policy and the approval. */
+  guards?: readonly Guard[] | undefined
 
-  /** A JSON Lines file, or a log that is open already. One with entries is resumed. Default: in memory. */
-  log?: string | SessionLog | undefined
+  /** One with entries is resumed. Default: in memory. */
+  log?: LogSource | undefined
+  /** Told of a fault that the agent contained, such as a broken skill. Default: `console.warn`. */
+  onWarning?: ((message: string) => unknown) | undefined
+  /** The input and output tokens of the whole log, children included. A function is asked before each step. */
+  tokenBudget?: number | ((used: Usage) => number) | undefined
   /** The steps of one turn. Default: 50. */
   maxSteps?: number | undefined
   /** Default: 4. */
@@ -70,38 +70,15 @@ export interface AgentOptions extends Omit<JobToolsOptions, SetByAgent> {
   maxRounds?: number | undefined
   /** Must pass before a goal counts as completed. By default it has the agent's `cwd` and `env`. */
   check?: Check | undefined
+  /** Folders that hold `NAME/SKILL.md`. Of two skills with one name, the first counts. */
+  skills?: readonly string[] | undefined
 
   subagents?: readonly ProviderChoice[] | undefined
   workflow?: WithProvider<JobToolsOptions['workflow']> | undefined
   ralph?: WithProvider<JobToolsOptions['ralph']> | undefined
 }
 
-export function limitsOf(options: AgentOptions) {
-  const { maxSteps = 50, maxParallelCalls = 4, contextTokens = 128_000, maxRounds = 10 } = options
-  return { maxSteps, maxParallelCalls, contextTokens, maxRounds }
-}
-
-/** A check runs where the agent's commands do, unless it says otherwise. */
-export function inWorkspace(
-  { cwd, env, passEnv }: AgentOptions,
-  check: Check | undefined,
-): Check | undefined {
-  if (check === undefined) return undefined
-  const own = optionsOf(check)
-  return { ...own, cwd: own.cwd ?? cwd, env: { ...env, ...own.env }, passEnv: own.passEnv ?? passEnv }
-}
-
-/** The delegation options as the job tools take them. `provide` gives the providers that are chosen by name. */
-export function delegationOf(options: AgentOptions, provide: (name: InProcess) => SubagentProvider) {
-  const { subagents = [], workflow, ralph } = options
-  const bind = (choice: ProviderChoice): SubagentProvider => {
-    if (typeof choice !== 'string') return choice
-    checkValue('provider', oneOf(['spawn', 'fork']), choice)
-    return provide(choice)
-  }
-  return {
-    subagents: subagents.map(bind),
-    workflow: workflow && { ...workflow, provider: bind(workflow.provider) },
-    ralph: ralph && { ...ralph, provider: bind(ralph.provider), check: inWorkspace(options, ralph.check) },
-  }
+export function limitsOf(options: AgentSettings) {
+  const { maxSteps = 50, maxParallelCalls = 4, contextTokens = 128_000 } = options
+  return { maxSteps, maxParallelCalls, contextTokens }
 }

@@ -1,62 +1,85 @@
+import { randomUUID } from 'node:crypto'
 import type { Verdict } from '../../../machines/agent/call-machine.js'
-import { attempt } from '../../flow/attempt.js'
 import { choice } from '../../options/fields.js'
 import { check } from '../../options/schema.js'
-import { bareId } from '../tools/context.js'
-import { messagesOf } from './messages.js'
-import type { AgentTool, ToolCall } from './options.js'
-import type { Session } from './session.js'
+import { unlessAborted } from './abort.js'
+import { messagesOf } from './log/messages.js'
+import type { AgentSettings, Decision } from './options.js'
+import type { KnownTool, Session } from './session.js'
+import type { AgentTool, ToolCall, ToolExecution } from './tool.js'
 
-export const verdictField = choice(['allow', 'deny', 'ask'])
+const strictestFirst = ['deny', 'ask', 'allow'] as const
 
-export async function verdictOn(session: Session, call: ToolCall, tool: AgentTool): Promise<Verdict> {
+export const verdictField = choice(strictestFirst.toReversed())
+
+export const isAlwaysDenied = ({ policy = {} }: AgentSettings, name: string): boolean =>
+  typeof policy !== 'function' && listed(policy, name) === 'deny'
+
+export async function verdictOn(session: Session, call: ToolCall, known: KnownTool): Promise<Verdict> {
   const { policy = {} } = session.options
-  const verdict =
-    typeof policy === 'function' ? await policy(call) : (own(policy, call.name) ?? own(policy, '*'))
-  if (verdict === undefined) return byDefault(session, call, tool)
-  check('verdict of the policy', verdictField, verdict)
-  return verdict
+  const hosts = typeof policy === 'function' ? await policy(call) : listed(policy, call.name)
+  const given =
+    hosts === undefined ? Array.from(session.plugins.each('policy'), ({ value }) => value(call)) : [hosts]
+  for (const verdict of given)
+    if (verdict !== undefined) check('verdict of the policy', verdictField, verdict)
+  return strictestFirst.find((verdict) => given.includes(verdict)) ?? byDefault(session, call, known)
 }
 
-export function askPerson(session: Session, call: ToolCall): Promise<boolean> {
+export async function askPerson(session: Session, call: ToolCall): Promise<Decision> {
   const { approve } = session.options
   if (!approve) throw new Error('It needs approval, and there is nobody to ask.')
   return session.questions(async () => {
-    const { signal } = call
+    const { id: callId, name, input, agentId, signal } = call
     signal.throwIfAborted()
-    // An unanswered question must not keep the next one from being asked.
-    let withdraw!: () => void
-    const withdrawn = new Promise<false>((resolve) => (withdraw = () => resolve(false)))
-    signal.addEventListener('abort', withdraw)
-    session.send({ type: 'person.asked' })
+    const question = { id: randomUUID(), callId, name, input, agentId }
+    const byEvent =
+      approve === 'events' &&
+      new Promise<Decision>((answer) => (session.question = { id: question.id, answer }))
+    let approved = false
+    session.send({ type: 'person.asked', question })
+    session.tell({ type: 'approval.requested', ...question })
     try {
-      return ((await Promise.race([approve(call), withdrawn])) as unknown) === true
+      // An unanswered question must not keep the next one from being asked.
+      const answer: unknown = await unlessAborted(signal, approve === 'events' ? byEvent : approve(call))
+      const { approved: said = answer, reason } = Object(answer) as Record<string, unknown>
+      approved = said === true
+      return { approved, reason: typeof reason === 'string' ? reason.trim() : undefined }
     } finally {
-      signal.removeEventListener('abort', withdraw)
+      session.question = undefined
       session.send({ type: 'person.answered' })
+      session.tell({ type: 'approval.ended', id: question.id, approved })
     }
   })
 }
 
-export async function objectionTo(session: Session, call: ToolCall): Promise<string | undefined> {
-  for (const guard of session.options.guards ?? []) {
-    const answer = await guard(call)
-    if (answer === false || typeof answer === 'string') return answer || 'A guard refused it.'
+export async function objectionTo(
+  { options, plugins }: Session,
+  call: ToolCall,
+): Promise<string | undefined> {
+  const reasonIn = (answer: unknown) =>
+    answer === false || typeof answer === 'string' ? answer || 'A guard refused it.' : undefined
+  for (const guard of options.guards ?? []) {
+    const reason = reasonIn(await guard(call))
+    if (reason) return reason
   }
-  return undefined
+  // Plugins may come while others' guards are at work, and no call may pass by one.
+  for (const asked = new Set(); ;) {
+    while (plugins.isLoading) await plugins.settled()
+    const next = [...plugins.each('guard')].find((part) => !asked.has(part))
+    if (!next) return undefined
+    asked.add(next)
+    const reason = reasonIn(await next.from.heed(call.signal, () => next.value(call)))
+    if (reason) return reason
+  }
 }
 
-async function byDefault(session: Session, call: ToolCall, tool: AgentTool): Promise<Verdict> {
+async function byDefault(session: Session, call: ToolCall, known: KnownTool): Promise<Verdict> {
+  const { tool } = known
   const { effect, needsApproval } = tool
-  // These children have this agent's policy, and ask for each of their own calls. Any other has its own rules.
-  const { subagents = [] } = session.options
-  if (subagents.some((choice) => typeof choice === 'string' && call.name === `subagent_${choice}`))
-    return 'allow'
   if (effect === 'runs' || effect === 'delegates') return 'ask'
   if (isForeign(tool) && !isReadOnly(tool)) return 'ask'
-  if (call.name === 'job_kill' && isAnothers(session, call)) return 'ask'
   if (typeof needsApproval !== 'function') return needsApproval ? 'ask' : 'allow'
-  return (await needsApproval(call.input as never, executionOf(session, call))) ? 'ask' : 'allow'
+  return (await needsApproval(call.input as never, executionOf(session, call, known))) ? 'ask' : 'allow'
 }
 
 /** Its code is not the host's. An MCP tool that is given a schema is not dynamic, but still names its client. */
@@ -70,17 +93,15 @@ const isReadOnly = (tool: AgentTool): boolean =>
 const metadataOf = (tool: object) =>
   Object((tool as { metadata?: unknown }).metadata) as { annotations?: { readOnlyHint?: unknown } }
 
-/** Every owner reaches the jobs that have none. A job out of its reach is refused by the tool. */
-function isAnothers({ jobs, owner }: Session, { input }: ToolCall): boolean {
-  const job = attempt(() => jobs.get(bareId((input as { job_id: string }).job_id), owner))
-  return job !== undefined && job.ownerSession !== owner.id
+export function executionOf(session: Session, { id, signal }: ToolCall, { part }: KnownTool) {
+  const { view, options, jobs } = session
+  const messages = messagesOf(view.request.exchanges.slice(0, -1), options.model.provider)
+  const owner = part?.from.owner ?? session.owner
+  const execution: ToolExecution = { toolCallId: id, abortSignal: signal, messages, jobs, owner }
+  return { ...execution, context: undefined }
 }
 
-/** What the AI SDK gives a tool: the messages are those that led to the call. */
-export function executionOf({ view, options }: Session, { id, signal }: ToolCall) {
-  const messages = messagesOf(view.exchanges.slice(0, -1), options.model.provider)
-  return { toolCallId: id, abortSignal: signal, messages, context: undefined }
+function listed(verdicts: Readonly<Record<string, Verdict>>, name: string): Verdict | undefined {
+  const own = (key: string) => (Object.hasOwn(verdicts, key) ? verdicts[key] : undefined)
+  return own(name) ?? own('*')
 }
-
-const own = (verdicts: Readonly<Record<string, Verdict>>, name: string): Verdict | undefined =>
-  Object.hasOwn(verdicts, name) ? verdicts[name] : undefined

@@ -1,38 +1,65 @@
 import type { ModelMessage, ToolSet } from 'ai'
 import { bytesOf } from '../../text/wording.js'
-import { toolsOnOffer } from './goal.js'
-import { messagesOf, offeredName } from './messages.js'
+import type { LoggedTool } from './log/entries.js'
+import { messagesOf, offeredName } from './log/messages.js'
+import { sizeOf } from './log/view.js'
+import { isAlwaysDenied } from './permission.js'
 import { sdk } from './sdk.js'
 import type { Session } from './session.js'
-import { sizeOf } from './view.js'
+import type { AgentTool } from './tool.js'
 
 export interface Prompt {
-  system: string
+  system?: string
   messages: ModelMessage[]
   tools?: ToolSet
 }
 
-export function promptOf(session: Session): Prompt {
+/** The system prompt and the tools of the next step. Its entry says what has changed, and the request follows the log. */
+export async function offer(session: Session): Promise<Session['step']> {
+  const { options, plugins, view } = session
+  const tools = new Map([...session.tools()].filter(([name]) => !isAlwaysDenied(options, name)))
+  const texts = [options.system, ...Array.from(plugins.each('prompt'), ({ value }) => value())]
+  const system = texts.filter((text) => typeof text === 'string' && text.trim()).join('\n\n')
+  const described = await Promise.all(Array.from(tools, ([name, { tool }]) => describe(name, tool)))
+  const before = view.request
+  const changes = {
+    ...(system !== before.system && { system }),
+    ...(JSON.stringify(described) !== JSON.stringify(before.tools) && { tools: described }),
+  }
+  return { tools, entry: { type: 'step', ...changes } }
+}
+
+export function promptOf({ view, options, step }: Session): Prompt {
+  const { system, exchanges } = view.request
   // Without these two, the SDK only reports a call, and permission is ours to give.
-  const described = Object.entries(toolsOnOffer(session)).map(
-    ([name, { execute: _execute, needsApproval: _needsApproval, ...tool }]) => [offeredName(name), tool],
-  )
+  const tools = Array.from(step.tools, ([name, { tool }]) => {
+    const { execute: _execute, needsApproval: _needsApproval, ...described } = tool
+    return [offeredName(name), described]
+  })
   return {
-    system: systemOf(session),
-    messages: messagesOf(session.view.exchanges, session.options.model.provider),
-    tools: Object.fromEntries(described) as ToolSet,
+    ...(system && { system }),
+    messages: messagesOf(exchanges, options.model.provider),
+    tools: Object.fromEntries(tools) as ToolSet,
   }
 }
 
 /** In bytes, much as it goes over the wire. */
-export async function promptSize(session: Session): Promise<number> {
-  const schemas = Object.values(toolsOnOffer(session)).map(async ({ description, inputSchema }) => [
-    description,
-    await sdk.asSchema(inputSchema).jsonSchema,
-  ])
-  const fixed = bytesOf(JSON.stringify([systemOf(session), await Promise.all(schemas)]))
-  return session.view.exchanges.reduce((sum, exchange) => sum + sizeOf(exchange), fixed)
+export function promptSize({ view }: Session): number {
+  const { system, tools, exchanges } = view.request
+  return exchanges.reduce((sum, exchange) => sum + sizeOf(exchange), bytesOf(JSON.stringify([system, tools])))
 }
 
-const systemOf = ({ options, jobTools }: Session): string =>
-  [options.system, jobTools.guidance].filter(Boolean).join('\n\n')
+const schemas = new WeakMap<AgentTool, unknown>()
+
+async function describe(name: string, tool: AgentTool): Promise<LoggedTool> {
+  if (!schemas.has(tool)) schemas.set(tool, await sdk.asSchema(tool.inputSchema).jsonSchema)
+  const { description, strict, inputExamples, providerOptions } = tool
+  const rest =
+    tool.type === 'provider' ? { id: tool.id, args: tool.args } : { strict, inputExamples, providerOptions }
+  return {
+    name: offeredName(name),
+    description: description as string,
+    inputSchema: schemas.get(tool),
+    ...rest,
+  }
+}

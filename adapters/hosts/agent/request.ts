@@ -1,40 +1,46 @@
-import type { Reply } from '../../../machines/agent/agent-setup.js'
+import type { Progress } from '../../../machines/agent/agent-setup.js'
 import { redact } from '../../credentials/withhold.js'
 import { clip, messageOf } from '../../text/wording.js'
-import { ask, type Answer, type Listener } from './ask.js'
+import { ask, usageOf, type Answer, type Listener } from './ask.js'
 import { compactBelow } from './compaction.js'
-import { offeredName } from './messages.js'
+import { offeredName } from './log/messages.js'
 import { promptOf, promptSize } from './prompt.js'
 import { isAboutMedia, isPaused, isTooLong, whyUnfinished } from './refusals.js'
 import type { PendingCall, Session } from './session.js'
-import { isOurs } from './view.js'
+import { isOurs } from './log/view.js'
 
 /** A model whose calls are cut off this often in a row is not going to make them fit. */
 const mostUnfinishedReplies = 3
 
 /** One model request. The reply is recorded, and its calls are left for the next state to run. */
-export async function request(session: Session, signal: AbortSignal): Promise<Reply> {
+export async function request(session: Session, signal: AbortSignal): Promise<Progress> {
   const answer = await acceptedAnswer(session, signal)
-  session.tokensPerByte = Math.max(1 / 4, (answer.usage.inputTokens ?? 0) / (await promptSize(session)))
+  const promptBytes = promptSize(session)
+  const usage = usageOf(session, answer, promptBytes)
+  session.tokensPerByte = Math.max(1 / 4, (answer.usage.inputTokens ?? 0) / promptBytes)
+  const content = answer.response.messages.find((message) => message.role === 'assistant')?.content
+  // What is not kept has been paid for all the same.
+  const unkept = { type: 'usage', usage, by: 'reply' } as const
+  if (signal.aborted) session.record(unkept)
   signal.throwIfAborted()
 
-  const content = answer.response.messages.find((message) => message.role === 'assistant')?.content
   session.textSoFar = ''
-  if (Array.isArray(content)) session.record({ type: 'reply', content })
+  session.reply = { text: answer.text, usage }
   session.calls = answer.toolCalls.filter(isOurs).map((call) => pendingCall(session, call))
+  session.record(Array.isArray(content) ? { type: 'reply', content, usage } : unkept)
 
   const why = whyUnfinished(answer)
   session.unfinishedReplies = why ? session.unfinishedReplies + 1 : 0
   if (why) refuseUnfinished(session, why, answer.finishReason === 'length')
-  return { text: answer.text, calls: session.calls.length, paused: isPaused(answer) }
+  return { text: answer.text, calls: session.calls.length > 0, goesOn: isPaused(answer) }
 }
 
 /** A request that is refused for its length or its media would be refused for ever, so it is made smaller. */
 async function acceptedAnswer(session: Session, signal: AbortSignal): Promise<Answer> {
   const listener: Listener = {
-    onText(text) {
-      session.textSoFar += text
-      session.tell({ type: 'text', text })
+    onPiece(type, text) {
+      if (type === 'text') session.textSoFar += text
+      session.tell({ type, text })
     },
     onRetry(error) {
       session.textSoFar = ''
@@ -46,17 +52,19 @@ async function acceptedAnswer(session: Session, signal: AbortSignal): Promise<An
       return await ask(session, promptOf(session), signal, listener)
     } catch (error) {
       if (signal.aborted || session.textSoFar || !(isTooLong(error) || isAboutMedia(error))) throw error
-      if (isTooLong(error) && (await compactBelow(session, await promptSize(session), signal))) continue
+      if (isTooLong(error) && (await compactBelow(session, promptSize(session), signal))) continue
       const note = `left out because the provider refused it: ${clip(redact(messageOf(error)), 200)}`
-      if (!session.view.dropMedia(note)) throw error
+      if (!session.view.hasMedia) throw error
+      session.record({ type: 'media.dropped', note })
     }
   }
 }
 
-function pendingCall({ tools }: Session, call: Answer['toolCalls'][number]): PendingCall {
+function pendingCall(session: Session, call: Answer['toolCalls'][number]): PendingCall {
+  const names = [...session.step.tools.keys(), ...session.tools().keys()]
   return {
     id: call.toolCallId,
-    name: Object.keys(tools).find((name) => offeredName(name) === call.toolName) ?? call.toolName,
+    name: names.find((name) => offeredName(name) === call.toolName) ?? call.toolName,
     input: call.input as unknown,
     problem: call.invalid ? clip(messageOf(call.error), 2000) : undefined,
   }

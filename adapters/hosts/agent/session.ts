@@ -1,16 +1,22 @@
+import { setMaxListeners } from 'node:events'
 import pLimit from 'p-limit'
 import type { AnyActorRef } from 'xstate'
-import type { JobRegistry, Owner } from '../../../actors/index.js'
-import type { AgentEvent, AgentNews } from '../../../machines/agent/agent-setup.js'
+import { JobError, type JobRegistry, type Owner } from '../../../actors/index.js'
+import type { AgentEvent } from '../../../machines/agent/agent-setup.js'
 import { attempt } from '../../flow/attempt.js'
-import { jobToolsSchema } from '../tools/create-job-tools.js'
-import { createJobTools, type JobTools, type JobToolsOptions } from '../tools/index.js'
-import { jobLine } from '../tools/wording.js'
-import { jobIdsIn, lastIndexOf, type NewEntry } from './entries.js'
-import type { AgentOptions, AgentTool } from './options.js'
-import type { WritableLog } from './session-log.js'
-import { interrupted } from './tool-output.js'
-import { callsIn, View } from './view.js'
+import { messageOf } from '../../text/wording.js'
+import type { Part, Parts } from './loaded-plugin.js'
+import { jobIdsIn, lastIndexOf, unfinishedGoal, type NewEntry } from './log/entries.js'
+import { offeredName } from './log/messages.js'
+import type { WritableLog } from './log/session-log.js'
+import { interrupted } from './log/tool-output.js'
+import { tokensIn, type Usage } from './log/usage.js'
+import { callsIn, View } from './log/view.js'
+import type { AgentNews } from './news.js'
+import type { Decision } from './options.js'
+import { PluginSet } from './plugin-set.js'
+import type { AgentCommand, AgentOptions, Plugin, PluginHost } from './plugin.js'
+import type { AgentTool } from './tool.js'
 
 export interface PendingCall {
   id: string
@@ -24,15 +30,24 @@ export interface PendingCall {
 
 export type Result = Omit<Extract<NewEntry, { type: 'result' }>, 'type'>
 
-type Delegation = Pick<JobToolsOptions, 'subagents' | 'workflow' | 'ralph'>
+/** A tool of the host's own has no part. */
+export interface KnownTool {
+  tool: AgentTool
+  part?: Part<'tool'>
+}
 
-/** What one running agent holds beside its chart: its owner, its tools and its log. */
+/** What one running agent holds beside its chart: its owner, its plugins and its log. */
 export class Session {
   readonly view: View
-  readonly jobTools: JobTools
-  readonly tools: Record<string, AgentTool>
+  readonly plugins: PluginSet
   /** A person is asked one question at a time. */
   readonly questions = pLimit(1)
+  /** The question that awaits an `approval.answer`. */
+  question: { id: string; answer(decision: Decision): void } | undefined
+  /** Resolves once the log has been read. */
+  ready: Promise<unknown> | undefined
+  /** The tools as they were when the step began, and its entry for the log. */
+  step = { tools: new Map<string, KnownTool>(), entry: { type: 'step' } as NewEntry }
   /** The calls of the latest reply. Only this memory leads to a call being run; the log never does. */
   calls: PendingCall[] = []
   callsEnded: Promise<unknown> = Promise.resolve()
@@ -42,9 +57,16 @@ export class Session {
   windowBytes = Infinity
   /** What listeners have been told of a reply that is not in the log yet. */
   textSoFar = ''
+  /** The reply of a step that has yet to end. */
+  reply: { text: string; usage: Usage } | undefined
   /** How many replies in a row were cut off or filtered. */
   unfinishedReplies = 0
-  #open = true
+  isOpen = true
+  /** Its actor has stopped, and React may yet start it again. */
+  isStopped = false
+  #atStart = true
+  #backlog: (() => void)[] | undefined = []
+  #poll: { woken: boolean } | undefined
 
   constructor(
     readonly agent: AnyActorRef,
@@ -52,38 +74,125 @@ export class Session {
     readonly log: WritableLog,
     readonly jobs: JobRegistry,
     readonly owner: Owner,
-    delegation: (session: Session) => Delegation,
+    hostFor: (session: Session, share: Owner, atStart: boolean) => PluginHost,
   ) {
+    setMaxListeners(0, owner.signal)
     this.view = new View(log.entries)
-    this.jobTools = createJobTools({
-      ...jobToolsSchema.pick({
-        ...(options as Omit<AgentOptions, keyof Delegation>),
-        ...delegation(this),
-        jobs,
-        owner,
-      }),
-      wake: ({ text }) => this.wake(text),
+    this.plugins = new PluginSet({
+      shareFor: (name) => jobs.shareOwner(owner, `the plugin ${name} was removed`),
+      hostFor: (share) => hostFor(this, share, this.#atStart),
+      warn: (message) => this.warn(message),
+      admit: (part) => this.#admit(part),
+      added: ({ kind }) => kind === 'whenIdle' && this.send({ type: 'idle.awaited' }),
+      changed: (name, status, error) => {
+        if (this.#atStart && status === 'active') return
+        this.tell({ type: 'plugin.changed', name, status, ...(status === 'failed' && { error }) })
+      },
     })
-    this.tools = { ...(this.jobTools.tools as Record<string, AgentTool>), ...options.tools }
-    this.#resume()
+  }
+
+  /** Resumes the log, and loads the plugins. */
+  open(plugins: readonly Plugin[]): void {
+    const begin = (): void => {
+      if (!this.isOpen) return
+      this.#resume()
+      if (!this.owner.signal.aborted) this.plugins.add(plugins)
+      this.#atStart = false
+      const backlog = this.#backlog ?? []
+      this.#backlog = undefined
+      for (const work of backlog) work()
+    }
+    this.ready = this.log.load()?.then(begin)
+    if (this.ready) this.ready.catch((error: unknown) => this.send({ type: 'session.failed', error }))
+    else begin()
+  }
+
+  /** Does the work now, or else in its turn once the log has been read. */
+  whenReady(work: () => void): void {
+    if (this.#backlog) this.#backlog.push(work)
+    else work()
+  }
+
+  /** The plugins' tools, and then the host's. */
+  tools(): Map<string, KnownTool> {
+    return new Map<string, KnownTool>([
+      ...Array.from(
+        this.plugins.each('tool'),
+        (part) => [part.value.name, { tool: part.value.tool, part }] as const,
+      ),
+      ...Object.entries(this.options.tools ?? {}).map(([name, tool]) => [name, { tool }] as const),
+    ])
+  }
+
+  tokensLeft(): number {
+    const { tokenBudget = Infinity } = this.options
+    const { usage } = this.log
+    const budget = typeof tokenBudget === 'function' ? tokenBudget(usage) : tokenBudget
+    if (typeof budget === 'number' && !Number.isNaN(budget)) return budget - tokensIn(usage)
+    throw new JobError('invalid-argument', 'invalid tokenBudget: its function must give a number at once')
   }
 
   record(entry: NewEntry): void {
-    if (this.#open) this.log.append(entry)
+    if (!this.isOpen) return
+    this.log.append(entry)
+    if (entry.type === 'goal') {
+      const { status, objective, round } = entry
+      this.send({ type: 'logged.goal', status, goal: { objective, round } })
+    }
+    if ('usage' in entry && entry.usage)
+      this.tell({ type: 'usage.changed', usage: entry.usage, total: this.log.usage })
   }
 
   send(event: AgentEvent): void {
-    if (this.#open && this.agent.getSnapshot().status === 'active') this.agent.send(event)
+    if (this.isOpen && this.agent.getSnapshot().status === 'active') this.agent.send(event)
   }
 
   tell(news: AgentNews): void {
     this.send({ type: 'news', news })
+    this.hear(news)
   }
 
-  /** Has the model take a step with this runtime event. */
-  wake(text: string): void {
+  /** Says whether any plugin listens. */
+  hear(event: AgentNews | AgentCommand): boolean {
+    const listening = [...this.plugins.each('on')].filter(({ value }) => value.type === event.type)
+    for (const part of listening) {
+      if (part.from.parts.has(part)) void part.from.contain(() => part.value.listener(event))
+    }
+    return listening.length > 0
+  }
+
+  warn(message: string): void {
+    const { onWarning = (text: string) => console.warn(`xstate-jobs: ${text}`) } = this.options
+    Promise.resolve(attempt(() => onWarning(message))).catch(() => {})
+    // Not for the plugins, since a listener that threw would be told of it without end.
+    this.send({ type: 'news', news: { type: 'warning', message } as AgentNews })
+  }
+
+  note(text: string): void {
     this.record({ type: 'input', from: 'runtime', text })
-    this.send({ type: 'jobs.finished' })
+  }
+
+  wake(text: string): void {
+    this.note(text)
+    if (this.#poll) this.#poll.woken = true
+    else this.send({ type: 'woken' })
+  }
+
+  /** Calls those that have waited for an idle agent, until one wakes it. */
+  poll(): void {
+    const poll = (this.#poll = { woken: false })
+    for (const part of Array.from(this.plugins.each('whenIdle'))) {
+      if (poll.woken) this.send({ type: 'idle.awaited' })
+      else if (part.from.parts.delete(part)) void part.from.contain(part.value)
+    }
+    this.#poll = undefined
+    this.send({ type: 'polled', ...poll })
+  }
+
+  endStep(): void {
+    const { reply } = this
+    this.reply = undefined
+    if (reply) this.tell({ type: 'step.ended', usage: reply.usage, total: this.log.usage })
   }
 
   /** Leaves every call with a result, and all that a person saw in the log. */
@@ -98,39 +207,37 @@ export class Session {
     this.textSoFar = ''
     this.unfinishedReplies = 0
     this.record({ type: 'turn.ended', ...ending })
-    attempt(() => this.log.flush())
+    // A failed turn has told of it already.
+    this.log.flush().catch((error: unknown) => ending.reason === 'failed' || this.warn(messageOf(error)))
   }
 
-  liveJobs(): string {
-    const live = this.jobs.list(this.owner).filter(({ finishedAt }) => finishedAt === undefined)
-    const lines = live.map((job) => jobLine(job))
-    return live.length > 0 ? `Your live jobs are:\n${lines.join('\n')}` : 'You have no live jobs.'
+  endUnfinishedTurn(): void {
+    const { entries } = this.log
+    if (lastIndexOf(entries, 'step') > lastIndexOf(entries, 'turn.ended'))
+      this.endTurn({ reason: 'interrupted' })
   }
 
   /** From here on nothing is written, so another agent may take the log at once. */
   close(): void {
-    if (!this.#open) return
-    this.#endUnfinishedTurn()
-    this.#open = false
+    if (!this.isOpen) return
+    this.endUnfinishedTurn()
+    this.isOpen = false
     this.log.release()
+    void this.plugins.close()
   }
 
   #resume(): void {
-    const { entries } = this.log
-    this.#endUnfinishedTurn()
-    const ids = entries.flatMap(jobIdsIn)
-    if (ids.length === 0) return
-    this.jobs.reserveIds(ids)
-    const text = `The session was resumed or forked. Jobs that job_list does not show are gone. ${this.liveJobs()}`
-    const waiting = entries.slice(lastIndexOf(entries, 'step'))
-    if (!waiting.some((entry) => entry.type === 'input' && entry.text === text)) {
-      this.record({ type: 'input', from: 'runtime', text })
-    }
+    this.endUnfinishedTurn()
+    this.jobs.reserveIds(this.log.entries.flatMap(jobIdsIn))
+    const goal = unfinishedGoal(this.log.entries)
+    if (goal) this.send({ type: 'logged.goal', status: 'paused', goal })
   }
 
-  #endUnfinishedTurn(): void {
-    const { entries } = this.log
-    if (lastIndexOf(entries, 'step') > lastIndexOf(entries, 'turn.ended'))
-      this.endTurn({ reason: 'interrupted' })
+  #admit({ kind, value }: Part<keyof Parts>): void {
+    if (kind !== 'tool') return
+    const offered = offeredName((value as Parts['tool']).name)
+    if ([...this.tools().keys()].some((name) => offeredName(name) === offered)) {
+      throw new JobError('invalid-argument', `the agent has a tool named ${offered} already`)
+    }
   }
 }

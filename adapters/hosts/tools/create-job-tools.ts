@@ -8,10 +8,9 @@ import {
 } from '../../../actors/index.js'
 import { flag, limit, passedOn, withMethod } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
-import { sandboxAt } from '../../sandbox/options.js'
 import { bashFields, bashTool, type BashOptions } from './bash.js'
 import type { ToolContext } from './context.js'
-import { delegationFields, delegationTools, type DelegationOptions, type Runner } from './delegation.js'
+import { delegationFields, ownedDelegationTools, type DelegationOptions } from './delegation.js'
 import { jobInputTool } from './job-input.js'
 import { jobKillTool } from './job-kill.js'
 import { jobListTool } from './job-list.js'
@@ -20,7 +19,6 @@ import { jobOutputTool } from './job-output.js'
 import { jobWaitTool } from './job-wait.js'
 import { batchOf, type NoticeBatch } from './notice-text.js'
 import { noticePrompts } from './prompts.js'
-import { runInForeground, startInBackground } from './run-job.js'
 
 export interface JobToolsOptions extends BashOptions, DelegationOptions, NoticeOptions<NoticeBatch> {
   jobs: JobRegistry
@@ -77,17 +75,9 @@ export function createJobTools(options: JobToolsOptions): JobTools {
   const closing = new AbortController()
   setMaxListeners(0, closing.signal)
   let callsEnded: Promise<unknown> | undefined
-  const context: ToolContext = {
-    jobs,
-    owner,
-    closed: closing.signal,
-    memory: new JobMemory(jobs, owner),
-    ...limitsOf(options),
-    networkIsOff: typeof options.sandbox === 'object' && options.sandbox.network === false,
-    awaitOnDispose: (call) => {
-      callsEnded = Promise.allSettled([callsEnded, call]).then(() => {})
-    },
-  }
+  const context = contextFor(options, closing.signal, (call) => {
+    callsEnded = Promise.allSettled([callsEnded, call]).then(() => {})
+  })
   const tools = toolsFor(context, options)
   const {
     close: closeNotices,
@@ -119,15 +109,25 @@ export function createJobTools(options: JobToolsOptions): JobTools {
   return { tools, guidance, notices: { ...notices, take }, dispose, [Symbol.asyncDispose]: dispose }
 }
 
-function toolsFor(context: ToolContext, options: JobToolsOptions) {
-  const { closed, owner, outputLimitBytes } = context
-  const promoteAfterMs = options.promoteDelegations ? context.foregroundMs : undefined
-  const run: Runner = (declaration, inBackground, signal) => {
-    const job = { ...declaration, owner, outputLimitBytes }
-    return inBackground
-      ? startInBackground(context, job)
-      : runInForeground(context, job, signal, { promoteAfterMs })
+export function contextFor(
+  options: JobToolsOptions,
+  closed: AbortSignal,
+  awaitOnDispose: ToolContext['awaitOnDispose'] = () => {},
+): ToolContext {
+  const { jobs, owner, sandbox } = options
+  const networkIsOff = typeof sandbox === 'object' && sandbox.network === false
+  return {
+    jobs,
+    owner,
+    closed,
+    memory: new JobMemory(jobs, owner),
+    ...limitsOf(options),
+    networkIsOff,
+    awaitOnDispose,
   }
+}
+
+function toolsFor(context: ToolContext, options: JobToolsOptions) {
   const jobTools = {
     bash: bashTool(context, options),
     job_output: jobOutputTool(context),
@@ -136,8 +136,7 @@ function toolsFor(context: ToolContext, options: JobToolsOptions) {
     job_wait: jobWaitTool(context),
     job_input: jobInputTool(context),
   }
-  const sandbox = options.sandbox && sandboxAt(options.cwd, options.sandbox)
-  return Object.assign(jobTools, delegationTools(closed, run, options, sandbox))
+  return Object.assign(jobTools, ownedDelegationTools(context, options))
 }
 
 function limitsOf(options: JobToolsOptions) {

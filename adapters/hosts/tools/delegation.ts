@@ -8,8 +8,10 @@ import type { SubagentProvider } from '../../producers/subagent/provider.js'
 import { providerField, subagentJob } from '../../producers/subagent/subagent-job.js'
 import { defaultMaxRounds, ralphJob, type RalphJobOptions } from '../../producers/workflow/ralph-job.js'
 import { workflowJob, type WorkflowJobOptions } from '../../producers/workflow/workflow-job.js'
-import type { Placed } from '../../sandbox/options.js'
-import { runAlone, type RunAnswer } from './run-job.js'
+import { sandboxAt, type Placed, type Sandbox } from '../../sandbox/options.js'
+import type { ToolContext } from './context.js'
+import { Conversations, type ConversationBook } from './conversations.js'
+import { runAlone, runInForeground, startInBackground, type RunAnswer } from './run-job.js'
 import { defineTool, type JobTool } from './tool.js'
 
 type SetByTools = 'owner' | 'label' | 'outputLimitBytes' | 'maxDepth' | 'sandbox'
@@ -40,7 +42,7 @@ type DelegationTool = JobTool<unknown, RunAnswer>
 /** Patterns, because an optional key would add `undefined` to the AI SDK's type of every tool result. */
 export type DelegationTools = Record<`${'subagent_' | 'workflow' | 'ralph'}${string}`, DelegationTool>
 
-export type Runner = (
+type Runner = (
   job: JobStart,
   inBackground: boolean | undefined,
   signal: AbortSignal,
@@ -66,23 +68,53 @@ export function createDelegationTools(options: AloneOptions): DelegationTools {
   return delegationTools(undefined, run, options)
 }
 
-export function delegationTools(
+interface OwnedOptions extends DelegationOptions {
+  cwd?: string | undefined
+  sandbox?: Sandbox | undefined
+  promoteDelegations?: boolean | undefined
+}
+
+/** The delegation tools of an owner, whose calls may run in the background. */
+export function ownedDelegationTools(
+  context: ToolContext,
+  options: OwnedOptions,
+  book: ConversationBook = new Map(),
+): DelegationTools {
+  const { closed, owner, outputLimitBytes } = context
+  const { promoteDelegations = false } = options
+  const promoteAfterMs = promoteDelegations ? context.foregroundMs : undefined
+  const run: Runner = (declaration, inBackground, signal) => {
+    const job = { ...declaration, owner, outputLimitBytes }
+    return inBackground
+      ? startInBackground(context, job)
+      : runInForeground(context, job, signal, { promoteAfterMs })
+  }
+  const sandbox = options.sandbox && sandboxAt(options.cwd, options.sandbox)
+  return delegationTools(closed, run, options, sandbox, new Conversations(context, book, promoteDelegations))
+}
+
+function delegationTools(
   closed: AbortSignal | undefined,
   run: Runner,
   options: DelegationOptions,
   sandbox?: Placed,
+  conversations?: Conversations,
 ) {
   const { subagents = [], workflow, ralph, maxDepth } = options
   const tools: DelegationTools = {}
   for (const provider of subagents) {
-    const name = `subagent_${provider.name.replace(/\W/g, '_').slice(0, 40)}` as const
+    const name = `subagent_${plainName(provider)}` as const
     if (tools[name]) {
       throw new JobError(
         'invalid-argument',
         `two providers would both be the tool ${name}; give one another name`,
       )
     }
-    tools[name] = subagentTool(closed, run, { provider: confined(provider, sandbox), maxDepth })
+    const fixed = { provider: confined(provider, sandbox), maxDepth }
+    tools[name] =
+      conversations && provider.converses
+        ? conversingTool(closed, run, fixed, conversations)
+        : subagentTool(closed, run, fixed)
   }
   if (workflow)
     tools.workflow = workflowTool(closed, run, { ...workflow, maxDepth, ...(sandbox && { sandbox }) })
@@ -92,19 +124,50 @@ export function delegationTools(
 
 type Closed = AbortSignal | undefined
 
-function subagentTool(
-  closed: Closed,
-  run: Runner,
-  fixed: { provider: SubagentProvider; maxDepth?: number | undefined },
-) {
+type FixedForSubagent = { provider: SubagentProvider; maxDepth?: number | undefined }
+
+const plainName = ({ name }: SubagentProvider): string => name.replace(/\W/g, '_').slice(0, 40)
+
+const task = { description, prompt: z.string().describe('The whole task.'), run_in_background }
+
+const describeSubagent = ({ description = '' }: SubagentProvider): string =>
+  `Hands one task to another agent, and gives its final answer. ${description} ` +
+  'It cannot ask you anything, so put all that it needs in the prompt, and say what it should report.'
+
+function subagentTool(closed: Closed, run: Runner, fixed: FixedForSubagent) {
+  return defineTool(closed, {
+    effect: 'delegates',
+    description: describeSubagent(fixed.provider),
+    shape: task,
+    call: ({ run_in_background, ...task }, signal) =>
+      run(subagentJob({ ...fixed, ...task }), run_in_background, signal),
+  })
+}
+
+function conversingTool(closed: Closed, run: Runner, fixed: FixedForSubagent, conversations: Conversations) {
+  const name = plainName(fixed.provider)
   return defineTool(closed, {
     effect: 'delegates',
     description:
-      `Hands one task to another agent, and gives its final answer. ${fixed.provider.description ?? ''} ` +
-      'It cannot ask you anything, so put all that it needs in the prompt, and say what it should report.',
-    shape: { description, prompt: z.string().describe('The whole task.'), run_in_background },
-    call: ({ run_in_background, ...task }, signal) =>
-      run(subagentJob({ ...fixed, ...task }), run_in_background, signal),
+      `${describeSubagent(fixed.provider)} If you may have more to tell it, use run_in_background: ` +
+      'job_input then gives it a message while it runs, and resume goes on with it afterwards.',
+    shape: {
+      ...task,
+      resume: z
+        .string()
+        .optional()
+        .describe(
+          'The id of a finished job of this tool, whose agent gets the prompt and remembers its work.',
+        ),
+    },
+    async call({ run_in_background, resume, ...task }, signal) {
+      const conversation = resume
+        ? conversations.resume(name, resume)
+        : conversations.begin(name, run_in_background)
+      const answer = await run(subagentJob({ ...fixed, ...task, conversation }), run_in_background, signal)
+      if (answer.jobId && conversation) conversations.book.set(answer.jobId, conversation.id)
+      return answer
+    },
   })
 }
 

@@ -9,7 +9,9 @@ export interface SubagentProvider {
   readonly description?: string | undefined
   /** The deadline of each run. */
   readonly timeoutMs?: number | undefined
-  /** Begins one fresh run. If it throws or rejects, it must leave nothing behind. */
+  /** Its runs take `input`, and it honours a request's `conversation`. */
+  readonly converses?: boolean | undefined
+  /** Begins one run. If it throws or rejects, it must leave nothing behind. */
   start(request: SubagentRequest): SubagentRun | Promise<SubagentRun>
   /** The same provider, with all that its agents do kept within this sandbox. A sandbox refuses one that has none. */
   within?(sandbox: Placed): SubagentProvider
@@ -24,11 +26,22 @@ export interface SubagentRequest {
   maxDepth: number
   /** The registry as this run's job sees it: the owners that it creates end with the run. */
   jobs?: JobRegistry | undefined
+  /** Set if a later run may go on from this one, or if this one goes on from an earlier. */
+  conversation?: Conversation | undefined
+}
+
+export interface Conversation {
+  /** Letters, digits, `_` and `-`. */
+  id: string
+  /** An earlier run had this id. */
+  resumed: boolean
 }
 
 export interface SubagentRun {
   /** The final answer. It rejects if there is none. */
   result: Promise<SubagentAnswer>
+  /** Has the text join the child's next step. It throws if there will be none. */
+  input?(text: string): void
   /** Releases everything. Called once, when `result` has settled or the signal has aborted. */
   dispose(): void | Promise<void>
 }

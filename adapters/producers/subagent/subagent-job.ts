@@ -1,11 +1,18 @@
 import * as z from 'zod/mini'
-import { asyncJob, type JobOutcome, type JobStart, type Owner } from '../../../actors/index.js'
-import { count, limit, passedOn, text, withMethod } from '../../options/fields.js'
+import { asyncJob, JobError, type JobOutcome, type JobStart, type Owner } from '../../../actors/index.js'
+import { attempt } from '../../flow/attempt.js'
+import { count, flag, limit, passedOn, text, withMethod } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
 import { redact } from '../../credentials/withhold.js'
 import { oneLine } from '../../text/wording.js'
 import { depthForChild } from './depth.js'
-import type { SubagentAnswer, SubagentProvider, SubagentRequest, SubagentRun } from './provider.js'
+import type {
+  Conversation,
+  SubagentAnswer,
+  SubagentProvider,
+  SubagentRequest,
+  SubagentRun,
+} from './provider.js'
 
 export interface SubagentJobOptions {
   provider: SubagentProvider
@@ -19,6 +26,8 @@ export interface SubagentJobOptions {
   outputLimitBytes?: number | undefined
   /** The levels of delegation allowed, this one included. A lower limit set by a parent process wins. Default: 3. */
   maxDepth?: number | undefined
+  /** For a provider that `converses`. */
+  conversation?: Conversation | undefined
 }
 
 export const providerField = z.pipe(
@@ -32,16 +41,25 @@ const schema = schemaOf<SubagentJobOptions>(
     description: text,
     prompt: text,
     ...optional({ maxDepth: count, owner: passedOn, timeoutMs: passedOn, outputLimitBytes: passedOn }),
+    conversation: z.optional(
+      z.object({
+        id: z.string().check(z.regex(/^[\w-]+$/, 'expected letters, digits, _ and -')),
+        resumed: flag,
+      }),
+    ),
   },
   ['description', 'prompt'],
 )
 
 const longestDiagnosticBytes = 400
 
-/** Declares one fresh run of another agent. Its output is the final answer, and it settles after disposal. */
+/** Declares one run of another agent. Its output is the final answer, and it settles after disposal. */
 export function subagentJob(options: SubagentJobOptions): JobStart {
   schema.check(options)
-  const { provider, description, prompt, owner, outputLimitBytes } = options
+  const { provider, description, prompt, owner, outputLimitBytes, conversation } = options
+  if (conversation && !provider.converses) {
+    throw new JobError('unsupported', `each run of ${provider.name} is a fresh one; leave conversation out`)
+  }
   const timeoutMs = options.timeoutMs ?? provider.timeoutMs
   const label = redact(description)
   const declaration = { kind: 'subagent', label, owner, timeoutMs, outputLimitBytes } as const
@@ -49,10 +67,42 @@ export function subagentJob(options: SubagentJobOptions): JobStart {
     ...declaration,
     run(...given) {
       const maxDepth = depthForChild(options.maxDepth)
-      return asyncJob({ ...declaration, streams: false }, ({ signal, jobs }) =>
-        delegate(provider, { prompt, description, signal, maxDepth, jobs }),
+      const inbox = new Inbox()
+      const hooks = asyncJob({ ...declaration, streams: false }, ({ signal, jobs }) =>
+        delegate(
+          provider,
+          { prompt, description, signal, maxDepth, jobs, ...(conversation && { conversation }) },
+          inbox,
+        ),
       ).run(...given)
+      return { ...hooks, input: provider.converses ? (text) => inbox.take(text) : refuseInput }
     },
+  }
+}
+
+function refuseInput(): never {
+  throw new Error('this subagent works from its prompt alone; start another with all that it needs')
+}
+
+/** Keeps what comes while the child is starting. */
+class Inbox {
+  readonly #early: string[] = []
+  #deliver = (text: string): void => void this.#early.push(text)
+
+  take(text: string): void {
+    if (text.trim() === '') throw new Error('a subagent takes only a message with some text')
+    this.#deliver(text)
+  }
+
+  open(run: SubagentRun): void {
+    this.#deliver = run.input?.bind(run) ?? refuseInput
+    for (const text of this.#early.splice(0)) this.#deliver(text)
+  }
+
+  close(): void {
+    this.#deliver = () => {
+      throw new Error('it is ending')
+    }
   }
 }
 
@@ -60,16 +110,21 @@ export function subagentJob(options: SubagentJobOptions): JobStart {
 async function delegate(
   provider: SubagentProvider,
   request: SubagentRequest,
+  inbox: Inbox,
 ): Promise<JobOutcome | undefined> {
   const { signal } = request
   let run: SubagentRun | undefined
   let outcome: JobOutcome | undefined
   try {
     run = checkedRun(await provider.start(request))
-    outcome = answered(await Promise.race([run.result, whenAborted(signal)]))
+    const ended = Promise.race([run.result, whenAborted(signal)])
+    // A child that has failed already refuses its input, and its own reason is the better one.
+    attempt(() => inbox.open(run!))
+    outcome = answered(await ended)
   } catch (error) {
     if (!signal.aborted) outcome = failed(reasonOf(error))
   }
+  inbox.close()
   try {
     await run?.dispose()
     return outcome

@@ -1,35 +1,15 @@
 import { useActorRef, useSelector } from '@xstate/react'
-import { JSDOM } from 'jsdom'
-import { act, Activity, createElement, StrictMode, useSyncExternalStore } from 'react'
-import { createRoot } from 'react-dom/client'
-import { beforeEach, expect, test, vi } from 'vitest'
+import { act, useSyncExternalStore } from 'react'
+import { expect, test, vi } from 'vitest'
 import { createMachine } from 'xstate'
 import { fromJob, fromOwner, fromRegistry, ownerOf, registryOf } from 'xstate-jobs'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
 import { createFakeJob } from 'xstate-jobs/testing'
 import { flush, setUp } from '../../support/core.js'
+import { mount } from '../../support/react.js'
 import { host, outliving, stateFolder } from '../registry/store-support.js'
 import { throwing } from '../registry/support.js'
 import './support.js'
-
-beforeEach(() => {
-  vi.stubGlobal('window', new JSDOM().window)
-  vi.stubGlobal('IS_REACT_ACT_ENVIRONMENT', true)
-  return () => vi.unstubAllGlobals()
-})
-
-async function mount(Component) {
-  const node = window.document.createElement('div')
-  const root = createRoot(node)
-  const show = (mode) =>
-    act(async () =>
-      root.render(
-        createElement(StrictMode, null, createElement(Activity, { mode }, createElement(Component))),
-      ),
-    )
-  await show('visible')
-  return { node, show, unmount: () => act(async () => root.unmount()) }
-}
 
 const registry = ({ system }) => system.get('jobs')
 

@@ -16,7 +16,7 @@ export const chunk = (delta, finish_reason?) =>
  * An OpenAI-compatible model on loopback, until the test ends.
  *
  * `script` is a list of replies, after which the model says `ok`, or one function for every request. A reply is
- * some text, a `call`, a list of calls, `{ status, message }`, `{ text, promptTokens, finish }`,
+ * some text, a `call`, a list of calls, `{ status, message }`, `{ text, promptTokens, usage, finish }`,
  * `{ raw(response) }`, or a function of the request that gives one of those, sooner or later. A request whose calls
  * and results do not pair up, which a real provider would refuse, fails the test.
  */
@@ -50,12 +50,13 @@ export async function serveModel(script) {
       function: { name, arguments: typeof input === 'string' ? input : JSON.stringify(input) },
     }))
     const finish_reason = reply.finish ?? (tool_calls.length > 0 ? 'tool_calls' : 'stop')
+    const usage = { prompt_tokens: reply.promptTokens, ...reply.usage }
     if (body.stream) {
       const words = content?.match(/\S+\s*/g)?.map((word) => chunk({ content: word })) ?? []
       return response.end(`${words.join('')}${chunk({ tool_calls }, finish_reason)}data: [DONE]\n\n`)
     }
     const choices = [{ message: { role: 'assistant', content, tool_calls }, finish_reason }]
-    response.end(JSON.stringify({ choices, usage: { prompt_tokens: reply.promptTokens } }))
+    response.end(JSON.stringify({ choices, usage }))
   }
 
   const server = createServer((incoming, response) => {

@@ -93,7 +93,12 @@ test('after a SIGKILL in mid-step the unfinished calls are closed as interrupted
 
 test('a file that is cut at any byte gives its whole lines, and the session goes on from it', async () => {
   const file = logFile()
-  const first = await startAgent([[call('job_list'), call('job_list')], '5 €'], { log: file })
+  // Without tools, whose descriptions would make the file ten times as long.
+  const first = await startAgent([[call('job_list'), call('job_list')], '5 €'], {
+    log: file,
+    preset: [],
+    policy: {},
+  })
   await first.say('€?')
   const [bytes, entries, torn] = [readFileSync(file), entriesIn(file), logFile()]
   for (let size = 0; size <= bytes.length; size++) {
@@ -102,7 +107,7 @@ test('a file that is cut at any byte gives its whole lines, and the session goes
     const whole = entries.slice(0, Math.max(0, wholeLines - 1))
     expect(openSessionLog(torn).entries).toEqual(whole)
     if (size % 61 !== 7 && bytes[size] !== 0x0a && bytes[size] !== 0x82) continue
-    const { say, close } = await startAgent([], { log: torn })
+    const { say, close } = await startAgent([], { log: torn, preset: [], policy: {} })
     expect(await say('Again')).toMatchObject({ reason: 'answered' })
     await close()
     expect(entriesIn(torn).slice(0, whole.length)).toEqual(whole)

@@ -23,6 +23,26 @@ export const toolOf = (execute, more = {}) => ({
   ...more,
 })
 
+/** For a test that expects the agent's warnings, and reads them from its events. */
+export const quiet = { onWarning() {} }
+
+export const systemOf = ({ body }) => body.messages.find(({ role }) => role === 'system')?.content ?? ''
+
+/** A host's database, which answers later and has a unique key on id and position. */
+export function memoryStore() {
+  const logs = new Map()
+  const later = () => new Promise((resolve) => setImmediate(resolve))
+  return {
+    logs,
+    read: async (id) => (await later(), structuredClone(logs.get(id) ?? [])),
+    async append(id, entries, index) {
+      await later()
+      if (index !== (logs.get(id)?.length ?? 0)) throw new Error('duplicate key')
+      logs.set(id, [...(logs.get(id) ?? []), ...entries])
+    },
+  }
+}
+
 export function gate() {
   let open
   return { opened: new Promise((resolve) => (open = resolve)), open }

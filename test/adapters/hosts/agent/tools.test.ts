@@ -11,7 +11,7 @@ import { startAgent, toolOf } from './support.js'
 test("a user's tool is described to the model, and is called as the AI SDK would call it", async () => {
   const execute = vi.fn(({ city, days }) => ({ city, days }))
   const inputSchema = z.object({ city: z.string(), days: z.int().default(1) })
-  const { say, requests } = await startAgent(
+  const { say, requests, jobs } = await startAgent(
     [[call('weather', { city: 7 }), call('weather', { city: 'Oslo' })]],
     {
       tools: { weather: tool({ description: 'Tells the weather.', inputSchema, execute }) },
@@ -27,7 +27,12 @@ test("a user's tool is described to the model, and is called as the AI SDK would
     expect.stringContaining('expected string'),
     '{"city":"Oslo","days":1}',
   ])
-  const execution = { toolCallId: 'call_2', abortSignal: expect.any(AbortSignal) }
+  const execution = {
+    toolCallId: 'call_2',
+    abortSignal: expect.any(AbortSignal),
+    jobs,
+    owner: jobs.owners()[0],
+  }
   expect(execute.mock.calls).toEqual([
     [
       { city: 'Oslo', days: 1 },

@@ -3,6 +3,8 @@ import { eventually, processesIn } from '../../../support/processes.js'
 import { bash, call, never } from './model.js'
 import { background, gate, startAgent, toolOf } from './support.js'
 
+const ofType = (type) => expect.objectContaining({ type })
+
 test.each([false, true])('a turn runs a command and answers with its result (stream: %s)', async (stream) => {
   const { say, requests, news } = await startAgent([bash('echo hi; exit 3'), 'Done.'], {
     stream,
@@ -14,10 +16,16 @@ test.each([false, true])('a turn runs a command and answers with its result (str
   expect(requests[0].body.temperature).toBe(0.5)
   expect(requests[0].tools).toEqual(['bash', 'job_output', 'job_list', 'job_kill', 'job_wait', 'job_input'])
   expect(requests[1].last).toBe('hi\n[status: completed, exit code: 3]')
+  const result = { type: 'text', value: requests[1].last }
   expect(news).toEqual([
+    { type: 'turn.started' },
+    ofType('usage.changed'),
     { type: 'call.started', id: 'call_1', name: 'bash', input: { command: 'echo hi; exit 3' } },
-    { type: 'call.ended', id: 'call_1', name: 'bash', ok: true },
+    { type: 'call.ended', id: 'call_1', name: 'bash', ok: true, denied: false, result },
+    ofType('step.ended'),
     { type: 'text', text: 'Done.' },
+    ofType('usage.changed'),
+    ofType('step.ended'),
     { type: 'turn.ended', reason: 'answered', text: 'Done.' },
   ])
 })

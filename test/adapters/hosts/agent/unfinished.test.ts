@@ -49,7 +49,7 @@ describe.each(everyApi)('a stream from %s', (api) => {
     const script = [{ parts: 'Half', breaks: 'overload' }, 'Whole']
     const { say, news, log, requests } = await startOn(api, script, retrying)
     expect(await say('Go')).toMatchObject({ reason: 'answered', text: 'Whole' })
-    expect(news.slice(0, 3)).toMatchObject([
+    expect(news.slice(1, 4)).toMatchObject([
       { text: 'Half' },
       { type: 'retry', error: { message: 'Overloaded' } },
       { text: 'Whole' },

@@ -42,6 +42,13 @@ export const responses = {
         output_index,
         delta: text,
       })),
+      ...(item.summary ?? []).map(({ text }) => ({
+        type: 'response.reasoning_summary_text.delta',
+        item_id: item.id,
+        output_index,
+        summary_index: 0,
+        delta: text,
+      })),
       { type: 'response.output_item.done', output_index, item },
     ]),
   ],

@@ -3,7 +3,8 @@ import { createHash } from 'node:crypto'
 import type { FilePart, ModelMessage, ToolCallPart, ToolResultPart } from 'ai'
 import { interrupted, isError, mediaIn, mediaTypeOf, plainText, textOf } from './tool-output.js'
 import type { Output } from './tool-output.js'
-import { fromRuntime, isOurs, type Exchange, type ReplyPart } from './view.js'
+import type { SessionEntry } from './entries.js'
+import { fromRuntime, isOurs, View, type Exchange, type ReplyPart } from './view.js'
 
 /** A tool's name as the model knows it: up to 64 letters, digits, `_` and `-`. */
 export function offeredName(name: string): string {
@@ -12,12 +13,18 @@ export function offeredName(name: string): string {
   return `${plain.slice(0, 55)}_${createHash('sha256').update(name).digest('hex').slice(0, 8)}`
 }
 
+/** The request that follows these entries. Give those before a `reply` for the request that it answered. */
+export function requestAfter(entries: readonly SessionEntry[], provider = '') {
+  const { system, tools, exchanges } = new View(entries).request
+  return { system, tools, messages: messagesOf(exchanges, provider) }
+}
+
 /** `provider` is the AI SDK's name for the API, such as `anthropic.messages` or `openai.chat`. */
 export function messagesOf(exchanges: readonly Exchange[], provider: string): ModelMessage[] {
   const unpaired = unpairedServerParts(exchanges)
   const idFor = uniqueIds(provider)
   return exchanges.flatMap((exchange): ModelMessage[] => {
-    if (exchange.role === 'user') return [{ role: 'user', content: exchange.content }]
+    if (exchange.role === 'user') return [userMessage(exchange)]
     const results: ToolResultPart[] = []
     const answered = (call: ToolCallPart): ToolCallPart => {
       const names = { toolCallId: idFor(call.toolCallId), toolName: offeredName(call.toolName) }
@@ -32,6 +39,12 @@ export function messagesOf(exchanges: readonly Exchange[], provider: string): Mo
     if (content.length === 0) return []
     return [{ role: 'assistant', content }, ...resultMessages(results, provider)]
   })
+}
+
+function userMessage({ content: text, images }: Exchange & { role: 'user' }): ModelMessage {
+  if (!images) return { role: 'user', content: text }
+  const files = images.map((image): FilePart => ({ type: 'file', ...image }))
+  return { role: 'user', content: text.trim() ? [{ type: 'text', text }, ...files] : files }
 }
 
 /** A provider may answer its own call in a later reply, but not once a user message has come between. */

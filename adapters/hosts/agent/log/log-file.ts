@@ -2,10 +2,10 @@ import { closeSync, existsSync, fchmodSync, fdatasyncSync, fstatSync, ftruncateS
 import { mkdirSync, openSync, readFileSync, realpathSync, statSync, writeSync } from 'node:fs'
 import { dirname } from 'node:path'
 import * as z from 'zod'
-import { JobError } from '../../../actors/index.js'
-import { attempt } from '../../flow/attempt.js'
-import { lockFile } from '../../disk/lock-file.js'
-import { messageOf } from '../../text/wording.js'
+import { JobError } from '../../../../actors/index.js'
+import { attempt } from '../../../flow/attempt.js'
+import { lockFile } from '../../../disk/lock-file.js'
+import { messageOf } from '../../../text/wording.js'
 import { entrySchema, type SessionEntry } from './entries.js'
 
 const header = { format: 'xstate-jobs/session', version: 1 }

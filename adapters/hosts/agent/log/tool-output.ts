@@ -1,7 +1,7 @@
 // A tool's result as the log holds it, on either version of the AI SDK.
 import type { ToolResultPart } from 'ai'
-import { rendered } from '../../text/rendered.js'
-import { bytesOf } from '../../text/wording.js'
+import { rendered } from '../../../text/rendered.js'
+import { bytesOf } from '../../../text/wording.js'
 
 export type Output = ToolResultPart['output']
 

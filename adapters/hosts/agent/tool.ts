@@ -1,0 +1,56 @@
+import type { FlexibleSchema, ModelMessage, ToolSet } from 'ai'
+import type { JobRegistry, Owner } from '../../../actors/index.js'
+import { choice } from '../../options/fields.js'
+import { check, invalid } from '../../options/schema.js'
+import type { JobTool } from '../tools/index.js'
+
+interface Traits {
+  /** With `reads` it may run beside other calls, and with `runs` it asks. */
+  effect?: JobTool['effect']
+  /** Its results are instructions that must outlast compaction. */
+  lasting?: boolean
+}
+
+/** Any AI SDK tool. */
+export type AgentTool = ToolSet[string] & Traits
+
+/** What a tool's `execute` is given beside its input. */
+export interface ToolExecution {
+  toolCallId: string
+  abortSignal: AbortSignal
+  /** Those that led to the call. */
+  messages: ModelMessage[]
+  jobs: JobRegistry
+  /** A job that is started with it is the agent's, and ends with the tool's plugin. */
+  owner: Owner
+}
+
+export interface ToolDefinition<Input> extends Traits {
+  description?: string
+  inputSchema: FlexibleSchema<Input>
+  needsApproval?: boolean | ((input: Input, execution: ToolExecution) => boolean | PromiseLike<boolean>)
+  execute(input: Input, execution: ToolExecution): unknown
+}
+
+export interface ToolCall {
+  id: string
+  name: string
+  /** Checked against the tool's schema. */
+  input: unknown
+  /** The owner id of the agent that calls, which may be a subagent. */
+  agentId: string
+  /** Aborts when the turn is cancelled or the agent stops. */
+  signal: AbortSignal
+}
+
+/** The AI SDK's `tool`, with types that know of `owner` and `jobs`. */
+export function agentTool<Input>(definition: ToolDefinition<Input>): AgentTool {
+  return definition as unknown as AgentTool
+}
+
+const effectField = choice(['reads', 'controls', 'runs', 'delegates'])
+
+export function checkTool(name: string, tool: AgentTool): void {
+  if (!tool?.execute && tool?.type !== 'provider') throw invalid(`tool ${name}`, 'an execute function')
+  check(`effect of ${name}`, effectField, tool.effect ?? 'reads')
+}
