@@ -22,7 +22,7 @@ export function faultIn({ text, images }: Message): string | undefined {
 export function obey(session: Session, command: AgentCommand): void {
   try {
     const isKnown = carryOut(session, command)
-    if (session.hear(command) || isKnown) return
+    if (session.plugins.hear(command) || isKnown) return
     if (!session.plugins.isLoading) throw new Error(`no plugin takes ${command.type}`)
     void session.plugins.settled().then(() => obey(session, command))
   } catch (error) {

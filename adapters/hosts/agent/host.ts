@@ -22,6 +22,7 @@ export function hostFor(
     owner,
     log,
     atStart,
+    isEnding: () => session.owner.signal.aborted,
     plugins: () => session.plugins.list(),
     tokensLeft: () => session.tokensLeft(),
     note(words) {
@@ -43,7 +44,10 @@ export function hostFor(
       session.record(entry)
     },
     emit: (news) => session.tell(news),
-    warn: (message) => session.warn(message),
+    warn(message) {
+      if (!session.warned.has(message)) session.warn(message)
+      session.warned.add(message)
+    },
     ask: (call) => askPerson(session, call),
     startChild: (given) => startChild(given, ref),
   }

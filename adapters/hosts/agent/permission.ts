@@ -10,7 +10,7 @@ import type { AgentTool, ToolCall, ToolExecution } from './tool.js'
 
 const strictestFirst = ['deny', 'ask', 'allow'] as const
 
-export const verdictField = choice(strictestFirst.toReversed())
+export const verdictField = choice(['allow', 'deny', 'ask'])
 
 export const isAlwaysDenied = ({ policy = {} }: AgentSettings, name: string): boolean =>
   typeof policy !== 'function' && listed(policy, name) === 'deny'

@@ -54,6 +54,15 @@ export class PluginSet {
     }
   }
 
+  /** Says whether any plugin listens. */
+  hear(event: { type: string }): boolean {
+    const listening = [...this.each('on')].filter(({ value }) => value.type === event.type)
+    for (const part of listening) {
+      if (part.from.parts.has(part)) void part.from.contain(() => part.value.listener(event))
+    }
+    return listening.length > 0
+  }
+
   list(): ReturnType<PluginHost['plugins']> {
     const tools = [...this.each('tool')]
     return Array.from(this.#slots.values(), ({ plugin, status, loaded }) => ({

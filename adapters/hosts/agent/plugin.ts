@@ -75,6 +75,8 @@ export interface PluginHost {
   readonly log: SessionLog
   /** The plugin is loading as the agent starts. */
   readonly atStart: boolean
+  /** For an undo: the whole agent is going, and not only this plugin. */
+  isEnding(this: void): boolean
   plugins(this: void): { plugin: Plugin; status: PluginStatus; tools: string[] }[]
   tokensLeft(this: void): number
   /** Text for the model's next step. */
@@ -83,6 +85,7 @@ export interface PluginHost {
   wake(this: void, text: string): void
   record(this: void, entry: NewEntry & { type: 'data' | 'goal' | 'usage' }): void
   emit(this: void, news: AgentNews): void
+  /** Each message is told once, however many children meet the same fault. */
   warn(this: void, message: string): void
   /** Asks the person, in turn with the agent's own questions. */
   ask(this: void, call: ToolCall): Promise<Decision>

@@ -15,7 +15,7 @@ import { callsIn, View } from './log/view.js'
 import type { AgentNews } from './news.js'
 import type { Decision } from './options.js'
 import { PluginSet } from './plugin-set.js'
-import type { AgentCommand, AgentOptions, Plugin, PluginHost } from './plugin.js'
+import type { AgentOptions, Plugin, PluginHost } from './plugin.js'
 import type { AgentTool } from './tool.js'
 
 export interface PendingCall {
@@ -42,6 +42,7 @@ export class Session {
   readonly plugins: PluginSet
   /** A person is asked one question at a time. */
   readonly questions = pLimit(1)
+  readonly warned = new Set<string>()
   /** The question that awaits an `approval.answer`. */
   question: { id: string; answer(decision: Decision): void } | undefined
   /** Resolves once the log has been read. */
@@ -149,16 +150,7 @@ export class Session {
 
   tell(news: AgentNews): void {
     this.send({ type: 'news', news })
-    this.hear(news)
-  }
-
-  /** Says whether any plugin listens. */
-  hear(event: AgentNews | AgentCommand): boolean {
-    const listening = [...this.plugins.each('on')].filter(({ value }) => value.type === event.type)
-    for (const part of listening) {
-      if (part.from.parts.has(part)) void part.from.contain(() => part.value.listener(event))
-    }
-    return listening.length > 0
+    this.plugins.hear(news)
   }
 
   warn(message: string): void {

@@ -116,7 +116,7 @@ function remarkOn(job: JobSnapshot, meant: string[], close: boolean | undefined,
   const last = meant.at(-1) ?? ''
   if (close) return job.terminal ? ' and ended its input' : ' and closed its stdin'
   if (last === ctrlC) return ' (Ctrl-C)'
-  const isOpenLine = !hasKeys && /\P{Cc}$/u.test(last) && !last.includes('\x1b')
+  const isOpenLine = job.kind !== 'subagent' && !hasKeys && /\P{Cc}$/u.test(last) && !last.includes('\x1b')
   return isOpenLine ? ', with no newline at the end' : ''
 }
 

@@ -97,7 +97,7 @@ function drive(resumed: boolean) {
     settle = (ending) => ((over = true), ending instanceof Error ? reject(ending) : resolve(ending))
   })
   const driver: Plugin = {
-    name: 'subagent',
+    name: 'xstate-jobs/subagent',
     inherited: false,
     setup(add, child) {
       if (resumed && child.log.entries.length === 0) {

@@ -7,7 +7,7 @@ import { contextFor, jobToolsSchema } from '../../tools/create-job-tools.js'
 import { ownedDelegationTools } from '../../tools/delegation.js'
 import { tokensIn } from '../log/usage.js'
 import type { AgentSettings, InProcess, ProviderChoice } from '../options.js'
-import type { AgentOptions, Plugin, PluginAdditions, PluginHost } from '../plugin.js'
+import type { AgentCommand, AgentOptions, Plugin, PluginAdditions, PluginHost } from '../plugin.js'
 import type { AgentTool } from '../tool.js'
 import { inProcessProvider, type Family } from './children.js'
 import { inWorkspace, namesOnSpare, toolOptions, type Holder } from './workspace.js'
@@ -82,14 +82,15 @@ function familyOf(add: PluginAdditions, agent: PluginHost): Family {
   const { approve, tokenBudget } = agent.options
   const running: Family['running'] = new Map()
   const isInherited = ({ inherited = true }: Plugin) => inherited
-  add.on('plugin.add', (command) => {
-    if (isInherited(command.plugin)) for (const child of running.values()) child.send(command)
-  })
-  add.on('plugin.remove', (command) => running.forEach((child) => child.send(command)))
+  const tellAll = (command: AgentCommand) => running.forEach((child) => child.send(command))
+  add.on('plugin.add', (command) =>
+    tellAll(isInherited(command.plugin) ? command : { type: 'plugin.remove', name: command.plugin.name }),
+  )
+  add.on('plugin.remove', tellAll)
 
   const start = (options: AgentOptions, driver: Plugin) => {
     const meter: Plugin = {
-      name: 'subagent.usage',
+      name: 'xstate-jobs/subagent-usage',
       inherited: false,
       setup: (toChild, child) =>
         toChild.on('usage.changed', ({ usage }) =>

@@ -32,7 +32,7 @@ export const goals: Plugin = {
       return latest && `The goal (${latest.status}): ${latest.objective}`
     })
     add.undo(() => {
-      if (agent.ref.getSnapshot().matches('open')) interrupt('The plugin goals was removed.')
+      if (!agent.isEnding()) interrupt('The plugin goals was removed.')
       stopUnder(goal)
     })
   },

@@ -19,6 +19,7 @@ export const jobTools: Plugin = {
     })
     add.undo(async () => {
       await made.dispose()
+      if (agent.isEnding()) return
       // No notice will tell the model of the jobs that have just been stopped.
       const untold = ownJobs(agent).filter((job) => !job.reported && !isLive(job))
       if (untold.length > 0)
@@ -55,7 +56,7 @@ function resume(add: PluginAdditions, agent: PluginHost): void {
   // A store gave these back, so they were started with no share of this owner.
   const restored = ownJobs(agent).filter(isLive)
   add.undo(async () => {
-    if (!agent.ref.getSnapshot().matches('open')) return
+    if (agent.isEnding()) return
     const stopping = restored.filter(({ id }) =>
       attempt(() => jobs.interrupt(id, owner, 'the plugin jobs was removed')),
     )

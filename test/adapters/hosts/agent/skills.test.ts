@@ -59,7 +59,7 @@ test('front matter is read as people save it', async () => {
   )
 })
 
-test('a broken skill is a warning that names its file, and the others load', async () => {
+test('a broken skill is a warning that names its file, once for an agent and its children, and the others load', async () => {
   const broken = {
     a: ['# Only a title', 'must begin with front matter'],
     b: [skill('name: b'), 'has no description'],
@@ -74,7 +74,7 @@ test('a broken skill is a warning that names its file, and the others load', asy
     skills: [join(folder, 'missing'), folder],
   })
   await say('Go')
-  expect(listed(requests[0])).toHaveLength(1)
+  expect(requests.map(listed)).toEqual(Array(3).fill(['- release: Cuts a release.']))
   expect(told('warning').map(({ message }) => message)).toEqual([
     expect.stringContaining(`${folder}/missing cannot be read`),
     ...Object.entries(broken).map(([name, [, why]]) =>

@@ -6,9 +6,20 @@ import { eventually, hasProc, processesIn, scratchDirectory } from '../../../sup
 import { bash, call } from './model.js'
 import { startAgent } from './support.js'
 
-test.runIf(hasProc)(
-  'a session that is resumed from its log finds its persistent job, and ends it',
-  async () => {
+const endings = [
+  ['it closes', ({ close }) => close()],
+  [
+    'its job tools are removed',
+    ({ agent, told }) => {
+      agent.send({ type: 'plugin.remove', name: 'jobs' })
+      return eventually(() => told('plugin.changed')).toHaveLength(1)
+    },
+  ],
+]
+
+test.runIf(hasProc).each(endings)(
+  'a session that is resumed from its log finds its persistent job, and ends it when %s',
+  async (_, end) => {
     const folder = scratchDirectory()
     const startHost = (script) => {
       const jobs = createJobRegistry({ store: openSqliteStore(join(folder, 'state')) })
@@ -27,7 +38,7 @@ test.runIf(hasProc)(
     expect(JSON.stringify(second.requests[0].messages)).toContain(
       'Your live jobs are:\\nbash-1 [bash] running',
     )
-    await second.close()
+    await end(second)
     expect(processesIn(first.cwd)).toEqual([])
   },
 )

@@ -5,7 +5,7 @@ import { createOpenAI } from '@ai-sdk/openai'
 import { tool } from 'ai'
 import * as z from 'zod'
 import type { JobRegistry } from '../../../../../actors/index.js'
-import { createAgent } from '../../../../../adapters/hosts/agent/index.js'
+import { agentTool, createAgent } from '../../../../../adapters/hosts/agent/index.js'
 
 declare const jobs: JobRegistry
 declare const client: MCPClient
@@ -25,3 +25,14 @@ createAgent({
 })
 // @ts-expect-error A name is no model.
 createAgent({ model: 'a-model', jobs })
+
+const count = agentTool({
+  inputSchema: z.object({ n: z.number() }),
+  execute: ({ n }, { owner }) => n + owner.id.length,
+})
+createAgent({
+  model: anthropic('a-model'),
+  jobs,
+  tools: { count },
+  plugins: [{ name: 'p', setup: (add) => add.tool('weather', weather) }],
+})

@@ -85,11 +85,15 @@ function choiceOf({ parts, stop }) {
   }
 }
 
+const usage = { prompt_tokens: 1, completion_tokens: 1 }
+
 export const chat = {
   model: (baseURL) => provider(baseURL).chat('gpt-4o'),
-  whole: (reply) => ({ choices: [choiceOf(reply)] }),
+  whole: (reply) => ({ choices: [choiceOf(reply)], usage }),
   pieces: (reply) => [{ choices: [{ index: 0, delta: choiceOf(reply).message }] }],
-  ending: (reply) => [{ choices: [{ index: 0, delta: {}, finish_reason: choiceOf(reply).finish_reason }] }],
+  ending: (reply) => [
+    { choices: [{ index: 0, delta: {}, finish_reason: choiceOf(reply).finish_reason }], usage },
+  ],
   overloaded: { error: overload },
   tooLong: "This model's maximum context length is 128000 tokens. However, your messages resulted in more.",
 
