@@ -69,10 +69,10 @@ test('a broken skill is a warning that names its file, once for an agent and its
   }
   const files = Object.entries(broken).map(([name, [text]]) => [`${name}/SKILL.md`, text])
   const folder = folderWith({ ...Object.fromEntries(files), 'release/SKILL.md': plain })
-  const { say, requests, told } = await startAgent([], {
-    ...quiet,
-    skills: [join(folder, 'missing'), folder],
-  })
+  const { say, requests, told } = await startAgent(
+    [call('subagent_spawn', { description: 'help', prompt: 'Go' })],
+    { ...quiet, subagents: ['spawn'], skills: [join(folder, 'missing'), folder] },
+  )
   await say('Go')
   expect(requests.map(listed)).toEqual(Array(3).fill(['- release: Cuts a release.']))
   expect(told('warning').map(({ message }) => message)).toEqual([
