@@ -52,7 +52,7 @@ export function isLocked(file: string): boolean {
 }
 
 export const isBusy = (error: unknown): boolean =>
-  /^SQLITE_BUSY/.test((error as { code?: string }).code ?? '')
+  String((error as { code?: string }).code).startsWith('SQLITE_BUSY')
 
 /** As a string in SQL. */
 export const uriOf = (file: string, options: string): string =>

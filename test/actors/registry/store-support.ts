@@ -12,7 +12,7 @@ export const stateFolder = () => join(scratchDirectory(), 'state')
 /** A registry over a real state folder. While a method's name is in `broken`, the store fails at it. */
 export function host(
   folder = stateFolder(),
-  { producers = [], maxTotalLogBytes = undefined, ...options } = {},
+  { producers = [], maxTotalLogBytes = 1024 ** 3, ...options } = {},
 ) {
   const real = openSqliteStore(folder, { producers, maxTotalLogBytes })
   onTestFinished(() => real.close())

@@ -134,7 +134,7 @@ test('while a host is frozen in the middle of a write, others open, work and die
       .map((job) => job.id),
   ).toEqual([id, theirs[1].id])
   const next = await staying.restart()
-  expect([idsOf(next).sort(), next.store.ownerIds(), warnings]).toEqual([ids.sort(), ['alice'], []])
+  expect([new Set(idsOf(next)), next.store.ownerIds(), warnings]).toEqual([new Set(ids), ['alice'], []])
   expect([next.jobs.read(id, next.owner).text, begin(next.jobs, next.owner).id]).toEqual([
     'meanwhile',
     'bash-5',

@@ -23,7 +23,9 @@ export const holdMidWrite = (folder) => hold(join(folder, 'jobs.db'), 'BEGIN IMM
 function hold(file, sql) {
   const database = new Database(file)
   database.exec(sql)
-  const release = () => void (database.open && database.close())
+  const release = () => {
+    if (database.open) database.close()
+  }
   onTestFinished(release)
   return release
 }
