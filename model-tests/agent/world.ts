@@ -200,8 +200,9 @@ export class World {
   #extra({ slow = false } = {}) {
     const setup = async (add, { jobs, owner }) => {
       const life = { signal: owner.signal, job: createFakeJob({ owner }), undone: 0 }
-      const act = (what) =>
-        void (owner.signal.aborted && this.#broken.push(`${what} of a plugin that had gone`))
+      const act = (what) => {
+        if (owner.signal.aborted) this.#broken.push(`${what} of a plugin that had gone`)
+      }
       jobs.start(life.job)
       this.#lives.push(life)
       add.undo(() => life.undone++)

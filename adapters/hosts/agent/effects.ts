@@ -63,7 +63,9 @@ export function withEffects(owner: AnyActorLogic, open: (agent: AnyActorRef) => 
       request: once(request),
       runCalls: once((session, signal) => (session.callsEnded = runCalls(session, signal))),
       conclude: once(conclude),
-      awaitCalls: repeatable<void>(async ({ callsEnded }) => void (await Promise.allSettled([callsEnded]))),
+      awaitCalls: repeatable<void>(async ({ callsEnded }) => {
+        await Promise.allSettled([callsEnded])
+      }),
       close: repeatable(close),
     },
     guards: { isMessage: ({ event }) => faultIn(event as never) === undefined },

@@ -2,7 +2,7 @@ import * as z from 'zod/mini'
 import { asyncJob, JobError, type JobOutcome, type JobStart, type Owner } from '../../../actors/index.js'
 import { attempt } from '../../flow/attempt.js'
 import { count, flag, limit, passedOn, text, withMethod } from '../../options/fields.js'
-import { optional, schemaOf } from '../../options/schema.js'
+import { optional, schemaOf, type Field } from '../../options/schema.js'
 import { redact } from '../../credentials/withhold.js'
 import { oneLine } from '../../text/wording.js'
 import { depthForChild } from './depth.js'
@@ -30,7 +30,7 @@ export interface SubagentJobOptions {
   conversation?: Conversation | undefined
 }
 
-export const providerField = z.pipe(
+export const providerField: Field = z.pipe(
   withMethod('start', '{ name, start }, as codexProvider() gives'),
   z.object({ name: text, timeoutMs: z.optional(limit) }),
 )

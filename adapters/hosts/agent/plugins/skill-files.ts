@@ -43,7 +43,7 @@ export function readSkill(file: string): Skill {
   const match = frontMatter.exec(text)
   if (!match)
     throw new Error('it must begin with front matter: a name and a description between two lines of ---')
-  const fields = fieldsIn(match.groups!['yaml']!)
+  const fields = fieldsIn(match.groups!['yaml']!.replaceAll('\u00a0', ' '))
   const field = (key: string) => (typeof fields[key] === 'string' ? oneLine(fields[key], 2000) : '')
   if (!field('description')) throw new Error('its front matter has no description')
   return {

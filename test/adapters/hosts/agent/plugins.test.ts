@@ -13,7 +13,7 @@ const fail = () => {
 }
 
 /** Adds one of each part, and a job. */
-const everything = (seen, then = () => {}) =>
+const everything = (seen, then = (): unknown => undefined) =>
   plugin('all', (add, { jobs, owner, options }) => {
     add.tool(
       'mine',

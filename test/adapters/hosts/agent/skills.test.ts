@@ -40,6 +40,7 @@ test('front matter is read as people save it', async () => {
     colon: [skill('description: Use when: asked for #1,\n  or [more]'), 'Use when: asked for #1, or [more]'],
     folded: [skill('description: >-\n  A\n  b\nmetadata:\n  version: 1.0'), 'A b'],
     quoted: [skill('# mine\ndescription: "A \\"b\\"" # why'), 'A "b"'],
+    pasted: [skill('description:\u00a0A\u00a0b'), 'A b'],
     below: [skill('description:\n  A b'), 'A b'],
     hinted: [skill('description: A b\nargument-hint: [file] [line]'), 'A b'],
     bodiless: ['---\ndescription: A b\n---', 'A b'],
@@ -78,7 +79,7 @@ test('a broken skill is a warning that names its file, once for an agent and its
   expect(told('warning').map(({ message }) => message)).toEqual([
     expect.stringContaining(`${folder}/missing cannot be read`),
     ...Object.entries(broken).map(([name, [, why]]) =>
-      expect.stringMatching(`${folder}/${name}/SKILL.md .*${why}`),
+      expect.stringMatching(`${folder}/${name}/SKILL.md .*${String(why)}`),
     ),
   ])
 })
