@@ -44,7 +44,12 @@ export function bashTool(context: ToolContext, options: BashOptions) {
       workdir: z.string().optional().describe('The directory to run in.'),
       timeout_ms: z.int().min(0).optional().describe('Stops the command after this long. Default: never.'),
       run_in_background: z.boolean().optional().describe('Gives a job id at once.'),
-      env: z.record(z.string(), z.string()).optional().describe('Variables to set. Values are not expanded.'),
+      // Not a record, whose `propertyNames` makes the AI SDK's OpenAI provider warn at every request.
+      env: z
+        .object({})
+        .catchall(z.string())
+        .optional()
+        .describe('Variables to set. Values are not expanded.'),
       tty: z
         .boolean()
         .optional()

@@ -77,8 +77,7 @@ function bounded(error: unknown): unknown {
   return error instanceof JobError ? new JobError(error.code, message, options) : new Error(message, options)
 }
 
-/** Zod states the safe-integer range on every integer, and that names are strings, which tells a model nothing. */
+/** Zod states the safe-integer range on every integer, which tells a model nothing. */
 function dropDefaults({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
   if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum
-  delete jsonSchema.propertyNames
 }
