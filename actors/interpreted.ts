@@ -1,14 +1,16 @@
 // Our charts as actor logic. It inherits from its chart, which lets an inspector find the definition.
-import { initialTransition, transition } from 'xstate'
+import { initialTransition } from 'xstate'
 import type { AnyActorRef, AnyActorScope, AnyMachineSnapshot, AnyStateMachine, EventObject } from 'xstate'
 import { cutLoose } from './xstate-internals.js'
 
 /** The effects that each actor's chart has named, until its interpreter takes them. */
 export const namedBy = new WeakMap<AnyActorRef, string[]>()
 
-type Step = (snapshot: AnyMachineSnapshot, event: EventObject, scope: AnyActorScope) => AnyMachineSnapshot
-
-const mostRemembered = 1000
+export type Step = (
+  snapshot: AnyMachineSnapshot,
+  event: EventObject,
+  scope: AnyActorScope,
+) => AnyMachineSnapshot
 
 /** A chart whose effects are noted for an `Interpreter`. */
 export function interpreted<Machine extends AnyStateMachine>(chart: Machine, effects: object): Machine {
@@ -20,31 +22,13 @@ export function interpreted<Machine extends AnyStateMachine>(chart: Machine, eff
  * For the actors below the registry's, whose effects say that they have ended. XState would say so too, with an event
  * of a new type for each id, and a machine caches each type that it sees.
  */
-export function endingQuietly<Machine extends AnyStateMachine>(
-  machine: Machine,
-  step: Step = machine.transition.bind(machine),
-): Machine {
+export function endingQuietly<Machine extends AnyStateMachine>(machine: Machine): Machine {
   const quiet: Step = (snapshot, event, scope) => {
-    const next = step(snapshot, event, scope)
+    const next = machine.transition(snapshot, event, scope) as AnyMachineSnapshot
     if (next.status === 'done') cutLoose(scope.self)
     return next
   }
   return Object.assign(Object.create(machine) as Machine, { transition: quiet })
-}
-
-/**
- * For a flat chart whose context is a few counts, and whose events are bare types: each transition is worked out once.
- * An owner takes two for every job, and they would otherwise cost a third of the job's life.
- */
-export function remembering(machine: AnyStateMachine): Step {
-  const known = new Map<string, [AnyMachineSnapshot, { type: string }[]]>()
-  return (snapshot, event, scope) => {
-    const key = `${String(snapshot.value)} ${Object.values(snapshot.context as object).join()} ${event.type}`
-    const [next, effects] = known.get(key) ?? transition(machine, snapshot, event)
-    if (known.size < mostRemembered) known.set(key, [next, effects])
-    replay(effects, scope)
-    return next
-  }
 }
 
 /** For a chart that begins alike whatever its input: entering it is worked out once, with a sample. */
@@ -60,7 +44,7 @@ export function withKnownBeginning<Machine extends AnyStateMachine>(logic: Machi
 }
 
 /** As XState runs an action, so that an inspector sees it. */
-function replay(effects: readonly { type: string }[], scope: AnyActorScope): void {
+export function replay(effects: readonly { type: string }[], scope: AnyActorScope): void {
   for (const { type } of effects) {
     scope.actionExecutor({
       type,

@@ -1,5 +1,5 @@
 // The only file of the core that touches what XState does not publish. It patches no method.
-import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot } from 'xstate'
+import type { AnyActorRef, AnyEventObject, AnyMachineSnapshot, AnyTransitionDefinition } from 'xstate'
 
 /** The event that actor logic receives when its actor is stopped. */
 export const stopEventType = 'xstate.stop'
@@ -42,7 +42,8 @@ export function placeOf(actor: AnyActorRef): string {
 
 /** Its parent is then not told of its end, and it can be stopped as a root can. */
 export function cutLoose(actor: AnyActorRef): void {
-  delete actor._parent
+  // Deleting it would make the actor a slower kind of object.
+  actor._parent = undefined as never
 }
 
 /** Stops an actor that has a parent, as the parent would. */
@@ -52,6 +53,29 @@ export function stopChild(actor: AnyActorRef): void {
 
 export function sendToParent(actor: AnyActorRef, event: AnyEventObject): void {
   if (actor._parent && isActive(actor._parent)) actor._parent.send(event)
+}
+
+/** What an `assign` action would change in the context, as a function. Undefined for any other action. */
+export function assignerOf(action: unknown): ((args: object) => object) | undefined {
+  const { assignment } = action as { assignment?: Record<string, unknown> | ((args: object) => object) }
+  if (typeof assignment !== 'object') return assignment
+  const fields = Object.entries(assignment)
+  return (args) => {
+    const changes: Record<string, unknown> = {}
+    for (const [name, value] of fields) changes[name] = typeof value === 'function' ? value(args) : value
+    return changes
+  }
+}
+
+/** Tells inspectors of a step that XState did not work out this time. */
+export function showMicrostep(
+  actorRef: AnyActorRef,
+  event: AnyEventObject,
+  snapshot: AnyMachineSnapshot,
+  _transitions: AnyTransitionDefinition[],
+): void {
+  const system = actorRef.system as unknown as { _sendInspectionEvent(event: object): void }
+  system._sendInspectionEvent({ type: '@xstate.microstep', actorRef, event, snapshot, _transitions })
 }
 
 interface CrashWatch {

@@ -9,6 +9,7 @@ import { contain, ignore } from '../contain.js'
 import { endingQuietly, interpreted, withKnownBeginning } from '../interpreted.js'
 import { Interpreter, type Effects } from '../interpreter.js'
 import { FinalOutput, StreamedOutput } from '../output/job-output.js'
+import { remembering } from '../remembering.js'
 import { now, startDeadline } from '../timer.js'
 import { cutLoose } from '../xstate-internals.js'
 import { publish } from './changes.js'
@@ -18,7 +19,8 @@ import { retain } from './retention.js'
 import type { Runtime } from './runtime.js'
 import { stopOrAbandon } from './stopping.js'
 
-const logic = withKnownBeginning(endingQuietly(interpreted(jobMachine, jobEffects)), {})
+const machine = remembering(interpreted(jobMachine, jobEffects))
+const logic = withKnownBeginning(endingQuietly(machine), {})
 
 // Constants, because XState looks an event's type up several times, and a string built here would be hashed anew.
 const endingEvents = { completed: 'work.completed', killed: 'work.killed', failed: 'work.failed' } as const

@@ -2,8 +2,9 @@
 import { createActor } from 'xstate'
 import type { Owner } from '../../machines/contract/owner.js'
 import { ownerEffects, ownerMachine } from '../../machines/owner-machine.js'
-import { endingQuietly, interpreted, remembering, withKnownBeginning } from '../interpreted.js'
+import { endingQuietly, interpreted, withKnownBeginning } from '../interpreted.js'
 import { Interpreter, type Effects } from '../interpreter.js'
+import { remembering } from '../remembering.js'
 import { now, startDeadline } from '../timer.js'
 import { isOrphaned } from '../xstate-internals.js'
 import { publish } from './changes.js'
@@ -13,8 +14,8 @@ import type { Runtime } from './runtime.js'
 import { Scope } from './scope.js'
 import { stopOrAbandon } from './stopping.js'
 
-const machine = interpreted(ownerMachine, ownerEffects)
-const logic = withKnownBeginning(endingQuietly(machine, remembering(machine)), { limit: 1 })
+const machine = remembering(interpreted(ownerMachine, ownerEffects))
+const logic = withKnownBeginning(endingQuietly(machine), { limit: 1 })
 
 const effects: Effects<typeof ownerEffects, [OwnerRecord, Runtime]> = {
   admit: (owner) => (owner.verdict = 'admitted'),

@@ -11,12 +11,12 @@ const longestSocketPath = 103
 /** A home may be shared with other machines, whose sockets look dead from here. */
 const machine = () => createHash('sha256').update(hostname()).digest('hex').slice(0, 4)
 
-/** It throws unless the folder is this user's, and makes sure that it is closed to all others. */
+/** It throws if anyone else could put a socket there, which would be sent what a person types. */
 function ownFolder(): string {
   const folder = userFolder()
   const { uid, mode } = statSync(folder)
   if (uid !== process.geteuid?.()) throw new Error(`${folder} belongs to another user`)
-  if (mode & 0o077) chmodSync(folder, 0o700)
+  if (mode & 0o022) throw new Error(`others can write in ${folder}; close it with chmod 700`)
   return folder
 }
 
@@ -28,6 +28,7 @@ export function sockets(): string[] {
 
 export function newSocketPath(): string {
   mkdirSync(userFolder(), { recursive: true, mode: 0o700 })
+  if (statSync(userFolder()).uid === process.geteuid?.()) chmodSync(userFolder(), 0o700)
   const path = join(ownFolder(), `${process.pid}-${machine()}${randomBytes(2).toString('hex')}.sock`)
   if (Buffer.byteLength(path) > longestSocketPath) throw new Error(`${path} is too long for a socket`)
   return path

@@ -1,5 +1,4 @@
-import { expect, test, vi } from 'vitest'
-import { StateNode } from 'xstate'
+import { expect, test } from 'vitest'
 import { setUp } from '../../support/core.js'
 import { begin } from './support.js'
 
@@ -58,9 +57,10 @@ test("no operation walks over other owners' jobs or over finished records", asyn
 })
 
 test('no chart, which caches every event type it sees, sees one that names a job', async () => {
-  using lookUp = vi.spyOn(StateNode.prototype, 'next')
-  const { jobs } = setUp({ maxConcurrentJobsPerOwner: 77 })
+  const types = new Set()
+  const { jobs } = setUp({
+    inspect: ({ type, event }) => type === '@xstate.microstep' && types.add(event.type),
+  })
   for (let n = 0; n < 3; n++) await begin(jobs).settle()
-  const types = new Set(lookUp.mock.calls.map(([, event]) => event.type))
   expect(types).toEqual(new Set(['request.background', 'work.completed', 'job.ended']))
 })

@@ -6,10 +6,13 @@ import { createFakeJob, createJobDoneEvent, createJobResult } from 'xstate-jobs/
 import { invoking } from '../../actors/embedding/support.js'
 
 const resultOf = (job) => toPromise(createActor(fromJob(() => job)).start())
-const timeless = ({
-  snapshot: { startedAt: _, finishedAt: __, ownerSession: ___, ...snapshot },
+const timeless = ({ snapshot, output }) => ({
   output,
-}) => ({ snapshot, output })
+  ...snapshot,
+  startedAt: 0,
+  finishedAt: 0,
+  ownerSession: '',
+})
 
 test("a built result and a fake job's ending are those of a real command", async () => {
   const ending = { exitCode: 3, output: 'oops\n' }
