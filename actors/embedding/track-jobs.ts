@@ -25,6 +25,7 @@ export class JobTracker {
     readonly isOwn = false,
   ) {
     this.#detach = jobs.attachController('xstate', owner)
+    if (isOwn) this.#runtime.handles.get(owner)!.maker = new WeakRef(actor)
   }
 
   static owning(actor: AnyActorRef, jobs: JobRegistry, id: string, options: OwnerOptions = {}): JobTracker {
@@ -41,7 +42,9 @@ export class JobTracker {
     if (typeof job?.run === 'function') {
       declaration.run = (stored, self) => (starters.set(self!, this.actor), job.run(stored, self))
     }
-    return insideOf(this.jobs).start(declaration)
+    const record = insideOf(this.jobs).start(declaration)
+    if (!this.isOwn) record.starter = new WeakRef(this.actor)
+    return record
   }
 
   follow(job: JobRecord, follower: Follower): void {

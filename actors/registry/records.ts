@@ -1,4 +1,5 @@
 // What the registry holds for each job and each owner, beside their actors.
+import type { AnyActorRef } from 'xstate'
 import type { Standing } from '../../machines/access.js'
 import type {
   JobId,
@@ -68,6 +69,8 @@ export class JobRecord implements Retained {
   declare error?: unknown
   /** How many readers have yet to finish with its output, which then outlasts the record. */
   declare readers?: number
+  /** The actor that started it, unless that made its owner too. */
+  declare starter?: WeakRef<AnyActorRef>
   /** A streaming job's log, or any other job's final output. */
   output: JobOutput | undefined
   /** Set once the store has the job, with what the next host needs if the work would outlive this one. */
@@ -170,6 +173,8 @@ export class OwnerRecord implements Standing {
   clearTimer: (() => void) | undefined
   /** Why its jobs are killed, where there is more to say than that it was disposed of. */
   reason: string | undefined
+  /** The actor whose owner it is. */
+  declare maker?: WeakRef<AnyActorRef>
   left!: () => void
   readonly gone = new Promise<void>((resolve) => (this.left = resolve))
 

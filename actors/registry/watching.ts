@@ -48,6 +48,7 @@ export async function filter(
 export function hold(runtime: Runtime, job: JobRecord): HeldJob {
   return {
     owner: job.owner.handle,
+    starter: () => (job.starter ?? job.owner.maker)?.deref(),
     get: () => job.snapshot(),
     peek: (options) => peek(job, options),
     peekBytes: (options) => peekBytes(job, options),

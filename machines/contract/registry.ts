@@ -1,3 +1,4 @@
+import type { AnyActorRef } from 'xstate'
 import type { JobId, JobSnapshot, Json } from './job.js'
 import type { Endings, NoticeOptions, Notices } from './notices.js'
 import type { ForegroundOptions, OwnerOptions } from './options.js'
@@ -34,6 +35,8 @@ export interface ForegroundJob {
 /** A host's way to one job. The job's output can be read through it until `release`, even if the record is dropped. */
 export interface HeldJob {
   readonly owner: Owner | undefined
+  /** The `fromJob` or `fromOwner` actor that started the job or made its owner, while that actor is about. */
+  starter(this: void): AnyActorRef | undefined
   get(this: void): JobSnapshot
   peek(this: void, options?: Output.PeekOptions): Output.JobPeek
   peekBytes(

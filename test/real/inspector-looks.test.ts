@@ -1,57 +1,88 @@
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
+import { createActor, createMachine } from 'xstate'
+import { fromJob } from 'xstate-jobs'
+import { shellJob } from 'xstate-jobs/shell'
+import { createFakeJob } from 'xstate-jobs/testing'
 import { eventually } from '../support/processes.js'
 import { useBrowser } from './support/browser.js'
-import { inspected, rowOf, textsOf } from './support/inspected.js'
+import { attributesOf, inspected, rowOf, textsOf } from './support/inspected.js'
 
 const open = useBrowser()
 
 /** With SCREENSHOTS set to a directory, each state is saved there. The README's picture is readme.png. */
-async function snap(page, name, clip?) {
+async function snap(page, name) {
   const directory = process.env.SCREENSHOTS
-  if (directory) await page.screenshot({ path: join(directory, `${name}.png`), fullPage: true, clip })
+  if (directory) await page.screenshot({ path: join(directory, `${name}.png`), fullPage: true })
 }
 
-test('an agent’s day is readable in light and dark, and fits a narrow window', async () => {
-  const { url, inspector, jobs, owner, shell, fake } = await inspected({ maxConcurrentJobsPerOwner: 4 })
-  const { page } = await open(url, { viewport: { width: 1360, height: 730 } })
+const testRun = String.raw`printf '\e[1;46m RUN \e[0m \e[36mv4.1\e[0m \e[2m~/shop\e[0m\n\n \e[32m✓\e[0m cart.test.ts \e[2m(14 tests)\e[0m\n \e[32m✓\e[0m prices.test.ts \e[2m(31 tests)\e[0m\n \e[31m✗\e[0m orders.test.ts \e[2m(9 tests, \e[0m\e[31m1 failed\e[0m\e[2m)\e[0m\n\n\e[1;41m FAIL \e[0m orders.test.ts > refunds the shipping too\n\e[1;31mAssertionError\e[0m: expected \e[31m40\e[0m to be \e[32m45\e[0m\n  \e[36mat orders.test.ts:88:24\e[0m\n\n \e[2mTests\e[0m \e[1;31m1 failed\e[0m | \e[1;32m53 passed\e[0m\n'`
+
+test('an agent’s day is readable in light and dark, and fits every width', async () => {
+  const { url, inspector, jobs, owner, cwd, shell, fake } = await inspected({ maxConcurrentJobsPerOwner: 5 })
+  const { page } = await open(url, { viewport: { width: 1440, height: 860 } })
   await textsOf(page, '#empty h2').toEqual(['No jobs yet'])
   await snap(page, 'empty')
 
-  const reviewer = jobs.createOwner('code-review')
-  const ticks = `for n in 1 2 3 4 5; do echo "GET /api/orders/$n 200"; sleep 0.2; done`
-  await jobs.wait(shell('sleep 0.6', { label: 'npm ci' }), 10_000, owner)
-  const server = shell(
-    `trap 'echo closing connections; sleep 0.5; trap - TERM; kill $$' TERM; echo 'listening on :3000'; ${ticks}; sleep 600 & wait`,
-    { label: 'npm run dev' },
+  const ended = (command, label) => jobs.wait(shell(command, { label }), 20_000, owner)
+  await ended('sleep 0.5', 'npm ci')
+  const server = shell(`trap 'sleep 0.3; trap - TERM; kill $$' TERM; sleep 600 & wait`, {
+    label: 'npm run dev',
+  })
+  const prompt = shell(String.raw`printf '\e[32m?\e[0m \e[1mName of the migration\e[0m '; read`, {
+    label: 'npx prisma migrate dev',
+    tty: { columns: 80, rows: 24 },
+  })
+  const review = createFakeJob({ kind: 'workflow', label: 'Review the changes to checkout', owner })
+  const agents = ['cart', 'orders', 'payment'].map((name) =>
+    createFakeJob({ kind: 'subagent', label: `Review src/checkout/${name}.ts` }),
   )
-  shell('sleep 600', { label: 'tsc --watch' })
-  await jobs.wait(shell('sleep 0.5; exit 1', { label: 'npm test -- orders' }), 10_000, owner)
-  shell('sleep 0.3', { label: 'git diff main --stat', owner: reviewer })
-  await jobs.wait(shell('sleep 0.7', { label: 'npm test -- orders' }), 10_000, owner)
-  shell('sleep 0.4', { label: 'npm run lint', owner: reviewer })
-  shell('sleep 600', { label: 'playwright test checkout', owner: reviewer })
-  await fake({ kind: 'fetch', label: 'Download the CI logs', owner: reviewer }).settle({
+  let inner
+  jobs.start({ ...review, run: (stored, self) => ((inner = self.jobs), review.run(stored)) })
+  const reviewers = inner.createOwner('agents')
+  for (const agent of agents) inner.start({ ...agent, owner: reviewers })
+  await ended('sleep 0.4', 'npm run lint')
+  await agents[0].settle()
+  const step = (command, label, onDone) => ({
+    invoke: { src: fromJob(() => shellJob({ command, label, cwd }), { registry: jobs }), onDone },
+  })
+  const states = {
+    build: step('sleep 0.3', 'npm run build', 'deploy'),
+    deploy: step('sleep 600', 'fly deploy --remote-only', 'live'),
+    live: { type: 'final' },
+  }
+  const release = createActor(createMachine({ id: 'release', initial: 'build', states }), {
+    inspect: inspector.inspect,
+  }).start()
+  onTestFinished(() => void release.stop())
+  jobs.interrupt(server, owner, 'stopped by a person')
+  const { id: tests } = await ended(`sleep 0.7; ${testRun}; exit 1`, 'npm test')
+  await fake({ kind: 'fetch', label: 'Download the CI logs' }).settle({
     status: 'failed',
     detail: 'connection reset',
   })
-  await jobs.watch(server, 10_000, owner, { pattern: 'orders/5' })
-  await rowOf(page, server).click()
-  await snap(page, 'running')
-  await page.getByRole('button', { name: 'Stop' }).click()
-  await textsOf(page, '#job-status').toEqual(['killed'])
   shell('sleep 600', { label: 'npm run dev -- --port 3001' })
-  await textsOf(page, '#counts .status').toContain('3 running')
+  await rowOf(page, tests).click()
+  await attributesOf(page, '#chart .current', 'data-state').toEqual(['completed'])
+  await textsOf(page, '#actors button').toHaveLength(3)
+  await page.mouse.move(0, 0)
+  await snap(page, 'readme')
 
-  await snap(page, 'readme', { x: 0, y: 0, width: 1360, height: 688 })
   const backgrounds = []
   for (const colorScheme of ['light', 'dark']) {
     await page.emulateMedia({ colorScheme })
     expect(await lowContrast(page)).toEqual([])
     backgrounds.push(await page.evaluate(() => getComputedStyle(document.body).backgroundColor))
-    await snap(page, colorScheme)
+    for (const width of [390, 960, 1440]) {
+      await page.setViewportSize({ width, height: 860 })
+      await eventually(() => overflowing(page)).toEqual([])
+      await snap(page, `${colorScheme}-${width}`)
+    }
   }
   expect(backgrounds[0]).not.toBe(backgrounds[1])
+  await rowOf(page, prompt).click()
+  await textsOf(page, '.xterm-rows').toEqual([expect.stringContaining('migration')])
+  await snap(page, 'terminal')
 
   const long = shell(`echo ${'wide'.repeat(300)}; sleep 600`, { owner: jobs.createOwner('o'.repeat(200)) })
   await rowOf(page, long).click()
@@ -60,19 +91,12 @@ test('an agent’s day is readable in light and dark, and fits a narrow window',
     await page.setViewportSize({ width, height: 720 })
     await eventually(() => overflowing(page)).toEqual([])
     await textsOf(page, '#follow').toEqual([])
-    await snap(page, `width-${width}`)
   }
-
-  await page.setViewportSize({ width: 1360, height: 720 })
-  await page.emulateMedia({ colorScheme: 'light' })
-  await inspector.close()
-  await textsOf(page, '#connection').toEqual(['Disconnected'])
-  await snap(page, 'disconnected')
 })
 
 const overflowing = (page) =>
   page
-    .locator('html, #jobs, #job, #output, .toolbar, .owner')
+    .locator('html, #jobs, #job, #log, .toolbar, .strip, .owner')
     .evaluateAll((all) =>
       all.filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.cloneNode().outerHTML),
     )

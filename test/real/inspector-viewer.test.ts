@@ -37,11 +37,11 @@ test('a late viewer gets every live actor with its chart, and so does one that i
   for (const _time of ['first', 'again']) {
     const actors = (await (await connect(page)).received()).filter(({ type }) => type === '@xstate.actor')
     const withChart = (id) => actors.filter(({ definition }) => JSON.parse(definition).id === id)
-    const [{ sessionId: parentId }] = withChart('registry')
+    const [{ sessionId: parentId }] = withChart('owner')
     expect(withChart('job')).toMatchObject(live.map((name) => ({ name, parentId })))
     expect(JSON.parse(withChart('job')[0].definition).states).toHaveProperty('stopping.description')
 
-    await page.getByRole('button', { name: 'Close' }).click()
+    await page.getByRole('button', { name: 'Close', exact: true }).click()
     await eventually(() => page.frames().length).toBe(1)
   }
 })

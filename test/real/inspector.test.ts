@@ -1,15 +1,26 @@
 import { readFileSync } from 'node:fs'
-import { join } from 'node:path'
-import { execa } from 'execa'
-import { expect, onTestFinished, test } from 'vitest'
-import { createMachine } from 'xstate'
-import { eventually, processesIn, root, scratchDirectory } from '../support/processes.js'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { createActor, createMachine } from 'xstate'
+import { fromJob } from 'xstate-jobs'
+import { createFakeJob } from 'xstate-jobs/testing'
+import { agentMachine } from '../../machines/agent/agent-machine.js'
+import { host, outliving } from '../actors/registry/store-support.js'
+import { eventually, processesIn } from '../support/processes.js'
 import { useBrowser } from './support/browser.js'
-import { inspected, rowOf, textsOf } from './support/inspected.js'
+import { attributesOf, inspected, rowOf, textsOf } from './support/inspected.js'
 
 const open = useBrowser()
+const tall = { viewport: { width: 1360, height: 900 } }
+const clockTime = (at) => new Date(at).toTimeString().slice(0, 8)
 
-test('jobs appear live under their owners, with status, label, detail and used slots', async () => {
+/** Moves this process's date, and with it the host's. */
+function useDate(start) {
+  vi.setSystemTime(start)
+  onTestFinished(() => void vi.useRealTimers())
+  return (ms) => vi.setSystemTime(Date.now() + ms)
+}
+
+test('jobs appear live under their owners, with their status and the used slots', async () => {
   const { url, jobs, owner, shell } = await inspected({ maxConcurrentJobsPerOwner: 2 })
   const { page, requests } = await open(url)
   await textsOf(page, '#empty h2').toEqual(['No jobs yet'])
@@ -18,51 +29,152 @@ test('jobs appear live under their owners, with status, label, detail and used s
   shell('sleep 600')
   shell('sleep 601', { owner: undefined })
   await textsOf(page, '.owner strong, .slots').toEqual(['chat-1', '2 of 2 slots', 'Unowned', '1 of 2 slots'])
-  await textsOf(page, '[aria-label="chat-1"] .label').toEqual(['sleep 600', 'read line; exit 3'])
+  await textsOf(page, '.label').toEqual(['sleep 600', 'read line; exit 3', 'sleep 601'])
   expect(await page.title()).toBe('(3) xstate-jobs')
 
   jobs.input(id, '\n', owner)
-  await textsOf(rowOf(page, id), '.status, .detail').toEqual(['completed', 'exit code: 3'])
+  await textsOf(rowOf(page, id), '.words').toEqual(['exit 3'])
   await textsOf(page, '.slots').toEqual(['1 of 2 slots', '1 of 2 slots'])
-  await textsOf(page, '#counts .status').toEqual(['2 running', '1 completed'])
-  await textsOf(page, '#empty').toEqual([])
+  await textsOf(page, '#counts button, #empty').toEqual(['2 running', '1 exited non-zero'])
   expect(requests.filter((address) => !address.startsWith(url))).toEqual([])
 })
 
-test('the address that run --inspect prints opens the page, which can stop the command', async () => {
-  const cwd = scratchDirectory()
-  const bin = join(root, 'dist/adapters/hosts/cli/bin.js')
-  const run = execa(process.execPath, [bin, 'run', '--inspect', 'echo ready; sleep 600'], {
-    cwd,
-    reject: false,
+test("a job's own jobs lie below it and fold away, and a foreground command shows while it runs", async () => {
+  const { url, jobs, owner } = await inspected()
+  const [parent, child, call] = ['workflow', 'agent', 'call'].map((label) => createFakeJob({ label, owner }))
+  jobs.start({
+    ...parent,
+    run(stored, self) {
+      self.jobs.start({ ...child, owner: self.jobs.createOwner('inner') })
+      return parent.run(stored)
+    },
   })
-  onTestFinished(() => void run.kill())
-  let printed = ''
-  run.stderr.on('data', (chunk) => (printed += chunk))
-  await eventually(() => printed).toMatch(/http:\S+\n/)
+  const { page } = await open(url)
+  await textsOf(page, '.label').toEqual(['workflow', 'agent'])
+  const called = jobs.runInForeground(call, { promoteAfterMs: 600_000 })
+  await textsOf(page, '.label, .detail').toEqual(['call', 'foreground', 'workflow', 'agent'])
+  await attributesOf(page, '[role=treeitem]', 'aria-level').toEqual(['1', '2', '3', '3', '4'])
 
-  const { page } = await open(/http:\S+/.exec(printed)[0])
-  await textsOf(page, '#job-status, #output').toEqual(['running', 'ready\n'])
-  await page.click('#stop')
-  expect((await run).stdout + printed).toContain('stopped by a person')
-  await textsOf(page, '#connection').toEqual(['Disconnected'])
-  expect(processesIn(cwd)).toEqual([])
+  await call.settle()
+  await called
+  await child.settle({ status: 'failed' })
+  await page.keyboard.press('ArrowLeft')
+  await textsOf(page, '.label, .inside, .faults').toEqual(['workflow', '1 inside', '1 went wrong'])
+  await page.keyboard.press('ArrowRight')
+  await textsOf(page, '.label').toEqual(['workflow', 'agent'])
 })
 
-test('the timeline places each job by its start and its end', async () => {
-  let now = 1_800_000_000_000
-  const clock = {
-    now: () => now,
-    setTimeout: (run, ms) => setTimeout(() => run(), ms),
-    clearTimeout: (timer) => clearTimeout(timer),
+test('Stop ends the process, lights the path taken, and tells the owner that a person did it', async () => {
+  const { url, jobs, owner, cwd, shell } = await inspected()
+  const told = []
+  jobs.openNotices(owner, { wake: (batch) => told.push(...batch) })
+  const id = shell('echo ready; sleep 600')
+  const { page } = await open(url, tall)
+  await textsOf(page, '#output').toEqual(['ready\n'])
+  await attributesOf(page, '#chart .current', 'data-state').toEqual(['running'])
+
+  await page.getByRole('button', { name: 'Stop', exact: true }).click()
+  await textsOf(page, '#steps code').toEqual(['xstate.init', 'stop', 'work.killed'])
+  await attributesOf(page, '#chart .current', 'data-state').toEqual(['killed'])
+  await attributesOf(page, '#chart .taken[data-arrow]', 'data-arrow').toEqual([
+    'job.running → job.stopping',
+    'job.stopping → job.killed',
+    'job start → job.running',
+  ])
+  await textsOf(page, '#stop').toEqual([])
+  await eventually(() => told).toMatchObject([{ id, detail: expect.stringContaining('stopped by a person') }])
+  await eventually(() => processesIn(cwd)).toEqual([])
+  expect(jobs.read(id, owner).text).toBe('ready\n')
+})
+
+test('a stop that fails says why, and can be tried again', async () => {
+  const { url, jobs, owner } = await inspected({ onWarning() {} })
+  let end,
+    tries = 0
+  const done = new Promise((resolve) => (end = resolve))
+  const cancel = () => {
+    if (++tries === 1) throw new Error('the remote is busy')
+    end({ status: 'killed' })
   }
-  const { url, fake } = await inspected({ clock })
+  jobs.start({ kind: 'remote', label: 'deploy', owner, run: () => ({ cancel, done }) })
+  const { page } = await open(url)
+
+  await page.click('#stop')
+  await textsOf(page, '#stop-report').toEqual([
+    expect.stringMatching(/Could not stop remote-1.*remote is busy/),
+  ])
+  await page.click('#stop')
+  await textsOf(page, '#job-status, #stop-report').toEqual(['killed'])
+})
+
+test('an embedded job is headed by its machine and state, and every chart above it is shown live', async () => {
+  const { url, inspector, jobs } = await inspected()
+  const work = createFakeJob()
+  const build = { invoke: { src: fromJob(() => work, { registry: jobs }), onDone: 'ship' } }
+  const release = createMachine({
+    id: 'release',
+    initial: 'checks',
+    on: { abort: '.aborted' },
+    states: {
+      checks: { initial: 'build', states: { build, ship: { after: { 600_000: 'build' } } } },
+      aborted: {},
+    },
+  })
+  const actor = createActor(release, { inspect: inspector.inspect }).start()
+  onTestFinished(() => void actor.stop())
+  const { page } = await open(url, tall)
+  await textsOf(page, '.owner strong').toEqual(['release › checks.build'])
+  await textsOf(page, '#actors button').toEqual(['release', 'registry', 'owner', 'job'])
+  const shows = async (name, ...states) => {
+    if (name) await page.locator('#actors').getByRole('button', { name }).click()
+    await attributesOf(page, '#chart .current', 'data-state').toEqual(states)
+  }
+  await shows('registry', 'open')
+  await shows('owner', 'current')
+  await shows('release', 'release', 'checks', 'build')
+  await work.settle()
+  await shows(undefined, 'release', 'checks', 'ship')
+  await textsOf(page, '#chart .taken[data-arrow] text').toEqual(['onDone'])
+  await shows('owner', 'closed')
+
+  const roomForOutput = () => page.locator('#log').evaluate((box) => box.clientHeight)
+  const before = await roomForOutput()
+  await page.getByText('Chart', { exact: true }).click()
+  expect(await roomForOutput()).toBeGreaterThan(before + 150)
+})
+
+test("any actor's chart can be chosen, such as the agent's, with no job", async () => {
+  const { url, inspector } = await inspected()
+  const idle = createMachine({})
+  const actors = Object.fromEntries(
+    Object.keys(agentMachine.implementations.actors).map((name) => [name, idle]),
+  )
+  const agent = createActor(agentMachine.provide({ actors }), {
+    input: {},
+    inspect: inspector.inspect,
+  }).start()
+  onTestFinished(() => void agent.stop())
+  const { page } = await open(url, tall)
+  await page.click('.host')
+  await page.getByLabel('All actors').selectOption({ label: 'agent' })
+  await attributesOf(page, '#chart .current', 'data-state').toEqual(
+    expect.arrayContaining(['open', 'person', 'free']),
+  )
+  if (process.env.SCREENSHOTS) {
+    await page.click('#enlarge')
+    await page.screenshot({ path: `${process.env.SCREENSHOTS}/agent.png` })
+  }
+})
+
+test('the timeline places each job by its start and end, and "Last minute" hides what ended earlier', async () => {
+  const pass = useDate(1_800_000_000_000)
+  const { url, fake } = await inspected()
   const first = fake()
-  now += 100_000
+  pass(100_000)
   const second = fake()
-  now += 100_000
+  pass(100_000)
   await first.settle()
-  now += 200_000
+  pass(200_000)
   await second.settle()
 
   const { page } = await open(url)
@@ -75,10 +187,47 @@ test('the timeline places each job by its start and its end', async () => {
     [1, 3],
     [0, 2],
   ])
+  await page.getByLabel('Time range').selectOption('Last minute')
+  await textsOf(page, '.row .id').toEqual(['bash-2'])
+})
 
-  // The range fits whatever the filter leaves.
-  await page.getByLabel('Filter').fill('bash-2')
-  expect(await page.locator('.bar:visible').evaluateAll(quarters)).toEqual([[0, 4]])
+test("a promoted job, a restored one and one on a registry's own clock have the right times", async () => {
+  const start = new Date().setHours(9, 0, 0, 0)
+  const pass = useDate(start)
+  const timers = []
+  const clock = { now: () => 0, setTimeout: (run) => timers.push(run), clearTimeout() {} }
+  const { url, inspector, jobs, owner } = await inspected({ clock, onWarning() {} })
+  const work = outliving()
+  const earlier = host(undefined, { producers: [work], clock: undefined })
+  const ended = createFakeJob({ kind: 'ended', owner: earlier.owner })
+  earlier.jobs.start(ended)
+  earlier.jobs.start({ ...work.job, kind: 'kept', owner: earlier.owner })
+  pass(60_000)
+  await ended.settle()
+  const slow = createFakeJob({ kind: 'slow', owner })
+  const called = jobs.runInForeground(slow, { promoteAfterMs: 1000 })
+  pass(60_000)
+  await earlier.restart({ inspect: inspector.inspect })
+
+  const { page } = await open(url)
+  await page.locator('.row', { hasText: 'foreground' }).click()
+  timers.splice(0).forEach((run) => run())
+  await called
+  pass(60_000)
+  await slow.settle()
+  await work.hold.settle()
+  await textsOf(page, '#job-id, #job-duration').toEqual(['slow-1', '2m 00s'])
+  for (const [id, startedAt, duration] of [
+    ['slow-1', start + 60_000, '2m 00s'],
+    ['kept-1', start, '3m 00s'],
+    ['ended-1', start, '1m 00s'],
+  ]) {
+    await rowOf(page, id).click()
+    await textsOf(page, '#job-duration, #job-facts').toEqual([
+      duration,
+      expect.stringContaining(clockTime(startedAt)),
+    ])
+  }
 })
 
 test('the keyboard alone can filter, choose and stop, and its place is always shown', async () => {
@@ -107,19 +256,7 @@ test('the keyboard alone can filter, choose and stop, and its place is always sh
   await page.getByLabel('Live only').press('Space')
   await textsOf(page, '.row').toEqual([])
   await page.getByRole('button', { name: 'Show all' }).press('Enter')
-  await textsOf(page, '.row .status').toEqual(['running', 'killed', 'running'])
-})
-
-test('neither a new job nor a reload changes the chosen one', async () => {
-  const { url, fake } = await inspected()
-  for (const label of ['first', 'second']) fake({ label })
-  const { page } = await open(url)
-  await page.getByRole('option', { name: 'first' }).click()
-  fake({ label: 'third' })
-  await textsOf(page, '.row').toHaveLength(3)
-  await textsOf(page, '#job-label').toEqual(['first'])
-  await page.reload()
-  await textsOf(page, '#job-label').toEqual(['first'])
+  await textsOf(page, '.row .words').toEqual(['running', 'killed', 'running'])
 })
 
 test('a page that loses its program says so, keeps what it saw, and catches up', async () => {
@@ -129,48 +266,15 @@ test('a page that loses its program says so, keeps what it saw, and catches up',
   await textsOf(page, '#connection, #job-label').toEqual(['Live', 'work'])
 
   await page.context().setOffline(true)
-  await textsOf(page, '#connection, #disconnected strong, #job-label').toEqual([
-    'Disconnected',
-    'The program is not answering.',
-    'work',
-  ])
-  expect(await page.isDisabled('#stop')).toBe(true)
+  await textsOf(page, '#connection, #job-label').toEqual(['Disconnected', 'work'])
   job.write('meanwhile')
   await job.settle()
-
   await page.context().setOffline(false)
-  await textsOf(page, '#connection, #disconnected, #job-status, #output').toEqual([
+  await textsOf(page, '#connection, #banner, #job-status, #output').toEqual([
     'Live',
     'completed',
     'meanwhile',
   ])
-})
-
-test('with 1,000 jobs, a change touches one row, and jobs that the host drops go', async () => {
-  const { url, jobs, fake } = await inspected({ onWarning() {} })
-  const owner = jobs.createOwner('early')
-  for (let count = 0; count < 999; count++) await fake({ owner }).settle()
-  const last = fake()
-  const { page } = await open(url)
-  await eventually(() => page.locator('.row').count()).toBe(1000)
-  await page.evaluate(() => {
-    const touched = (window.touched = new Set())
-    const note = ({ target }) => touched.add(target.closest('.row') ?? target.id)
-    const options = { subtree: true, childList: true, attributes: true }
-    const observer = new MutationObserver((changes) => changes.forEach(note))
-    for (const row of document.querySelectorAll('.row')) observer.observe(row, options)
-    window.rows = [...document.querySelectorAll('.row')]
-  })
-  await last.settle()
-  await textsOf(page, '#counts .status').toEqual(['1,000 completed'])
-  expect(
-    await page.evaluate(() => [window.touched.size, window.rows.every((row) => row.isConnected)]),
-  ).toEqual([1, true])
-
-  for (let count = 0; count < 2000; count++) await fake().settle()
-  await eventually(() => page.locator('.owner strong').allTextContents()).toEqual(['chat-1'])
-  await eventually(() => page.locator('.row').count()).toBe(2000)
-  expect(await page.locator('[aria-selected=true]').count()).toBe(1)
 })
 
 test('each chart downloads as JSON that makes a machine', async () => {

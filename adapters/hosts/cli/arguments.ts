@@ -15,6 +15,11 @@ export function count(text: string): number {
   throw new InvalidArgumentError('Expected a whole number, 0 or more.')
 }
 
+export function port(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text)
+  throw new InvalidArgumentError('Expected a whole number from 0 to 65535.')
+}
+
 export function durationOrZero(text: string): number {
   const ms = parseDuration(text)
   if (ms !== undefined) return ms

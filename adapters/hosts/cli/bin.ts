@@ -8,6 +8,7 @@ import { messageOf } from '../../text/wording.js'
 import { addJobCommands } from './commands/jobs.js'
 import { addMcpCommand } from './commands/mcp.js'
 import { addRunCommand } from './commands/run.js'
+import { addUiCommand } from './commands/ui.js'
 import { addWorkerCommand } from './commands/worker.js'
 
 const usageExitCode = 2
@@ -32,6 +33,7 @@ addRunCommand(program)
 addMcpCommand(program)
 addWorkerCommand(program)
 addJobCommands(program)
+addUiCommand(program)
 
 try {
   if (process.argv.length > 2) await program.parseAsync()

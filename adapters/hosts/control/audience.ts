@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Route } from './route.js'
+import { done, type Route } from './route.js'
 
 /** A viewer asks at least this often. */
 const absentAfterMs = 1500
@@ -12,19 +12,23 @@ export class Audience {
   #asking = 0
   #answeredAt = -Infinity
   #readAt = -Infinity
+  /** A page follows the host's news, and says when it has heard the last. */
+  #pageAt = -Infinity
   #stay: Promise<void> | undefined
 
-  constructor() {
+  constructor(readonly announceEnd: () => void) {
     process.once('beforeExit', this.stay)
   }
 
   serve(route: Route): Route {
     return async (question) => {
+      const { method, path, query } = question
+      if (method === 'POST' && path === 'heard') return ((this.#pageAt = -Infinity), done)
+      if (path === 'host' && query.has('since') && !this.#stay) this.#pageAt = performance.now()
       this.#asking++
       try {
         const reply = await route(question)
-        if (question.path.endsWith('log') && (reply.body?.length ?? 0) > 8192)
-          this.#readAt = performance.now()
+        if (path === 'log' && (reply.body?.length ?? 0) > 8192) this.#readAt = performance.now()
         return reply
       } finally {
         this.#asking--
@@ -39,7 +43,10 @@ export class Audience {
     process.off('beforeExit', this.stay)
     const begunAt = performance.now()
     if (this.#asking === 0 && begunAt - this.#answeredAt > absentAfterMs) return
+    this.announceEnd()
+    const isAwaited = () =>
+      begunAt - this.#pageAt < longestStayMs || performance.now() - this.#readAt < quietMs
     do await sleep(quietMs)
-    while (performance.now() - this.#readAt < quietMs && performance.now() - begunAt < longestStayMs)
+    while (isAwaited() && performance.now() - begunAt < longestStayMs)
   }
 }

@@ -8,7 +8,8 @@ import {
   type Owner,
 } from '../../../actors/index.js'
 import { attempt } from '../../flow/attempt.js'
-import { chartOf, jobAbove, registryAbove } from './actors.js'
+import { ActorTree, type ActorNode } from './actor-tree.js'
+import { chartOf, jobAbove, parentOf, registryAbove } from './actors.js'
 import { Entry, factsOf, startOf, type Source } from './entry.js'
 import type { JobsUpdate, JobView, Step } from './wire.js'
 
@@ -22,7 +23,10 @@ interface Watched {
 /** What is known of a job's actor from its creation on. */
 interface Followed {
   watched: Watched
-  parent: Followed | undefined
+  /** Given at once, because a job's own jobs may start before it has. */
+  key: number
+  parent: number | undefined
+  owner: ActorNode | undefined
   entry?: Entry
 }
 
@@ -33,10 +37,12 @@ interface JobActorSnapshot {
 }
 
 const mostFinished = 2000
+const mostRecent = 50
 const mostSteps = 100
 
 /** The jobs of every registry whose actor has been seen. It only looks, and keeps a bounded history. */
 export class Board {
+  readonly #actors = new ActorTree()
   readonly #registries = new WeakMap<AnyActorRef, Watched>()
   readonly #open = new Set<WeakRef<Watched>>()
   readonly #jobActors = new WeakMap<AnyActorRef, Followed>()
@@ -47,22 +53,40 @@ export class Board {
   #lastKey = 0
   #version = 0
   #droppedAt = 0
+  #isEnding = false
 
   /** `refOf` names a job among those of all hosts. */
   constructor(readonly refOf: (job: Pick<JobView, 'id' | 'foreground'>) => string = ({ id }) => id) {}
 
   get version(): number {
+    this.#addRestored()
     return this.#version
+  }
+
+  get isEnding(): boolean {
+    return this.#isEnding
+  }
+
+  /** Tells the viewers that the host is about to go. */
+  end(): void {
+    this.#isEnding = true
+    this.#version++
+    this.#changes.emit('change')
   }
 
   readonly observe = (inspection: InspectionEvent): void => {
     const actor = inspection.actorRef as AnyActorRef
     const chart = chartOf(actor)
+    if (chart !== 'job') this.#actors.observe(inspection)
     if (chart === 'registry' && inspection.type === '@xstate.event') this.#watch(actor)
     else if (chart === 'job' && inspection.type === '@xstate.actor') {
       // Noted now, because a job is cut loose from its parent as it ends.
       const watched = this.#registries.get(registryAbove(actor)!)
-      if (watched) this.#jobActors.set(actor, { watched, parent: this.#jobActors.get(jobAbove(actor)!) })
+      const [parent, owner] = [
+        this.#jobActors.get(jobAbove(actor)!)?.key,
+        this.#actors.nearest(parentOf(actor)),
+      ]
+      if (watched) this.#jobActors.set(actor, { watched, key: ++this.#lastKey, parent, owner })
     } else if (chart === 'job' && inspection.type === '@xstate.snapshot') {
       const followed = this.#jobActors.get(actor)
       if (followed) this.#onStep(followed, actor, inspection.event.type)
@@ -86,6 +110,12 @@ export class Board {
     return [...this.#entries.values()].filter(({ isLive }) => isLive)
   }
 
+  /** The live actors, and those that the job belongs to. */
+  actors(entry: Entry | undefined) {
+    if (entry) this.#noteStarter(entry)
+    return { ...this.#actors.list([entry?.actors.owner, entry?.actors.starter]), ...entry?.actors }
+  }
+
   /** Resolves at the next change of any job, or when the signal aborts. */
   async changed(signal: AbortSignal): Promise<void> {
     await once(this.#changes, 'change', { signal }).catch(() => {})
@@ -102,7 +132,7 @@ export class Board {
   }
 
   #onStep(followed: Followed, actor: AnyActorRef, event: string): void {
-    const { watched, parent } = followed
+    const { watched, key, parent } = followed
     const { status, value, context } = actor.getSnapshot() as JobActorSnapshot
     const id = context.id ?? actor.id
     if (!followed.entry) {
@@ -111,9 +141,11 @@ export class Board {
       if (!held) return
       const { startedBy } = context
       followed.entry = this.#add(watched, held, {
-        ...(parent?.entry && { parent: parent.entry.view.key }),
+        key,
+        ...(parent && { parent }),
         ...(startedBy && { startedBy }),
       })
+      followed.entry.actors.owner = followed.owner
     }
     const { entry } = followed
     if (!entry.isLive) return
@@ -136,7 +168,7 @@ export class Board {
         for (const { id, finishedAt } of jobs.list(owner)) {
           if (finishedAt === undefined || seen.has(id)) continue
           seen.add(id)
-          this.#update(this.#add(watched, jobs.hold(id), {}), {})
+          this.#update(this.#add(watched, jobs.hold(id), { key: ++this.#lastKey }), {})
         }
       }
     }
@@ -146,11 +178,10 @@ export class Board {
     return [...this.#open].flatMap((ref) => ref.deref() ?? (this.#open.delete(ref), []))
   }
 
-  #add(watched: Watched, held: HeldJob, more: Partial<JobView>): Entry {
+  #add(watched: Watched, held: HeldJob, more: Partial<JobView> & { key: number }): Entry {
     const source = this.#sourceOf(watched, held.owner)
     const { label } = held.get()
     const view = {
-      key: ++this.#lastKey,
       ref: '',
       label: startOf(label),
       owner: source.view,
@@ -163,13 +194,22 @@ export class Board {
   }
 
   #update(entry: Entry, more: Partial<JobView>): void {
+    this.#noteStarter(entry)
     entry.refresh(more)
     entry.view.ref = this.refOf(entry.view)
     entry.version = ++this.#version
     this.#changes.emit('change')
-    if (entry.isLive || this.#finished.push(entry.view.key) <= mostFinished) return
+    if (entry.isLive) return
+    this.#finished.push(entry.view.key)
+    this.#entries.get(this.#finished.at(-1 - mostRecent)!)?.remains?.shrink()
+    if (this.#finished.length <= mostFinished) return
     this.#entries.delete(this.#finished.shift()!)
     this.#droppedAt = this.#version
+  }
+
+  /** A job's first step comes before its starter has it, so this is tried again. */
+  #noteStarter(entry: Entry): void {
+    entry.actors.starter ??= this.#actors.nearest(entry.starter)
   }
 
   #sourceOf(watched: Watched, owner: Owner | undefined): Source {

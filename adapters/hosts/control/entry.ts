@@ -2,7 +2,10 @@ import type { HeldJob, JobRegistry, JobSnapshot, Owner } from '../../../actors/i
 import { redact } from '../../credentials/withhold.js'
 import { attempt } from '../../flow/attempt.js'
 import { exitCodeOf } from '../../producers/shell/exit-code.js'
-import type { JobView, OutputUpdate, OwnerView } from './wire.js'
+import { rendered } from '../../text/rendered.js'
+import type { ActorNode } from './actor-tree.js'
+import { Remains } from './remains.js'
+import type { JobView, OwnerView } from './wire.js'
 
 /** The way to one owner's records. It lasts as long as the owner, or as the registry for unowned jobs. */
 export interface Source {
@@ -19,8 +22,9 @@ const leaseMs = 10_000
 /** One job on the board. */
 export class Entry {
   version = 0
-  /** The end of a finished job's output, for when its record has gone. */
-  lastOutput: OutputUpdate | undefined
+  /** Set once the job has ended. */
+  remains: Remains | undefined
+  readonly actors: { owner?: ActorNode | undefined; starter?: ActorNode | undefined } = {}
   /** Weak once the job has ended: a registry leads to the whole machine that embeds it. */
   #source: { deref(): Source | undefined }
   #held: HeldJob | undefined
@@ -43,6 +47,10 @@ export class Entry {
     return this.#source.deref()
   }
 
+  get starter() {
+    return this.#held?.starter()
+  }
+
   /** The job, unless its record has gone. */
   read(): HeldJob | undefined {
     this.#held ??= attempt(() => this.source?.jobs.hold(this.view.id))
@@ -55,11 +63,12 @@ export class Entry {
   refresh(more: Partial<JobView>): void {
     const source = this.source!
     const held = this.#held!
-    this.view = { ...this.view, ...factsOf(source, held.get()), ...more }
+    // The start stays where it was seen, however a registry's own clock has moved since.
+    this.view = { ...this.view, ...factsOf(source, held.get()), startedAt: this.view.startedAt, ...more }
     if (!source.jobs.takesInput(this.view.id, source.owner) || !this.isLive) delete this.view.takesInput
     else this.view.takesInput = true
     if (this.isLive) return
-    this.lastOutput = structuredClone(tailOf(held, 50, 4096))
+    this.remains = new Remains(held)
     this.#source = new WeakRef(source)
     if (!this.#lease) this.#letGo()
   }
@@ -91,10 +100,7 @@ export function factsOf({ jobs }: Source, job: JobSnapshot) {
 
 /** Redacted before it is cut, as half a secret is not recognised. A slice would keep the whole text in memory. */
 export function startOf(text: string): string {
-  return structuredClone(redact(text.slice(0, 4 * longestText)).slice(0, longestText))
-}
-
-export function tailOf(held: HeldJob, tailLines: number, maxBytes: number): OutputUpdate {
-  const { text, size, omitted } = held.peek({ tailLines, maxBytes })
-  return { size, text, partial: omitted !== undefined || text.split('\n').length > tailLines }
+  const start = text.slice(0, 4 * longestText)
+  const clean = /[^\P{Cc}\t\n]/u.test(start) ? rendered(start) : start
+  return structuredClone(redact(clean).slice(0, longestText))
 }

@@ -18,26 +18,42 @@ export interface Hosts {
 }
 
 /** A host that takes longer is stopped, or too busy to be of use. */
-const patienceMs = 1500
+export const patienceMs = 1500
 
 export async function findHosts(): Promise<Hosts> {
   const problems: string[] = []
   const signal = AbortSignal.timeout(patienceMs)
   const live = await Promise.all(
-    sockets().map(async (socket) => {
-      const route = routeTo(socket)
-      try {
-        return { ...(await ask<HostView>(route, 'GET host', { signal })), route }
-      } catch (error) {
-        const { code = '' } = error as NodeJS.ErrnoException
-        if (code === 'ECONNREFUSED') forgetSocket(socket)
-        else if (!['ENOENT', 'ECONNRESET', 'EPIPE'].includes(code)) {
-          problems.push(`the host with pid ${pidOf(socket)} does not answer, so its jobs are left out`)
-        }
-        return []
-      }
-    }),
+    sockets().map((socket) => reach(socket, signal).catch(() => void problems.push(silenceOf(socket)))),
   )
+  const visits = await visitFolders()
+  return {
+    hosts: [...live.flatMap((host) => host ?? []), ...visits.hosts],
+    problems: [...problems, ...visits.problems],
+    close: visits.close,
+  }
+}
+
+/** The host behind a socket, or undefined if it has gone. It rejects if there is no telling. */
+export async function reach(socket: string, signal: AbortSignal): Promise<Host | undefined> {
+  const route = routeTo(socket)
+  try {
+    return { ...(await ask<HostView>(route, 'GET host', { signal })), route }
+  } catch (error) {
+    const { code = '' } = error as NodeJS.ErrnoException
+    if (code === 'ECONNREFUSED') forgetSocket(socket)
+    else if (!['ENOENT', 'ECONNRESET', 'EPIPE'].includes(code)) throw error
+    return undefined
+  }
+}
+
+export function silenceOf(socket: string): string {
+  return `the host with pid ${pidOf(socket)} does not answer, so its jobs are left out`
+}
+
+/** The state folders, each with the jobs that no live host has at this moment. */
+export async function visitFolders(): Promise<Hosts> {
+  const problems: string[] = []
   const visits = await Promise.all(
     stateFolders().map(async (folder) => {
       try {
@@ -49,5 +65,5 @@ export async function findHosts(): Promise<Hosts> {
     }),
   )
   const close = async () => void (await Promise.all(visits.flat().map((each) => each.close())))
-  return { hosts: [...live.flat(), ...visits.flat()], problems, close }
+  return { hosts: visits.flat(), problems, close }
 }

@@ -17,10 +17,16 @@ export interface Reply {
 
 export type Route = (question: Question) => Reply | Promise<Reply>
 
+export const done: Reply = { status: 204 }
 export const notFound: Reply = { status: 404, body: 'Not found.' }
 
 export function json(value: unknown): Reply {
   return { status: 200, type: 'application/json', body: JSON.stringify(value) }
+}
+
+export function numberIn(query: URLSearchParams, name: string): number | undefined {
+  const text = query.get(name) ?? ''
+  return /^\d{1,15}$/.test(text) ? Number(text) : undefined
 }
 
 /** A host's own answer that it will not do something. */

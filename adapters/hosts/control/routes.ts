@@ -1,11 +1,10 @@
 import { JobError } from '../../../actors/index.js'
 import type { Board } from './board.js'
-import { tailOf, type Entry } from './entry.js'
+import type { Entry } from './entry.js'
 import { logPage } from './log-page.js'
-import { json, notFound, type Question, type Reply, type Route } from './route.js'
-import type { Activity, HostView } from './wire.js'
+import { done, json, notFound, numberIn, type Question, type Route } from './route.js'
+import type { Activity, ActorsUpdate, HostNews, HostView } from './wire.js'
 
-const done: Reply = { status: 204 }
 const longestWaitMs = 4000
 
 /** The requests that wire.ts describes. */
@@ -14,14 +13,34 @@ export function routesFor(board: Board, host: HostView): Route {
     const { method, path, query } = question
     const signal = patienceOf(question)
     const since = numberIn(query, 'since')
-    if (method === 'GET' && path === 'host') return json(host)
-    if (method === 'GET' && path === 'activity') return json(await activityOf(board.live()))
-    if (method === 'GET' && path === 'jobs') {
-      if (since === board.version) await board.changed(signal)
-      return json(board.since(since ?? 0))
+    const entry = board.get(Number(query.get('job')))
+    switch (`${method} ${path}`) {
+      case 'GET host': {
+        if (since !== undefined && since === board.version) await board.changed(signal)
+        const news: HostNews = { ...host, version: board.version, ...(board.isEnding && { ending: true }) }
+        return json(news)
+      }
+      case 'GET jobs':
+        if (since !== undefined && !signal.aborted && since === board.version) await board.changed(signal)
+        return json(board.since(since ?? 0))
+      case 'GET activity':
+        return json(await activityOf(board.live()))
+      case 'GET actors': {
+        const { nodes, more, owner, starter } = board.actors(entry)
+        const actors = nodes.map(({ view }) => view)
+        return json({
+          actors,
+          more,
+          owner: owner?.view.key,
+          starter: starter?.view.key,
+        } satisfies ActorsUpdate)
+      }
+      case 'GET chart': {
+        const node = board.actors(entry).nodes.find(({ view }) => view.key === numberIn(query, 'actor'))
+        return node ? json(node.chart) : notFound
+      }
     }
 
-    const entry = board.get(Number(query.get('job')))
     if (!entry) return notFound
     const { jobs, owner } = (entry.isLive && entry.source) || {}
     switch (`${method} ${path}`) {
@@ -29,13 +48,10 @@ export function routesFor(board: Board, host: HostView): Route {
         while (entry.isLive && !signal.aborted) await board.changed(signal)
         return json(entry.view)
       case 'GET log': {
-        const [offset, tail] = [numberIn(query, 'offset'), numberIn(query, 'tail')]
-        return json(await logPage(entry, { offset, tail, raw: query.has('raw'), signal }))
-      }
-      case 'GET output': {
-        const held = entry.read()
-        const output = held ? tailOf(held, 2000, 128 * 1024) : entry.lastOutput!
-        return output.size === since ? done : json(output)
+        const [offset, tail, before, bytes] = ['offset', 'tail', 'before', 'bytes'].map((name) =>
+          numberIn(query, name),
+        )
+        return json(await logPage(entry, { offset, tail, before, bytes, raw: query.has('raw'), signal }))
       }
       case 'POST stop':
         // Not a kill, so that the owner is told.
@@ -49,11 +65,6 @@ export function routesFor(board: Board, host: HostView): Route {
         return notFound
     }
   }
-}
-
-function numberIn(query: URLSearchParams, name: string): number | undefined {
-  const text = query.get(name) ?? ''
-  return /^\d{1,15}$/.test(text) ? Number(text) : undefined
 }
 
 /** Aborts when the asker will wait no longer for news. */
@@ -77,7 +88,12 @@ async function activityOf(entries: Entry[]): Promise<Activity[]> {
       const ports = holders.flatMap(({ pid, ports: its }) =>
         jobs.hasProcess(entry.view.id, pid, owner) ? its : [],
       )
-      const lastLine = tailOf(entry.read()!, 10, 2048).text.trimEnd().split('\n').at(-1)!
+      const lastLine = entry
+        .read()!
+        .peek({ tailLines: 10, maxBytes: 2048 })
+        .text.trimEnd()
+        .split('\n')
+        .at(-1)!
       return { key: entry.view.key, ports: [...new Set(ports)].sort((a, b) => a - b), lastLine }
     })
 }

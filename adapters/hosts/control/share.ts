@@ -3,15 +3,13 @@ import { realpathSync, renameSync, rmSync } from 'node:fs'
 import { connect } from 'node:net'
 import { resolve } from 'node:path'
 import type { InspectionEvent } from 'xstate'
-import { nameOfFolder, noteStateFolder } from '../../disk/private-folders.js'
+import { noteStateFolder } from '../../disk/private-folders.js'
 import { processText } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
 import { messageOf } from '../../text/wording.js'
-import { Audience } from './audience.js'
-import { Board } from './board.js'
 import { forgetSocket, newSocketPath, sockets } from './directory.js'
 import { closeServer, createRouteServer } from './http.js'
-import { routesFor } from './routes.js'
+import { openOwnHost, type OwnHost } from './own-host.js'
 
 export interface ShareOptions {
   /** What `ps` shows as the project. Default: the working directory. */
@@ -36,14 +34,16 @@ const mostSockets = 20
  * keep the process alive. If it cannot listen, that costs a warning.
  */
 export async function shareJobs(options: ShareOptions = {}): Promise<Sharing> {
+  return share(hostFor(options))
+}
+
+export function hostFor(options: ShareOptions): OwnHost {
   schema.check(options)
-  const project = resolve(options.project ?? '.')
-  const state = options.state === undefined ? undefined : realpathSync(options.state)
-  const { pid } = process
-  // A stored job keeps its reference from one host to the next.
-  const board = new Board(({ id, foreground }) => `${state && !foreground ? nameOfFolder(state) : pid}/${id}`)
-  const audience = new Audience()
-  const route = audience.serve(routesFor(board, { name: String(pid), project, pid }))
+  const { project = '.', state } = options
+  return openOwnHost(resolve(project), state === undefined ? undefined : realpathSync(state))
+}
+
+export async function share({ project, state, route, inspect, end }: OwnHost): Promise<Sharing> {
   const server = createRouteServer(({ url = '' }) => ({ route, url: url.slice(1) }))
   let socket: string | undefined
   const withdraw = () => socket && rmSync(socket, { force: true })
@@ -61,19 +61,13 @@ export async function shareJobs(options: ShareOptions = {}): Promise<Sharing> {
   }
 
   let closing: Promise<void> | undefined
-  let isOpen = true
   const close = () =>
-    (closing ??= audience.stay().then(() => {
-      isOpen = false
+    (closing ??= end().then(() => {
       process.off('exit', withdraw)
       withdraw()
       return closeServer(server)
     }))
-  return {
-    inspect: (event) => (isOpen ? board.observe(event) : undefined),
-    close,
-    [Symbol.asyncDispose]: close,
-  }
+  return { inspect, close, [Symbol.asyncDispose]: close }
 }
 
 function forgetIfDead(socket: string): void {

@@ -1,8 +1,8 @@
 // What a host and its viewers, the page and the command line, say to each other. A viewer asks and the host keeps
 // nothing for it, so a slow or absent one costs nothing. With `wait=MS`, a host holds back an answer that has no news.
+import type { StateValue } from 'xstate'
 import type { JobStatus, TerminalSize } from '../../../actors/index.js'
 
-/** `GET host` */
 export interface HostView {
   /** What the references to its jobs begin with. */
   name: string
@@ -12,10 +12,17 @@ export interface HostView {
   pid?: number
 }
 
-/** An event that a job's actor took, and the state that it was in afterwards. The first is `xstate.init`. */
-export interface Step {
+/** `GET host?since=VERSION`. Its news is a change to any job, or that the host is ending. */
+export interface HostNews extends HostView {
+  version: number
+  /** It stays for a moment, so that its viewers can ask their last questions. `POST heard` says that one has. */
+  ending?: true
+}
+
+/** An event that an actor took, and the state that it was in afterwards. The first is `xstate.init`. */
+export interface Step<State = JobStatus> {
   event: string
-  state: JobStatus
+  state: State
   at: number
 }
 
@@ -75,7 +82,10 @@ export interface Activity {
   lastLine: string
 }
 
-/** `GET log?job=KEY`, from `offset=N` on or with the last `tail=LINES`. With `raw`, the last `tail=BYTES`. */
+/**
+ * `GET log?job=KEY`, from `offset=N` on or with the last `tail=LINES`. With `raw`, it gives at most `bytes=N`, and
+ * `tail=BYTES` are the last that are kept, or the last before `before=OFFSET`.
+ */
 export interface LogPage {
   /** Clean text, or with `raw` the bytes in base64. */
   text: string
@@ -86,19 +96,26 @@ export interface LogPage {
   job: JobView
 }
 
-/** `GET output?job=KEY&since=SIZE`, which answers 204 while the size is unchanged. */
-export interface OutputUpdate {
-  size: number
-  /** The end of the output. It replaces what the page showed before. */
-  text: string
-  /** Earlier output is not shown. */
-  partial: boolean
+/** An actor that runs a machine, other than a job's. `GET chart?actor=KEY&job=KEY` gives its `ChartJson`. */
+export interface ActorView {
+  key: number
+  /** Its machine's id, and its own if that says more. */
+  name: string
+  /** Set for the library's own charts. */
+  role?: 'registry' | 'owner' | 'notices'
+  parent?: number
+  status: 'active' | 'done' | 'error' | 'stopped'
+  /** The latest, of which the last has its state. */
+  steps: Step<StateValue>[]
 }
 
-/** `GET stately?since=NEXT`. Without `since`, or after falling behind, it gives every live actor afresh. */
-export interface StatelyUpdate {
-  viewerUrl: string
-  next: number
-  /** To be posted to the viewer as they are. */
-  events: unknown[]
+/** `GET actors?job=KEY`, where the job may be left out. */
+export interface ActorsUpdate {
+  /** The live ones, and those above the job, even if they have ended. A parent comes before its children. */
+  actors: ActorView[]
+  /** How many live ones are left out. */
+  more: number
+  /** The keys of the job's owner, and of the machine that started the job. */
+  owner?: number | undefined
+  starter?: number | undefined
 }

@@ -8,22 +8,30 @@ import type { Route } from '../control/route.js'
 
 export interface LocalServer {
   url: string
+  /** An address that leads to `url` once. Other users can read a browser's command line. */
+  ticket(this: void): string
   close(this: void): Promise<void>
 }
 
 /** Serves only this machine, only those who have the address, and only while something else keeps the process up. */
-export async function serveLocally(port: number, frameOrigin: string, route: Route): Promise<LocalServer> {
+export async function serveLocally(port: number, route: Route, frameOrigin = "'none'"): Promise<LocalServer> {
   // In the path rather than the query, so that the page's relative requests carry it too.
-  const prefix = `/${randomBytes(24).toString('hex')}/`
+  const prefix = secretPath()
+  let ticket: string | undefined
   const headers = {
     'cache-control': 'no-store',
-    'content-security-policy': `default-src 'self'; img-src data:; frame-src ${frameOrigin}; frame-ancestors 'none'; base-uri 'none'`,
+    // The terminal writes its own style sheets, and the worker that lays out charts is kept for when the server has gone.
+    'content-security-policy': `default-src 'self'; style-src 'self' 'unsafe-inline'; worker-src blob:; img-src data:; frame-src ${frameOrigin}; frame-ancestors 'none'; base-uri 'none'`,
     'referrer-policy': 'same-origin',
     'x-content-type-options': 'nosniff',
   }
 
   const gate: Gate = (request) => {
     const { url = '' } = request
+    if (ticket && isFromOurPage(request) && startsWithSecret(url, ticket)) {
+      ticket = undefined
+      return { status: 307, location: prefix }
+    }
     if (!isFromOurPage(request) || !startsWithSecret(`${url}/`, prefix)) {
       return { status: 403, body: 'Forbidden. Open the whole address that the program printed.' }
     }
@@ -39,11 +47,15 @@ export async function serveLocally(port: number, frameOrigin: string, route: Rou
       { cause },
     )
   })
+  const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`
   return {
-    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}${prefix}`,
+    url: origin + prefix,
+    ticket: () => origin + (ticket = secretPath()),
     close: () => closeServer(server),
   }
 }
+
+const secretPath = () => `/${randomBytes(24).toString('hex')}/`
 
 /** The Host check defeats DNS rebinding, and the Origin check a page elsewhere that has learnt the address. */
 function isFromOurPage({ headers: { host, origin }, socket }: IncomingMessage): boolean {

@@ -1,9 +1,9 @@
 import type { InspectionEvent } from 'xstate'
 import { flag, passedOn } from '../../options/fields.js'
 import { invalid, optional, schemaOf } from '../../options/schema.js'
-import { Board } from '../control/board.js'
-import { routesFor } from '../control/routes.js'
-import { withPage } from './routes.js'
+import { openOwnHost, type OwnHost } from '../control/own-host.js'
+import { Gateway } from './gateway.js'
+import { pageRoutes } from './routes.js'
 import { serveLocally } from './server.js'
 import { StatelyFeed } from './stately-feed.js'
 
@@ -16,10 +16,12 @@ export interface InspectorOptions {
   viewerUrl?: string | undefined
 }
 
+const statelyViewer = 'https://stately.ai/inspect'
+
 const schema = schemaOf<InspectorOptions>(optional({ port: passedOn, quiet: flag, viewerUrl: passedOn }))
 
 export interface Inspector extends AsyncDisposable {
-  /** Whoever has it can read every job's output and stop any job. */
+  /** Whoever has it can read every job's output, type into it and stop it. */
   readonly url: string
   /** Pass it as `inspect` to `createJobRegistry`, or to `createActor` for a machine that embeds a registry. */
   inspect(this: void, event: InspectionEvent): void
@@ -29,7 +31,7 @@ export interface Inspector extends AsyncDisposable {
 /** Serves a page of the jobs of every registry that `inspect` observes. It does not keep the process alive. */
 export async function startInspector(options: InspectorOptions = {}): Promise<Inspector> {
   schema.check(options)
-  const { port = 0, quiet = false, viewerUrl = 'https://stately.ai/inspect' } = options
+  const { port = 0, viewerUrl = statelyViewer } = options
   if (!/^https?:\/\//.test(viewerUrl) || !URL.canParse(viewerUrl)) {
     throw invalid('viewerUrl', `an http or https URL, got ${viewerUrl}`)
   }
@@ -37,21 +39,30 @@ export async function startInspector(options: InspectorOptions = {}): Promise<In
   if (!/^\d+$/.test(String(port)) || port > 65_535) {
     throw invalid('port', `a whole number from 0 to 65535, got ${port}`)
   }
-  const board = new Board()
+  const host = openOwnHost(process.cwd())
+  return inspectHost(host, options).catch(async (error: unknown) => {
+    await host.end()
+    throw error
+  })
+}
+
+export async function inspectHost(host: OwnHost, options: InspectorOptions = {}): Promise<Inspector> {
+  const { port = 0, quiet = false, viewerUrl = statelyViewer } = options
   const feed = new StatelyFeed(viewerUrl)
-  const host = routesFor(board, { name: String(process.pid), project: process.cwd(), pid: process.pid })
-  const server = await serveLocally(port, new URL(viewerUrl).origin, withPage(host, feed))
+  const gateway = new Gateway({ current: () => ({ hosts: [host], problems: [] }), doubt() {} }, host)
+  const server = await serveLocally(port, pageRoutes(gateway, feed), new URL(viewerUrl).origin)
   if (!quiet) process.stderr.write(`xstate-jobs: inspector at ${server.url}\n`)
 
-  let open = true
-  const close = (): Promise<void> => {
-    open = false
-    return server.close()
+  let isOpen = true
+  const close = async (): Promise<void> => {
+    await host.end()
+    isOpen = false
+    gateway.close()
+    await server.close()
   }
   const inspect = (event: InspectionEvent): void => {
-    if (!open) return
-    board.observe(event)
-    feed.observe(event)
+    host.inspect(event)
+    if (isOpen) feed.observe(event)
   }
   return { url: server.url, inspect, close, [Symbol.asyncDispose]: close }
 }

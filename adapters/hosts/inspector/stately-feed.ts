@@ -1,8 +1,8 @@
 import { createInspector } from '@statelyai/inspect'
 import type { AnyActorRef, InspectionEvent, Snapshot } from 'xstate'
 import { chartOf, machineOf, parentOf } from '../control/actors.js'
-import { chartJson, type ChartJson } from './chart-json.js'
-import type { StatelyUpdate } from '../control/wire.js'
+import { chartJson, type ChartJson } from '../control/chart-json.js'
+import type { StatelyUpdate } from './wire.js'
 
 type Writer = ReturnType<typeof createInspector>
 

@@ -1,22 +1,37 @@
-import { chromium } from 'playwright-core'
+import { chromium, firefox } from 'playwright-core'
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest'
 import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { patienceMs } from '../../support/processes.js'
 
-/** Starts the system's Chromium for this file's tests. What it returns opens a page that lasts for one test. */
-export function useBrowser() {
-  let browser, home
-  beforeAll(async () => {
-    home = mkdtempSync(join(tmpdir(), 'xstate-jobs-browser-'))
-    browser = await chromium.launch({
+// Playwright is held at 1.64, as later ones send Firefox ESR a command that it does not have.
+const launchers = {
+  chromium: (env) =>
+    chromium.launch({
       executablePath: '/usr/bin/chromium',
-      env: { PATH: '/usr/bin:/bin', HOME: home },
+      env,
       // No name resolves, and no address but this one.
       args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', '--no-proxy-server'],
       ignoreDefaultArgs: ['--hide-scrollbars'],
-    })
+    }),
+  firefox: (env) =>
+    firefox.launch({
+      channel: 'moz-firefox',
+      executablePath: '/usr/bin/firefox-esr',
+      env,
+      firefoxUserPrefs: { 'network.dns.disabled': true, 'network.proxy.type': 0 },
+    }),
+}
+
+export const browsers = Object.keys(launchers)
+
+/** Starts one of the system's browsers for these tests. What it returns opens a page that lasts for one test. */
+export function useBrowser(name = 'chromium') {
+  let browser, home
+  beforeAll(async () => {
+    home = mkdtempSync(join(tmpdir(), 'xstate-jobs-browser-'))
+    browser = await launchers[name]({ PATH: '/usr/bin:/bin', HOME: home })
   }, 120_000)
   afterAll(async () => {
     await browser?.close()
@@ -24,7 +39,8 @@ export function useBrowser() {
   }, 120_000)
 
   return async (url, options = {}) => {
-    const page = await browser.newPage({ viewport: { width: 1360, height: 800 }, ...options })
+    // A small laptop's, on which the chart starts folded away.
+    const page = await browser.newPage({ viewport: { width: 1360, height: 650 }, ...options })
     page.setDefaultTimeout(patienceMs)
     const [requests, faults] = [[], []]
     page.on('request', (request) => requests.push(request.url()))
@@ -36,7 +52,9 @@ export function useBrowser() {
     onTestFinished(async () => {
       await page.context().close()
       expect(faults).toEqual([])
-      expect(requests.filter((address) => new URL(address).hostname !== '127.0.0.1')).toEqual([])
+      expect(requests.filter((address) => !/^(blob:)?http:\/\/127\.0\.0\.1:|^data:/.test(address))).toEqual(
+        [],
+      )
     })
     await page.goto(url)
     return { page, requests }

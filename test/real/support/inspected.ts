@@ -3,7 +3,7 @@ import { createJobRegistry } from 'xstate-jobs'
 import { startInspector } from 'xstate-jobs/inspector'
 import { shellJob } from 'xstate-jobs/shell'
 import { createFakeJob } from 'xstate-jobs/testing'
-import { eventually, scratchDirectory } from '../../support/processes.js'
+import { eventually, runHost, scratchDirectory } from '../../support/processes.js'
 
 /** A registry under an inspector, with one owner. `shell` starts a real command, and `fake` work that a test steers. */
 export async function inspected({ viewerUrl = 'http://127.0.0.1/never-opened', ...options } = {}) {
@@ -14,7 +14,7 @@ export async function inspected({ viewerUrl = 'http://127.0.0.1/never-opened', .
   const owner = jobs.createOwner('chat-1')
   onTestFinished(async () => {
     await jobs.dispose()
-    await inspector.close()
+    void inspector.close()
   })
   const shell = (command, more = {}) => jobs.start(shellJob({ command, cwd, owner, ...more }))
   const fake = (more = {}) => {
@@ -30,3 +30,27 @@ export const rowOf = (page, id) => page.locator('.row').filter({ has: page.getBy
 /** The text of each visible match, to be awaited with a matcher. */
 export const textsOf = (page, selector) =>
   eventually(() => page.locator(selector).filter({ visible: true }).allTextContents())
+
+export const attributesOf = (page, selector, name) =>
+  eventually(() =>
+    page.locator(selector).evaluateAll((all, name) => all.map((one) => one.getAttribute(name)), name),
+  )
+
+/** A program of its own with an inspector. `body` has `jobs`, `shell` and `line`, which awaits a line on stdin. */
+export async function inspectedProgram(body) {
+  const program = runHost(`
+    import { once } from 'node:events'
+    import { createJobRegistry } from 'xstate-jobs'
+    import { startInspector } from 'xstate-jobs/inspector'
+    import { shellJob } from 'xstate-jobs/shell'
+    const { inspect } = await startInspector()
+    const jobs = createJobRegistry({ inspect })
+    jobs.attachController('test')
+    const shell = (command, more) => jobs.start(shellJob({ command, ...more }))
+    const line = () => once(process.stdin, 'data').then(() => process.stdin.destroy())
+    ${body}`)
+  let printed = ''
+  program.child.stderr.on('data', (chunk) => (printed += chunk))
+  await eventually(() => printed).toMatch(/http:\S+\n/)
+  return { ...program, url: /http:\S+/.exec(printed)[0] }
+}

@@ -14,3 +14,13 @@ export function fromTemplate(selector: string): HTMLElement {
 export function setText(element: Element, text: string): void {
   if (element.textContent !== text) element.textContent = text
 }
+
+/** An empty text hides the element. */
+export function showText(element: HTMLElement, text: string): void {
+  element.hidden = text === ''
+  setText(element, text)
+}
+
+export function isTypingIn(target: EventTarget | null): boolean {
+  return target instanceof Element && target.matches('input, textarea, select')
+}

@@ -1,30 +1,64 @@
-import type { JobView } from '../../control/wire.js'
-import { find } from './dom.js'
-import { isLive } from './format.js'
+import { address, go } from './address.js'
+import { find, isTypingIn } from './dom.js'
+import { literal } from './format.js'
+import { now, type Job } from './hosts.js'
+import { endOf, hasEnded, markOf, wordsFor } from './marks.js'
+import { headingOf, projectOf } from './tree.js'
 
 const field = find<HTMLInputElement>('#filter')
 const liveOnly = find<HTMLInputElement>('#live-only')
+const range = find<HTMLSelectElement>('#range')
 
-export function onFilter(listener: () => void): void {
-  find('#board .toolbar').addEventListener('input', listener)
-  find('#no-match button').addEventListener('click', () => {
-    field.value = ''
-    liveOnly.checked = false
-    listener()
-    field.focus()
-  })
-  document.addEventListener('keydown', (event) => {
-    if (event.key !== '/' || event.target === field || event.ctrlKey || event.metaKey) return
-    event.preventDefault()
-    field.focus()
-    field.select()
-  })
+/** An exit code as people write it, a phrase in quotes, or a word. */
+const terms = /\bexit(?:ed)?(?:[ -]?code)?:? ?(\d+)\b|["“”]([^"“”]+)["“”]?|[^\s"“”]+/gi
+
+field.addEventListener('input', () => go({ filter: field.value }, true))
+liveOnly.addEventListener('input', () => go({ live: liveOnly.checked ? '1' : '' }))
+range.addEventListener('input', () => go({ minutes: range.value }))
+find('#no-match button').addEventListener('click', () => (clearFilters(), field.focus()))
+document.addEventListener('keydown', (event) => {
+  if (event.key !== '/' || isTypingIn(event.target) || event.ctrlKey || event.metaKey) return
+  event.preventDefault()
+  field.focus()
+  field.select()
+})
+
+export function clearFilters(): void {
+  go({ filter: '', status: '', live: '', minutes: '' })
 }
 
-/** The jobs in which every word of the filter appears, in any order and any case. */
-export function matching(jobs: JobView[]): JobView[] {
-  const words = field.value.toLowerCase().match(/\S+/g) ?? []
-  const hasWord = ({ id, label, status, detail, owner }: JobView, word: string) =>
-    [id, label, status, detail, owner.id ?? 'unowned'].some((text) => text?.toLowerCase().includes(word))
-  return jobs.filter((job) => (isLive(job) || !liveOnly.checked) && words.every((word) => hasWord(job, word)))
+export function showFilters(): void {
+  if (field.value !== address.filter) field.value = address.filter
+  liveOnly.checked = address.live !== ''
+  if (range.value !== address.minutes) range.value = address.minutes
+}
+
+/** When the range of time begins, if one is chosen. */
+export function rangeStart(): number | undefined {
+  return Number(address.minutes) > 0 ? now() - Number(address.minutes) * 60_000 : undefined
+}
+
+/** The test that a job must pass, or undefined if no filter is set. */
+export function currentFilter(): ((job: Job) => boolean) | undefined {
+  const from = rangeStart()
+  const tests = [...address.filter.matchAll(terms)].map(testFor)
+  if (address.status) tests.push((job) => markOf(job) === address.status)
+  if (address.live) tests.push((job) => !hasEnded(job))
+  if (from !== undefined) tests.push((job) => endOf(job) >= from)
+  return tests.length > 0 ? (job) => tests.every((test) => test(job)) : undefined
+}
+
+function testFor([word, exitCode, phrase]: RegExpMatchArray): (job: Job) => boolean {
+  if (exitCode) return ({ view }) => view.exitCode === Number(exitCode)
+  // A number is matched whole, so that `bash-1` is not also `bash-11`.
+  const [before, after] = [/^\d/.test(word) ? '(?<!\\d)' : '', /\d$/.test(word) ? '(?!\\d)' : '']
+  const source = phrase ? `(?<![\\w-])${literal(phrase)}(?![\\w-])` : before + literal(word) + after
+  const pattern = new RegExp(source, 'i')
+  return (job) => {
+    const { id, ref, label, detail = '' } = job.view
+    const name = word.includes('/') ? ref : id
+    return [name, label, detail, wordsFor(job), headingOf(job), projectOf(job.host)].some((text) =>
+      pattern.test(text),
+    )
+  }
 }

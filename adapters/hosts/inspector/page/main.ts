@@ -1,67 +1,53 @@
-import type { JobsUpdate, JobView } from '../../control/wire.js'
-import { keepChoice, onChoice } from './choice.js'
+import { address, amend, onAddress } from './address.js'
+import { hearLastOfCharts } from './chart/charts.js'
 import { find } from './dom.js'
-import { matching, onFilter } from './filter.js'
-import { showConnection, showCounts } from './header.js'
-import { ask, poll } from './host.js'
-import { dropRow, putRow, showRows, tickRows } from './job-list.js'
-import { showJob } from './job-panel.js'
+import { currentFilter, showFilters } from './filter.js'
+import { showHeader } from './header.js'
+import { followHosts, server } from './hosts.js'
+import { showRows, watchList } from './list.js'
+import { hearLastOfLogs } from './log/logs.js'
+import { keepChoice, showPanel } from './panel.js'
 import { showRange } from './timeline.js'
+import { descendants, growTree, rowsOf, type Node } from './tree.js'
 import { offerViewer } from './viewer.js'
 
-const jobs = new Map<number, JobView>()
-let shown: JobView[] = []
-let version = 0
-/** The host's time at its last answer, so durations stand still while it is away. */
-let now = 0
-let connected = false
+const tickMs = 500
+let isDue = false
 
-onFilter(redraw)
-onChoice(tick)
-poll(update, () => {
-  connected = false
-  tick()
-})
+onAddress(draw)
+watchList(draw)
+followHosts({ changed: drawSoon, ending: (host) => Promise.all([hearLastOfLogs(host), hearLastOfCharts()]) })
+setInterval(drawSoon, tickMs)
+find('#out-of-view button').addEventListener('click', draw)
 
-async function update(): Promise<void> {
-  const news = (await ask<JobsUpdate>(`jobs?since=${version}`))!
-  const changed = !connected || news.version !== version
-  if (!connected) void offerViewer()
-  connected = true
-  ;({ version, now } = news)
+/** A hidden tab gets no frames, and its title still counts the jobs. */
+function drawSoon(): void {
+  if (document.hidden) return draw()
+  if (!isDue) requestAnimationFrame(() => ((isDue = false), draw()))
+  isDue = true
+}
 
-  for (const job of news.jobs) {
-    jobs.set(job.key, job)
-    putRow(job, now)
+function draw(): void {
+  keepChoice()
+  const tree = growTree(address.chosen)
+  const [nodes, filter] = [descendants(tree), currentFilter()]
+  const rows = rowsOf(tree, filter)
+  const [jobs, shown] = [jobsIn(nodes), jobsIn(rows)]
+  // Only the first choice is the page's. A new job never takes it, so Stop stops what the person meant.
+  if (address.chosen === '' && shown[0]) {
+    amend({ chosen: shown[0].name })
+    keepChoice()
   }
-  if (news.keys) keepOnly(new Set(news.keys))
-  if (!changed) return tick()
-  showCounts([...jobs.values()])
-  redraw()
+  const chosen = nodes.find(({ name }) => name === address.chosen)
+
+  find('#empty').hidden = jobs.length > 0 || server.presence === 'connecting'
+  find('#no-match').hidden = jobs.length === 0 || rows.length > 0
+  showHeader(jobs)
+  showFilters()
+  showPanel(chosen, rows.includes(chosen!))
+  showRange(shown)
+  showRows(rows)
+  offerViewer()
 }
 
-function keepOnly(keys: Set<number>): void {
-  for (const job of jobs.values()) {
-    if (keys.has(job.key)) continue
-    jobs.delete(job.key)
-    dropRow(job)
-  }
-}
-
-function redraw(): void {
-  const all = [...jobs.values()]
-  shown = matching(all)
-  find('#empty').hidden = all.length > 0
-  find('#board').hidden = all.length === 0
-  find('#no-match').hidden = shown.length > 0
-  showRows(shown)
-  tick()
-}
-
-/** What changes with time alone. */
-function tick(): void {
-  showConnection(connected)
-  showRange(shown, now)
-  tickRows(now)
-  showJob(keepChoice(jobs), now, connected)
-}
+const jobsIn = (nodes: Node[]) => nodes.flatMap(({ kind, job }) => (kind === 'job' ? job! : []))

@@ -1,37 +1,28 @@
-// Each bar holds its own times and the list holds the range, as custom properties that the style sheet turns into
-// positions. So the passing of time is two writes, however many jobs there are.
-import type { JobView } from '../../control/wire.js'
 import { find, setText } from './dom.js'
-import { duration, timeOfDay } from './format.js'
+import { rangeStart } from './filter.js'
+import { duration, timeOf } from './format.js'
+import { now, type Job } from './hosts.js'
+import { endOf } from './marks.js'
 
-// Styles count in single precision, which cannot hold a whole timestamp.
-let origin: number | undefined
-let drawn = { from: 0, to: 0 }
-
-export function placeBar(bar: HTMLElement, { startedAt, finishedAt, steps }: JobView): void {
-  setTime(bar, '--start', startedAt)
-  setTime(bar, '--stop', steps.find(({ state }) => state === 'stopping')?.at)
-  setTime(bar, '--end', finishedAt)
-}
+let [from, to] = [0, 1]
 
 /** Fits the range to the jobs. It stands still once they have all ended, unless the person chose the last minutes. */
-export function showRange(jobs: JobView[], now: number): void {
+export function showRange(jobs: Job[]): void {
   find('.axis').hidden = jobs.length === 0
   if (jobs.length === 0) return
-  const lastMs = Number(find<HTMLSelectElement>('#range').value)
-  const fits = lastMs === Infinity
-  const from = fits ? Math.min(...jobs.map(({ startedAt }) => startedAt)) : now - lastMs
-  const to = fits ? Math.max(from + 1, ...jobs.map(({ finishedAt }) => finishedAt ?? now)) : now
-  setText(find('#axis-from'), timeOfDay(from))
-  setText(find('#axis-to'), to === now ? 'now' : `+${duration(to - from)}`)
-
-  // A new range restyles every row, so it waits until a bar would move by about a pixel.
-  if (Math.abs(from - drawn.from) + Math.abs(to - drawn.to) < (to - from) / 200) return
-  drawn = { from, to }
-  setTime(find('#jobs'), '--from', from)
-  setTime(find('#jobs'), '--to', to)
+  const [chosen, present] = [rangeStart(), now()]
+  from = chosen ?? jobs.reduce((first, { view }) => Math.min(first, view.startedAt), Infinity)
+  to = chosen === undefined ? jobs.reduce((last, job) => Math.max(last, endOf(job)), from + 1) : present
+  setText(find('#axis-from'), timeOf(from))
+  setText(find('#axis-to'), to >= present ? 'now' : `+${duration(to - from)}`)
 }
 
-function setTime(element: HTMLElement, property: string, at: number | undefined): void {
-  if (at !== undefined) element.style.setProperty(property, String(at - (origin ??= at)))
+/** The part of the bar after a stop has a colour of its own. */
+export function placeBar({ style }: HTMLElement, job: Job): void {
+  const [start, end] = [Math.max(from, job.view.startedAt), Math.min(to, endOf(job))]
+  const stop = job.view.steps.find(({ state }) => state === 'stopping')?.at
+  const share = (part: number, whole: number) => Math.max(0, part / Math.max(1, whole)).toFixed(3)
+  style.setProperty('--start', share(start - from, to - from))
+  style.setProperty('--length', share(end - start, to - from))
+  style.setProperty('--ran', stop === undefined ? '1' : share(stop - start, end - start))
 }

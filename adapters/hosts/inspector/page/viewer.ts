@@ -1,6 +1,7 @@
-import type { StatelyUpdate } from '../../control/wire.js'
+import type { StatelyUpdate } from '../wire.js'
+import { ask, poll } from './ask.js'
 import { find, setText } from './dom.js'
-import { ask, poll } from './host.js'
+import { server } from './hosts.js'
 
 const button = find<HTMLButtonElement>('#open-viewer')
 const dialog = find<HTMLDialogElement>('#viewer')
@@ -9,14 +10,13 @@ let viewer: URL
 let frame: HTMLIFrameElement | undefined
 let stopFeeding: (() => void) | undefined
 
-/** Learns where the viewer is, so that the person can see that before they ask for it. */
-export async function offerViewer(): Promise<void> {
-  // A position past the end spares the host from describing every actor.
-  const update = await ask<StatelyUpdate>(`stately?since=${Number.MAX_SAFE_INTEGER}`).catch(() => undefined)
-  if (!update) return
-  viewer = new URL(update.viewerUrl)
+/** Says where the viewer is, so that the person can see that before they ask for it. */
+export function offerViewer(): void {
+  find('#viewer-offer').hidden = !server.viewerUrl
+  if (!server.viewerUrl) return
+  viewer = new URL(server.viewerUrl)
   setText(find('#viewer-host'), viewer.host)
-  button.disabled = false
+  button.disabled = server.presence !== 'live'
 }
 
 button.addEventListener('click', () => {
@@ -46,12 +46,12 @@ addEventListener('message', ({ source, origin, data }: MessageEvent<{ type?: unk
 function feed(target: Window): void {
   stopFeeding?.()
   let query = ''
-  const round = async (signal: AbortSignal): Promise<void> => {
-    const { events, next } = (await ask<StatelyUpdate>(`stately${query}`))!
-    if (signal.aborted) return
+  const round = async (signal: AbortSignal): Promise<number> => {
+    const { events, next } = await ask<StatelyUpdate>(`stately${query}`, { signal })
     for (const event of events) target.postMessage(event, viewer.origin)
     query = `?since=${next}`
     setText(status, `Connected to ${viewer.host}`)
+    return 300
   }
   stopFeeding = poll(round, () => setText(status, 'The program is not answering.'))
 }

@@ -26,7 +26,7 @@ test("the page shows a run's slots and the whole output of an ended job, and Sto
   expect(first.owner).toMatchObject({ id: 'run', slotLimit: 1, key: second.owner.key })
   expect(await viewer.output(first.key)).toMatchObject({
     text: expect.stringMatching(/^1\n2\n/),
-    partial: false,
+    offset: 0,
   })
 
   await viewer.stop(second.key)

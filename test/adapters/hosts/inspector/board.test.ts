@@ -21,11 +21,11 @@ test('a job is shown with its owner, its slots, its ending and the path that it 
   const [job] = await viewer.list()
   expect(job).toMatchObject({ status: 'killed', detail: 'SIGTERM', finishedAt: expect.any(Number) })
   expect(pathOf(job)).toEqual(['xstate.init → running', 'stop → stopping', 'work.killed → killed'])
-  expect(await viewer.output(job.key)).toEqual({ size: 4, text: 'bye\n', partial: false })
+  expect(await viewer.output(job.key)).toMatchObject({ size: 4, text: 'bye\n', offset: 0 })
 })
 
 test('a viewer is sent only what has changed', async () => {
-  const { jobs, owner, viewer, url } = await watched()
+  const { jobs, owner, viewer } = await watched()
   const log = createOutputLog()
   const work = createFakeJob({ owner })
   for (const job of [handJob({ owner, hooks: { log } }).job, work]) jobs.start(job)
@@ -34,10 +34,10 @@ test('a viewer is sent only what has changed', async () => {
   await work.settle()
   expect((await viewer.get(`jobs?since=${version}`)).jobs).toMatchObject([{ id: 'bash-2' }])
 
-  const outputSince = (size) => fetch(`${url}output?job=${shown[0].key}&since=${size}`)
-  expect((await outputSince(0)).status).toBe(204)
+  log.write('old\n')
+  const waiting = viewer.get(`log?job=${shown[0].key}&offset=4&wait=4000`)
   log.write('more\n')
-  expect(await (await outputSince(0)).json()).toMatchObject({ text: 'more\n' })
+  expect(await waiting).toMatchObject({ text: 'more\n', nextOffset: 9 })
 })
 
 test('the jobs of several registries stay apart, even with the same job and owner ids', async () => {
@@ -107,16 +107,74 @@ test.each(['log', 'readOutput'])(
   },
 )
 
-test('the end of the output can still be seen once the record has gone', async () => {
+test('the end of the output can still be read once the record has gone, and less of it later', async () => {
   const { jobs, owner, viewer } = await watched()
   const work = createFakeJob({ owner, streams: false })
   jobs.start(work)
-  await work.settle({ status: 'completed', output: `${'early\n'.repeat(100)}last\n` })
+  await work.settle({ status: 'completed', output: `${'early\n'.repeat(20_000)}last\n` })
   await owner.dispose()
-  expect(await viewer.output((await viewer.list())[0].key)).toMatchObject({
-    text: expect.stringMatching(/early\nlast\n$/),
-    partial: true,
+  const [{ key }] = await viewer.list()
+  const { text, offset } = await viewer.output(key)
+  expect(text).toBe(`[… earlier output is no longer kept …]\n${'early\n'.repeat(20_000 - offset / 6)}last\n`)
+  expect(text.length).toBeGreaterThan(60_000)
+  expect(atob((await viewer.get(`log?job=${key}&raw&offset=119994`)).text)).toBe('early\nlast\n')
+  expect((await viewer.get(`log?job=${key}&tail=1`)).text).toBe('last\n')
+
+  for (let count = 0; count < 50; count++) {
+    const later = createFakeJob()
+    jobs.start(later)
+    await later.settle()
+  }
+  expect((await viewer.output(key)).text.length).toBeLessThan(4200)
+})
+
+test('paging back gives every byte that is kept once, also across a gap', async () => {
+  const { jobs, owner, viewer } = await watched()
+  const log = createOutputLog({ memoryBytes: 1000 })
+  log.write(Array.from({ length: 2000 }, (_, n) => n).join())
+  jobs.start(handJob({ owner, hooks: { log } }).job)
+  const [{ key }] = await viewer.list()
+  let text = ''
+  for (let before = log.size; before > 0;) {
+    const page = await viewer.get(`log?job=${key}&raw&tail=130&before=${before}`)
+    text = atob(page.text) + text
+    before = page.offset
+  }
+  expect(log.kept()).toHaveLength(2)
+  expect(text).toBe(
+    log
+      .kept()
+      .map(({ from, to }) => Buffer.from(log.bytes(from, to)))
+      .join(''),
+  )
+})
+
+test("the actors have their charts and states but no context, and a job's stay after they have ended", async () => {
+  const { inspect, viewer, jobs, owner } = await watched()
+  const work = createFakeJob({ owner })
+  const machine = createMachine({
+    id: 'release',
+    context: { secret: 'made-up' },
+    initial: 'build',
+    states: {
+      build: { invoke: { src: fromJob(() => work, { registry: jobs }), onDone: 'done' } },
+      done: { type: 'final' },
+    },
   })
+  createActor(machine, { inspect }).start()
+  await work.settle()
+  const [{ key }] = await viewer.list()
+  expect((await viewer.get('actors')).actors.map(({ name }) => name)).toEqual(['registry', 'owner'])
+  const { actors, starter } = await viewer.get(`actors?job=${key}`)
+  expect(actors.at(-1)).toMatchObject({
+    key: starter,
+    name: 'release',
+    status: 'done',
+    steps: [{ state: 'build' }, { state: 'done' }],
+  })
+  const chart = await viewer.get(`chart?job=${key}&actor=${starter}`)
+  expect(Object.keys(chart.states)).toEqual(['build', 'done'])
+  expect(JSON.stringify([actors, chart])).not.toContain('made-up')
 })
 
 test('fromRegistry: a job is followed to its end, even after the machine has stopped', async () => {

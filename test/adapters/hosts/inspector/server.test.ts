@@ -24,14 +24,23 @@ test.each([
   ['another Origin', ({ pathname }) => [pathname, { origin: 'http://example.test' }]],
   ['an Origin without our port', ({ pathname }) => [pathname, { origin: 'http://127.0.0.1' }]],
   ['an opaque Origin', ({ pathname }) => [pathname, { origin: 'null' }]],
-])('a request with %s can neither look nor stop', async (_, make) => {
+])('a request with %s can neither look, stop nor type', async (_, make) => {
   const { url, jobs, owner, viewer } = await watched()
   const work = createFakeJob({ owner, ignoresCancel: true })
   jobs.start(work)
   const [{ key }] = await viewer.list()
   const [prefix, headers] = make(new URL(url))
-  for (const path of ['', 'jobs', 'stately', `output?job=${key}`, `stop?job=${key}`]) {
-    expect(await ask(url, path.startsWith('stop') ? 'POST' : 'GET', prefix + path, headers)).toMatchObject({
+  for (const path of [
+    '',
+    'hosts',
+    'jobs',
+    'actors',
+    'stately',
+    `log?job=${key}`,
+    `stop?job=${key}`,
+    `input?job=${key}`,
+  ]) {
+    expect(await ask(url, /^stop|^input/.test(path) ? 'POST' : 'GET', prefix + path, headers)).toMatchObject({
       status: 403,
       body: expect.stringContaining('Open the whole address'),
     })
@@ -67,8 +76,9 @@ test("only the page's own files and known jobs are found, and a GET stops nothin
     '../board.js',
     '..%2fboard.js',
     'none.js',
-    'output',
-    'output?job=x',
+    'log',
+    'log?job=x',
+    'other-1/jobs',
     `stop?job=${key}`,
   ]) {
     expect((await ask(url, 'GET', new URL(url).pathname + path)).status, path).toBe(404)

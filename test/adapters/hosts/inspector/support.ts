@@ -6,7 +6,8 @@ import { viewerAt } from './viewer.js'
 /** An inspector that closes when the test ends, and a viewer of it. */
 export async function open(options = {}) {
   const inspector = await startInspector({ quiet: true, ...options })
-  onTestFinished(inspector.close)
+  // It stays a moment for its viewer, which no test need wait for.
+  onTestFinished(() => void inspector.close())
   return { ...inspector, viewer: viewerAt(inspector.url) }
 }
 

@@ -9,7 +9,7 @@ export function viewerAt(url) {
   return {
     get,
     list,
-    output: (key) => get(`output?job=${key}`),
+    output: (key) => get(`log?job=${key}`),
     stop: (key) => fetch(`${url}stop?job=${key}`, { method: 'POST' }),
     untilStatuses: (...statuses) =>
       eventually(async () => (await list()).map(({ status }) => status)).toEqual(statuses),

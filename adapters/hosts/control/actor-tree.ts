@@ -1,0 +1,93 @@
+import type { AnyActorRef, AnyMachineSnapshot, InspectionEvent } from 'xstate'
+import { chartOf, machineOf, parentOf } from './actors.js'
+import { chartJson, type ChartJson } from './chart-json.js'
+import type { ActorView } from './wire.js'
+
+/** What is known of one actor. It holds no context and no code, so it can outlast the actor. */
+export interface ActorNode {
+  readonly view: ActorView
+  readonly chart: ChartJson
+  readonly parent: ActorNode | undefined
+}
+
+const mostSteps = 12
+const mostListed = 300
+
+/** The actors that run machines, other than the jobs. One that has ended lasts as long as a job on the board names it. */
+export class ActorTree {
+  readonly #nodes = new WeakMap<AnyActorRef, ActorNode>()
+  readonly #live = new Map<ActorNode, WeakRef<AnyActorRef>>()
+  readonly #charts = new WeakMap<object, ChartJson>()
+  #lastKey = 0
+  #pruneAtSize = 1000
+
+  observe(inspection: InspectionEvent): void {
+    const actor = inspection.actorRef as AnyActorRef
+    if (inspection.type !== '@xstate.snapshot' || !isListed(actor)) return
+    const node = this.nearest(actor)!
+    const { status, value } = inspection.snapshot as AnyMachineSnapshot
+    const { steps } = node.view
+    if (steps.push({ event: inspection.event.type, state: value, at: Date.now() }) > mostSteps) steps.shift()
+    node.view.status = status
+    if (status !== 'active') this.#live.delete(node)
+  }
+
+  /** The actor's node, or that of the nearest one above it that has one. */
+  nearest(actor: AnyActorRef | undefined): ActorNode | undefined {
+    if (!actor) return undefined
+    return this.#nodes.get(actor) ?? (isListed(actor) ? this.#add(actor) : this.nearest(parentOf(actor)))
+  }
+
+  /** The oldest live actors, and these, each with all above it. */
+  list(wanted: (ActorNode | undefined)[]): { nodes: ActorNode[]; more: number } {
+    this.#prune()
+    const nodes = new Set<ActorNode>()
+    for (let node of [...[...this.#live.keys()].slice(0, mostListed), ...wanted]) {
+      for (; node && !nodes.has(node); node = node.parent) nodes.add(node)
+    }
+    const more = [...this.#live.keys()].filter((node) => !nodes.has(node)).length
+    return { nodes: [...nodes].sort((one, other) => one.view.key - other.view.key), more }
+  }
+
+  #add(actor: AnyActorRef): ActorNode {
+    const machine = machineOf(actor)!
+    const chart = this.#charts.get(machine.config) ?? chartJson(machine)
+    this.#charts.set(machine.config, chart)
+    const parent = this.nearest(parentOf(actor))
+    const role = chartOf(actor) as ActorView['role']
+    const view: ActorView = {
+      key: ++this.#lastKey,
+      name: nameOf(actor, machine.id),
+      ...(role && { role }),
+      ...(parent && { parent: parent.view.key }),
+      status: 'active',
+      steps: [],
+    }
+    const node = { view, chart, parent }
+    this.#nodes.set(actor, node)
+    if (this.#live.size >= this.#pruneAtSize) this.#prune()
+    this.#live.set(node, new WeakRef(actor))
+    return node
+  }
+
+  /** An actor that throws ends without a last snapshot. */
+  #prune(): void {
+    for (const [node, actor] of this.#live) {
+      const snapshot = actor.deref()?.getSnapshot() as AnyMachineSnapshot | undefined
+      node.view.status = snapshot?.status ?? 'stopped'
+      if (node.view.status !== 'active') this.#live.delete(node)
+    }
+    this.#pruneAtSize = 1000 + 2 * this.#live.size
+  }
+}
+
+function isListed(actor: AnyActorRef): boolean {
+  return machineOf(actor) !== undefined && chartOf(actor) !== 'job'
+}
+
+/** XState makes up an id such as `x:3` or `0.release.build` for an actor that was given none. */
+function nameOf(actor: AnyActorRef, machineId: string): string {
+  const { id, sessionId } = actor
+  if (id === sessionId || /^\d+\./.test(id) || chartOf(actor) === 'registry') return machineId
+  return machineId === '(machine)' || id.startsWith(machineId) ? id : `${machineId}: ${id}`
+}

@@ -1,0 +1,33 @@
+import type { InspectionEvent } from 'xstate'
+import { nameOfFolder } from '../../disk/private-folders.js'
+import { Audience } from './audience.js'
+import { Board } from './board.js'
+import type { Route } from './route.js'
+import { routesFor } from './routes.js'
+import type { HostView } from './wire.js'
+
+/** This process as a host: one board, which a socket and a page can both serve. */
+export interface OwnHost extends HostView {
+  /** The folder of its store. */
+  state: string | undefined
+  route: Route
+  inspect(this: void, event: InspectionEvent): void
+  /** Resolves once its viewers, if it has any, have heard the last. It observes nothing after that. */
+  end(this: void): Promise<void>
+}
+
+export function openOwnHost(project: string, state?: string): OwnHost {
+  const { pid } = process
+  const view = { name: String(pid), project, pid }
+  // A stored job keeps its reference from one host to the next.
+  const board = new Board(({ id, foreground }) => `${state && !foreground ? nameOfFolder(state) : pid}/${id}`)
+  const audience = new Audience(() => board.end())
+  let isOpen = true
+  return {
+    ...view,
+    state,
+    route: audience.serve(routesFor(board, view)),
+    inspect: (event) => (isOpen ? board.observe(event) : undefined),
+    end: () => audience.stay().then(() => void (isOpen = false)),
+  }
+}

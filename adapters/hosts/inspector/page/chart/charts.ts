@@ -1,0 +1,145 @@
+// The part of the panel that shows a chart: the job's, or that of any actor of its host.
+import type { StateValue } from 'xstate'
+import type { ChartJson } from '../../../control/chart-json.js'
+import type { ActorView, Step } from '../../../control/wire.js'
+import { address, go } from '../address.js'
+import { poll } from '../ask.js'
+import { find, fromTemplate, setText } from '../dom.js'
+import { count, duration, timeOf } from '../format.js'
+import { markOf } from '../marks.js'
+import { actorsOf, chartOf, hearActors, jobChart, lineageOf, type Subject } from './actors.js'
+import { draw, type Drawing } from './drawing.js'
+import { eventName } from './layout.js'
+
+const section = find<HTMLDetailsElement>('#charts')
+const picture = find('#chart')
+const others = find<HTMLSelectElement>('#other-actors')
+const enlarge = find('#enlarge')
+const drawings = new Map<string, Promise<Drawing>>()
+const pauseMs = 400
+
+let subject: Subject | undefined
+/** What each part last showed, so that it is left alone until that changes. */
+const shown = { tabs: '', others: '', chart: '' }
+/** On a small screen the output needs the room. */
+let isWanted = (localStorage.getItem('charts') ?? String(innerHeight >= 700 && innerWidth >= 860)) === 'true'
+
+find('summary', section).addEventListener('click', (event) => {
+  event.preventDefault()
+  localStorage.setItem('charts', String((isWanted = !isWanted)))
+  showCharts(subject)
+})
+others.addEventListener('input', () => go({ actor: others.value }))
+enlarge.addEventListener('click', () => setLarge(!section.classList.contains('large')))
+document.addEventListener('keydown', ({ key }) => key === 'Escape' && setLarge(false))
+poll(async (signal) => {
+  if (section.open && subject?.host.presence === 'live' && !document.hidden) {
+    await hearActors(subject, signal)
+    showCharts(subject)
+  }
+  return pauseMs
+})
+
+export async function hearLastOfCharts(): Promise<void> {
+  if (subject) await hearActors(subject).catch(() => {})
+}
+
+export function showCharts(next: Subject | undefined): void {
+  subject = next
+  section.hidden = !next
+  section.open = next !== undefined && (isWanted || next.kind !== 'job')
+  if (!next || !section.open) return
+  const { actors, owner } = actorsOf(next)
+  const lineage = lineageOf(next)
+  const byDefault = { job: undefined, owner, host: lineage[0]?.key }[next.kind]
+  const actor = actors.find(({ key }) => key === (Number(address.actor) || byDefault))
+  const job = next.kind === 'job' && !actor ? next.job : undefined
+  showTabs(next, lineage, actor)
+  showOthers(next, lineage.includes(actor!) ? undefined : actor)
+
+  const steps = job?.view.steps ?? actor?.steps ?? []
+  const isHeard = next.host.presence === 'live' || actor?.status !== 'active'
+  const tones = { active: 'running', done: 'completed', stopped: 'killed', error: 'failed' }
+  picture.dataset.status = job ? markOf(job) : actor && isHeard ? tones[actor.status] : 'unknown'
+  const state = JSON.stringify([next.host.state.path, job?.name, job?.view.status, actor?.key, steps])
+  if (shown.chart === state) return
+  shown.chart = state
+  find('#steps').replaceChildren(...steps.map((step) => stepItem(step, job?.view.startedAt)))
+  find('#steps').scrollTop = find('#steps').scrollHeight
+  if (!job && !actor) return picture.replaceChildren()
+  // A job that ended under an earlier host has no steps.
+  const path = job && steps.length === 0 ? [{ event: '', state: job.view.status, at: 0 }] : steps
+  void (actor ? chartOf(next, actor) : jobChart).then(drawingOf).then(
+    (drawing) => shown.chart === state && hang(drawing, path),
+    () => shown.chart === state && picture.replaceChildren('This chart could not be drawn.'),
+  )
+}
+
+function drawingOf(chart: ChartJson): Promise<Drawing> {
+  const key = JSON.stringify(chart)
+  if (!drawings.has(key)) drawings.set(key, draw(chart))
+  return drawings.get(key)!
+}
+
+function hang({ svg, light }: Drawing, steps: Step<StateValue>[]): void {
+  light(steps)
+  if (picture.firstChild === svg) return
+  picture.replaceChildren(svg)
+  const [box, frame] = [svg.querySelector('.leaf.current'), picture].map((each) =>
+    each?.getBoundingClientRect(),
+  )
+  if (box) picture.scrollBy(box.x - frame!.x - frame!.width / 2, box.y - frame!.y - frame!.height / 2)
+}
+
+function showTabs({ kind }: Subject, lineage: ActorView[], chosen: ActorView | undefined): void {
+  const tabs = lineage.map(({ key, role, name }) => [String(key), role ?? name] as const)
+  if (kind === 'job') tabs.push(['', 'job'])
+  const state = JSON.stringify(tabs)
+  if (shown.tabs !== state) {
+    shown.tabs = state
+    const buttons = tabs.map(([actor, name]) => {
+      const button = Object.assign(document.createElement('button'), { textContent: name, value: actor })
+      button.addEventListener('click', () => go({ actor }))
+      return button
+    })
+    find('#actors').replaceChildren(...buttons)
+  }
+  for (const button of find('#actors').querySelectorAll('button')) {
+    button.ariaPressed = String(button.value === String(chosen?.key ?? ''))
+  }
+}
+
+function showOthers(of: Subject, chosen: ActorView | undefined): void {
+  const { actors, more } = actorsOf(of)
+  const state = `${actors.map(({ key }) => key).join()} ${more} ${chosen?.key} ${of.host.state.path}`
+  // An open menu would close if its options changed.
+  if (shown.others === state || (document.activeElement === others && others.matches(':open'))) return
+  shown.others = state
+  const below = (parent: number | undefined, indent: string): HTMLOptionElement[] =>
+    actors
+      .filter((actor) => actor.parent === parent)
+      .flatMap(({ key, name }) => [new Option(indent + name, String(key)), ...below(key, `${indent}\u2003`)])
+  const rest = more > 0 ? [Object.assign(new Option(`and ${count(more)} more`), { disabled: true })] : []
+  others.replaceChildren(new Option('All actors', ''), ...below(undefined, ''), ...rest)
+  others.value = String(chosen?.key ?? '')
+}
+
+function stepItem({ event, state, at }: Step<StateValue>, startedAt: number | undefined): HTMLElement {
+  const item = fromTemplate('#step-template')
+  const isFromStart = startedAt !== undefined && event !== 'xstate.init'
+  setText(find('time', item), isFromStart ? `+${duration(at - startedAt)}` : timeOf(at))
+  setText(find('code', item), eventName(event))
+  setText(find('span', item), nameOf(state))
+  return item
+}
+
+function nameOf(value: StateValue | undefined = {}): string {
+  if (typeof value === 'string') return value
+  const parts = Object.entries(value).map(([key, part]) => [key, nameOf(part)].filter(Boolean).join('.'))
+  return parts.length > 1 ? `(${parts.join(', ')})` : (parts[0] ?? '')
+}
+
+function setLarge(isLarge: boolean): void {
+  section.classList.toggle('large', isLarge)
+  setText(enlarge, isLarge ? 'Shrink' : 'Enlarge')
+}

@@ -1,0 +1,39 @@
+// The logs that have been shown. They are kept for when their host, or its record of them, has gone.
+import type { Host, Job } from '../hosts.js'
+import { endOf, markOf } from '../marks.js'
+import { Log } from './log.js'
+
+const logs = new Map<Job, Log>()
+const mostWeight = 64 * 1024 * 1024
+const mostAtTheEnd = 30
+const mostPagesAtTheEnd = 16
+
+export function logOf(job: Job): Log {
+  const log = logs.get(job) ?? new Log(job)
+  logs.delete(job)
+  let weight = [...logs.values()].reduce((sum, each) => sum + each.weight, 0)
+  for (const [oldest, its] of logs) {
+    if (weight <= mostWeight) break
+    weight -= its.weight
+    logs.delete(oldest)
+  }
+  logs.set(job, log)
+  return log
+}
+
+/** Before a host goes: the rest of what was being shown, and the end of what went wrong or ended last. */
+export async function hearLastOfLogs(host: Host): Promise<void> {
+  const latest = [...host.jobs.values()].sort((one, other) => endOf(other) - endOf(one))
+  const faults = latest.filter((job) => ['exited', 'failed'].includes(markOf(job)))
+  const shown = [...logs.keys()].filter((job) => job.host === host).reverse()
+  const wanted = [...new Set([...shown, ...faults, ...latest])].map((job) => logs.get(job) ?? new Log(job))
+  const missing = wanted.filter(({ isFinal, to, size }) => !isFinal || to < size).slice(0, mostAtTheEnd)
+  for (const log of missing) logs.set(log.job, log)
+  await Promise.allSettled(missing.map(finish))
+}
+
+async function finish(log: Log): Promise<void> {
+  if (!log.isOpen) return log.open()
+  for (let pages = 0; pages === 0 || (log.to < log.size && pages < mostPagesAtTheEnd); pages++)
+    await log.later()
+}

@@ -1,0 +1,85 @@
+// The hosts, their owners, their jobs and those jobs' own jobs, as a list of rows.
+import { hosts, server, type Host, type Job } from './hosts.js'
+import { hasEnded } from './marks.js'
+
+export interface Node {
+  /** What the page's address calls it. */
+  name: string
+  kind: 'host' | 'owner' | 'job'
+  host: Host
+  /** Of an owner, its latest. */
+  job?: Job
+  parent?: Node
+  depth: number
+  children: Node[]
+}
+
+export const folded = new Set<string>()
+
+/** The owner that a `fromJob` or `fromOwner` makes is called after its place, with a mark that makes it unique. */
+const madeByActor = /^(?:\d+\.)?(.*) \(x:\d+ \w*\)$/s
+
+/** An owner's id, or for an embedded job its machine and state. */
+export function headingOf({ view: { owner } }: Job): string {
+  const place = madeByActor.exec(owner.id ?? '')?.[1]
+  return place?.replace(/^\(machine\)/, 'machine').replace(/[.:] ?/, ' › ') ?? owner.id ?? 'Unowned'
+}
+
+export const isEmbedded = ({ view }: Job): boolean => madeByActor.test(view.owner.id ?? '')
+
+/** The last part of its folder, and nothing where the page has only one host. */
+export function projectOf({ state: { project } }: Host): string {
+  return server.isOwn ? '' : folderName(project)
+}
+
+export const folderName = (path: string): string => path.split('/').findLast(Boolean) ?? path
+
+/** A foreground command is there while it runs, and for as long as it is chosen. */
+export function growTree(chosen: string): Node[] {
+  const roots = [...hosts.values()].map((host) => hostNode(host, chosen))
+  const rank = ({ host }: Node) => (host.presence === 'gone' ? 2 : host.state.pid === undefined ? 1 : 0)
+  return roots
+    .filter(({ host, children }) => children.length > 0 || host.state.pid !== undefined)
+    .sort((one, other) => rank(one) - rank(other))
+}
+
+function hostNode(host: Host, chosen: string): Node {
+  const root: Node = { name: `host ${host.state.name}`, kind: 'host', host, depth: 0, children: [] }
+  const add = (parent: Node, kind: Node['kind'], name: string, job: Job): Node => {
+    const node = { name, kind, host, job, parent, depth: parent.depth + 1, children: [] }
+    parent.children.push(node)
+    return node
+  }
+  const owners = new Map<string, Node>()
+  const ownerOf = (job: Job): Node => {
+    // Each entry of a state makes a new owner, and each visit to a state folder new keys.
+    const byHeading = isEmbedded(job) || host.state.pid === undefined
+    const name = `owner ${host.state.name} ${byHeading ? headingOf(job) : job.view.owner.key}`
+    const owner = owners.get(name) ?? add(root, 'owner', name, job)
+    owners.set(name, Object.assign(owner, { job }))
+    return owner
+  }
+  const nodes = new Map<number | undefined, Node>()
+  for (const job of [...host.jobs.values()].sort((one, other) => one.view.key - other.view.key)) {
+    const { key, parent, foreground } = job.view
+    if (foreground && hasEnded(job) && job.name !== chosen) continue
+    nodes.set(key, add(nodes.get(parent) ?? ownerOf(job), 'job', job.name, job))
+  }
+  for (const { children } of [...owners.values(), ...nodes.values()]) {
+    children.reverse().sort((one, other) => other.job!.view.startedAt - one.job!.view.startedAt)
+  }
+  return root
+}
+
+export function descendants(nodes: Node[]): Node[] {
+  return nodes.flatMap((node) => (node.children.length > 0 ? [node, ...descendants(node.children)] : node))
+}
+
+/** The jobs that pass the filter, each with what lies above it, less what is folded away. */
+export function rowsOf(nodes: Node[], passes: ((job: Job) => boolean) | undefined): Node[] {
+  return nodes.flatMap((node) => {
+    const below = rowsOf(node.children, passes)
+    if (passes && below.length === 0 && !(node.kind === 'job' && passes(node.job!))) return []
+    return below.length === 0 || folded.has(node.name) ? node : [node, ...below]
+  })
+}

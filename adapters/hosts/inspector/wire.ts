@@ -1,0 +1,31 @@
+// What the page asks of its own server. All else goes to a host, as ../control/wire.ts describes.
+import type { HostView } from '../control/wire.js'
+
+export interface HostState extends HostView {
+  /** What the paths of its routes begin with. A new path is a new board, with keys of its own. */
+  path: string
+  /** Changes when it has news. */
+  version: number
+  ending?: true
+  /** A question to it is overdue. */
+  silent?: true
+}
+
+/** `GET hosts?since=TAG`, which holds back an answer that has no news. */
+export interface HostsUpdate {
+  tag: string
+  hosts: HostState[]
+  problems: string[]
+  /** The server is itself the one host, and goes with it. */
+  isOwn: boolean
+  /** Set if it can feed Stately's viewer. */
+  viewerUrl?: string | undefined
+}
+
+/** `GET stately?since=NEXT`. Without `since`, or after falling behind, it gives every live actor afresh. */
+export interface StatelyUpdate {
+  viewerUrl: string
+  next: number
+  /** To be posted to the viewer as they are. */
+  events: unknown[]
+}

@@ -1,0 +1,214 @@
+import { readFileSync } from 'node:fs'
+import { describe, expect, test } from 'vitest'
+import { createActor, createMachine } from 'xstate'
+import { createOutputLog, fromJob } from 'xstate-jobs'
+import { createFakeJob } from 'xstate-jobs/testing'
+import { handJob } from '../support/core.js'
+import { eventually } from '../support/processes.js'
+import { browsers, useBrowser } from './support/browser.js'
+import { inspected, rowOf, textsOf } from './support/inspected.js'
+
+const seq = (from, to) => Array.from({ length: to - from + 1 }, (_, n) => `${from + n}\n`).join('')
+const endsWith = (page, end) =>
+  eventually(async () => (await page.textContent('#output')).slice(-end.length)).toBe(end)
+const belowPx = (page) =>
+  page.locator('#log').evaluate((box) => box.scrollHeight - box.scrollTop - box.clientHeight)
+const selected = (page) => page.evaluate(() => String(getSelection()).trim())
+const screenOf = (page) => eventually(() => page.textContent('.xterm-rows'))
+
+/** The line near the top of the log's box. */
+const lineInSight = (page) =>
+  page.locator('#log').evaluate((box) => {
+    const { left, top } = box.getBoundingClientRect()
+    const { offsetNode, offset } = document.caretPositionFromPoint(left + 17, top + 60)
+    return /.*/.exec(offsetNode.data.slice(offsetNode.data.lastIndexOf('\n', offset - 1) + 1))[0]
+  })
+
+const select = (page, text) =>
+  page.locator('#output').evaluate((output, text) => {
+    const node = [...output.children].findLast((block) => block.textContent.includes(text)).firstChild
+    const start = node.data.indexOf(text)
+    getSelection().setBaseAndExtent(node, start, node, start + text.length)
+  }, text)
+
+describe.each(browsers)('%s', (browser) => {
+  const open = useBrowser(browser)
+  const inChromium = test.runIf(browser === 'chromium')
+
+  test('a selection holds in a long live log, and in a progress bar', async () => {
+    const { url, fake } = await inspected()
+    const job = fake()
+    job.write(seq(1, 3000))
+    const { page } = await open(url)
+    await endsWith(page, '\n3000\n')
+    expect(await belowPx(page)).toBeLessThan(2)
+    await select(page, '2999')
+    job.write(`${seq(3001, 6000)}fetching 10%`)
+    await endsWith(page, 'fetching 10%')
+    expect(await selected(page)).toBe('2999')
+
+    await select(page, 'fetching')
+    job.write('\rfetching 50%\rfetching 99%')
+    await job.settle()
+    await textsOf(page, '#job-status').toEqual(['completed'])
+    expect(await selected(page)).toBe('fetching')
+    await page.evaluate(() => getSelection().removeAllRanges())
+    await endsWith(page, '\n6000\nfetching 99%')
+  })
+
+  test('reading on after scrolling back in a fast log goes in order', async () => {
+    const { url, fake } = await inspected()
+    const job = fake()
+    job.write(seq(1, 500))
+    const { page } = await open(url)
+    await endsWith(page, '\n500\n')
+    await page.locator('#log').evaluate((box) => (box.scrollTop = 2000))
+    await textsOf(page, '#follow').toHaveLength(1)
+    const place = await lineInSight(page)
+    job.write(seq(501, 70_000))
+    await job.settle()
+    await eventually(() => page.locator('#output > *').count()).toBeGreaterThan(5)
+    expect(await lineInSight(page)).toBe(place)
+
+    // Each leap is by a known number of lines, and lands on the line that is so far on, whatever has been trimmed.
+    for (let line = Number(place); line < 60_000;) {
+      await eventually(() => belowPx(page)).toBeGreaterThan(1500)
+      const leap = await page.locator('#log').evaluate((box) => {
+        const lines = Math.floor((box.scrollHeight - box.scrollTop - box.clientHeight - 100) / 18)
+        box.scrollTop += 18 * lines
+        return lines
+      })
+      expect(Number(await lineInSight(page))).toBe((line += leap))
+    }
+    await page.getByRole('button', { name: 'Jump to the end' }).click()
+    await endsWith(page, '\n70000\n')
+  })
+
+  inChromium('a note says that output is missing only when it is, and how much', async () => {
+    const { url, jobs, owner, shell } = await inspected()
+    const log = createOutputLog({ memoryBytes: 2000 })
+    log.write(seq(1, 2000))
+    const capped = handJob({ owner, hooks: { log } })
+    const ids = [shell('seq 5000; printf Done'), shell('seq 2000'), jobs.start(capped.job)]
+    const { page } = await open(url)
+    for (const [id, text] of [
+      [ids[0], `${seq(1, 5000)}Done`],
+      [ids[1], seq(1, 2000)],
+    ]) {
+      await rowOf(page, id).click()
+      await textsOf(page, '#output, .note').toEqual([text])
+    }
+    await rowOf(page, ids[2]).click()
+    await page.locator('#log').press('Home')
+    await textsOf(page, '.note').toEqual([
+      `${log.droppedBytes.toLocaleString('en')} bytes of output no longer kept`,
+    ])
+    expect(await page.textContent('#output')).toMatch(/^1\n2\n[^]*\n2000\n$/)
+    await capped.settle()
+  })
+
+  test('a long log is paged back, searched and downloaded whole', async () => {
+    const { url, fake } = await inspected()
+    const job = fake()
+    const text = `${seq(1, 100)}early \x1b[31mFault\x1b[0m here\n${seq(101, 60_000)}late fault\n${seq(60_001, 60_100)}`
+    job.write(text)
+    const { page } = await open(url)
+    await endsWith(page, '\n60100\n')
+    const note = await page.textContent('#earlier span')
+    expect(note).toBe(
+      `${(text.length - (await page.textContent('#output')).length).toLocaleString('en')} bytes earlier`,
+    )
+    const first = parseInt(await page.textContent('#output'))
+    await page.locator('#log').evaluate((box) => (box.scrollTop = 0))
+    await textsOf(page, '#earlier span').not.toEqual([note])
+    expect(Math.abs(Number(await lineInSight(page)) - first)).toBeLessThan(15)
+    expect(await page.textContent('#output')).toContain(seq(first - 50, first + 50))
+
+    const marked = () => page.evaluate(() => [...CSS.highlights.get('current')].map(String))
+    await page.getByRole('searchbox', { name: 'Search' }).fill('fault')
+    await textsOf(page, '#matches').toEqual(['1 of 2'])
+    expect(await marked()).toEqual(['Fault'])
+    expect(Math.abs(Number(await lineInSight(page)) - 95)).toBeLessThan(6)
+    await page.keyboard.press('Enter')
+    await textsOf(page, '#matches').toEqual(['2 of 2'])
+    expect(await marked()).toEqual(['fault'])
+
+    await page.locator('#earlier button').evaluate((button) => button.click())
+    await textsOf(page, '#earlier').toEqual([])
+    expect(await page.textContent('#output')).toMatch(/^1\n2\n/)
+    const [download] = await Promise.all([page.waitForEvent('download'), page.click('#download')])
+    expect(download.suggestedFilename()).toBe('bash-1.log')
+    expect(readFileSync(await download.path(), 'utf8')).toBe(
+      text.replace('\x1b[31m', '').replace('\x1b[0m', ''),
+    )
+  })
+
+  test('colours last across lines and updates, and other sequences leave only their text', async () => {
+    const { url, fake } = await inspected()
+    const job = fake()
+    job.write('plain \x1b[1;32mgreen\n')
+    const { page } = await open(url)
+    await endsWith(page, 'green\n')
+    job.write(
+      'still\x1b[0m \x1b[38;5;196mred\x1b[m \x1b]8;;http://127.0.0.1/x\x07link\x1b]8;;\x07\x1b[?25l ab\bc\r\n',
+    )
+    await textsOf(page, '#output').toEqual(['plain green\nstill red link ac\n'])
+    const styles = await page
+      .locator('#output span')
+      .evaluateAll((all) => all.map((one) => getComputedStyle(one).color))
+    expect(styles).toEqual(['rgb(23, 117, 63)', 'rgb(23, 117, 63)', 'rgb(255, 0, 0)'])
+    expect(await page.locator('#output a').count()).toBe(0)
+  })
+
+  inChromium('the output of a fromJob job is kept after its record has gone', async () => {
+    const { url, inspector, fake } = await inspected()
+    fake()
+    const work = createFakeJob({ kind: 'build' })
+    const machine = createMachine({ invoke: { src: fromJob(() => work) } })
+    const actor = createActor(machine, { inspect: inspector.inspect }).start()
+    work.write(seq(1, 3000))
+    const { page } = await open(url)
+    await rowOf(page, 'build-1').click()
+    await endsWith(page, '\n3000\n')
+    await rowOf(page, 'bash-1').click()
+    work.write('the end\n')
+    await work.settle()
+    actor.stop()
+    await rowOf(page, 'build-1').click()
+    await textsOf(page, '#output, .note').toEqual([`${seq(1, 3000)}the end\n`])
+  })
+
+  test('a terminal shows its screen and takes typing, and the page answers none of its queries', async () => {
+    const { url, jobs, owner, shell } = await inspected()
+    const queries = String.raw`\e]11;?\a\e[?1004h\e[?2004$p\eP$qm\e\\\e[18t`
+    const hidden = String.raw`\e]52;c;aGk=\a\e]8;;http://127.0.0.1/x\alink\e]8;;\a`
+    const id = shell(
+      String.raw`printf 'gone\e[2J\e[3;5Hname? ${queries}${hidden}'; stty -echo; IFS= read -r typed; printf 'got %q.' "$typed"; sleep 600`,
+      { tty: { columns: 60, rows: 10 } },
+    )
+    const { page } = await open(url)
+    await screenOf(page).toMatch(/^\s+name\?\slink\s*$/)
+    expect(await page.locator('#screen [class*=underline]').count()).toBe(0)
+    await page.click('.xterm-screen')
+    await page.keyboard.type('Ada/')
+    for (const key of ['ArrowUp', 'Enter']) await page.keyboard.press(key)
+    await screenOf(page).toMatch(/got\s\$'Ada\/\\E\[A'\./)
+
+    await page.keyboard.press('Control+]')
+    expect(await page.evaluate(() => document.activeElement.id)).toBe('jobs')
+    await page.getByRole('button', { name: 'Log', exact: true }).click()
+    await textsOf(page, '#output').toEqual([expect.stringContaining('got')])
+    expect(jobs.get(id, owner).status).toBe('running')
+  })
+
+  inChromium('a job with only stdin takes lines, and the end of its input', async () => {
+    const { url, shell } = await inspected()
+    shell('tr a-z A-Z', { stdin: true })
+    const { page } = await open(url)
+    await textsOf(page, '#later').toEqual(['No output yet.'])
+    await page.getByLabel('A line for the job').fill('a&b=c')
+    await page.keyboard.press('Enter')
+    await page.getByRole('button', { name: 'Close input' }).click()
+    await textsOf(page, '#job-status, #output, #input').toEqual(['completed', 'A&B=C\n'])
+  })
+})
