@@ -98,6 +98,18 @@ test("only the agent knows the agent's charts, and they know nothing of the core
   expect(importsWhere(({ from, to, local }) => isAgentChart(from) && local && !isAgentChart(to))).toEqual([])
 })
 
+test("the agent's own plugins reach it only through the public seam", () => {
+  const agent = 'adapters/hosts/agent/'
+  const isPlugin = (path) => path.startsWith(`${agent}plugins/`)
+  const typesAndPureHelpers =
+    /^(plugin|options|tool|actors|log\/(entries|session-log|tool-output|usage))\.ts$/
+  const reaching = ({ from, to }) => isPlugin(from) && to.startsWith(agent) && !isPlugin(to)
+  expect(importsWhere(reaching)).not.toEqual([])
+  expect(
+    importsWhere((edge) => reaching(edge) && !typesAndPureHelpers.test(edge.to.slice(agent.length))),
+  ).toEqual([])
+})
+
 test('no file gets round these rules by importing the package by name', () => {
   expect(importsWhere(({ to }) => layerOf(to) === manifest.name)).toEqual([])
 })
