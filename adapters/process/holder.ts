@@ -23,12 +23,13 @@ export interface Holder {
   /** Resolves once it has gone. */
   release(this: void): Promise<void>
   unref(): void
+  isAlive(): boolean
 }
 
 type WithHandle = Socket & { _handle: { fd: number; setBlocking(blocking: boolean): void } }
 
 /**
- * Starts a small `sh` that has copies of the host's ends of one job's pipes, so that the job does not notice the
+ * Starts a small `sh` that has copies of the host's ends of a job's pipes, so that the job does not notice the
  * host's death: a SIGPIPE or the end of its input would send it on to its next command. From that death on, the
  * holder discards the job's output, so that traps can print. Only a child can be given a descriptor, so the watchdog
  * cannot do this.
@@ -65,9 +66,10 @@ function hold(afterwards: string, args: string[], lifelineFd: number, fds: numbe
   const gone = new Promise<void>((resolve) => child.once('exit', () => resolve()))
   return {
     release() {
-      child.kill('SIGKILL')
+      if (child.kill('SIGKILL')) child.ref()
       return gone
     },
     unref: () => child.unref(),
+    isAlive: () => child.exitCode === null && child.signalCode === null,
   }
 }

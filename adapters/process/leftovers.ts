@@ -20,9 +20,9 @@ const workIn = (members: Member[]): Member[] =>
 
 export async function leftoversOf(table: ProcessTable, membership: Membership): Promise<Member[]> {
   if (!table.available && !groupExists(membership.leader)) return []
-  if (membership.find(await table.soon()).length === 0) return []
+  if (membership.find(await table.soon(membership)).length === 0) return []
   // A second look passes over those that were only on their way out.
-  return workIn(membership.find(await table.later()))
+  return workIn(membership.find(await table.later(membership)))
 }
 
 /** They are not this process's children, so only a look tells of their end. No scan is made while a known one lives. */
@@ -38,6 +38,6 @@ export async function leftoversEnd(
   while (members.length > 0 && !isStopping) {
     await within(pollMs, new Promise<void>((resolve) => (wake = resolve)))
     if (members.some((member) => table.has(member))) continue
-    members = workIn(membership.find(await table.soon()))
+    members = workIn(membership.find(await table.soon(membership)))
   }
 }

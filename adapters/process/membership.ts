@@ -1,4 +1,4 @@
-import type { ProcessEntry, Scan } from './process-entry.js'
+import type { Origin, ProcessEntry, Scan } from './process-entry.js'
 
 export type Member = Pick<
   ProcessEntry,
@@ -9,7 +9,7 @@ export type Member = Pick<
  * Decides which processes are one job's: those with its tag, those in its session, and their descendants. Each of
  * the three catches what the others miss. Without a scan, all that can be seen is whether its group still exists.
  */
-export class Membership {
+export class Membership implements Origin {
   /** Members stay members, even after the parent that gave them away has died. */
   #known = new Set<string>()
   /** Once the session has been seen to end, its number may be a stranger's. */
@@ -19,6 +19,7 @@ export class Membership {
   constructor(
     readonly leader: number,
     readonly tag: number | undefined,
+    readonly startedAt = -Infinity,
   ) {}
 
   find(scan: Scan): Member[] {

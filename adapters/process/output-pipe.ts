@@ -2,11 +2,14 @@ import { closeSync, constants, openSync, readSync } from 'node:fs'
 import { Socket, type OnReadOpts, type SocketConstructorOpts } from 'node:net'
 import { attempt } from '../flow/attempt.js'
 import { openFifo, type Fifo } from './fifo.js'
+import type { Holder } from './holder.js'
 import type { ProcessTable } from './process-table.js'
 import type { Scratch } from './scratch.js'
 
 /** The bytes are valid only during the call: one buffer serves every pipe. */
 export type OnOutput = (bytes: Uint8Array) => void
+
+type HeldFifo = Fifo & { holder?: Holder | undefined }
 
 const buffer = Buffer.allocUnsafe(64 * 1024)
 const tinyReadBytes = 1024
@@ -15,8 +18,8 @@ const tinyReadsBeforePause = 8
 const readsPerDrain = 32
 const slowestPollMs = 1000
 
-/** Running `mkfifo` costs as much as a short job, so one drained pipe is kept and reopened through /proc. */
-let spareFd: number | undefined
+/** `mkfifo` and a holder each cost as much as a short job, so one drained pipe is kept and reopened through /proc. */
+let spare: { fd: number; holder: Holder | undefined } | undefined
 
 /** The pipe that a process tree writes to, and the host's end of it. On a socket, `echo >/dev/stderr` would fail. */
 export class OutputPipe {
@@ -26,11 +29,14 @@ export class OutputPipe {
   readonly socket: Socket
   readonly #readFd: number
   readonly #table: ProcessTable
+  readonly #released: Promise<void>
+  #holder: Holder | undefined
   #onOutput: OnOutput | undefined
   #tinyReads = 0
 
   constructor(table: ProcessTable, scratch: Scratch, onOutput: OnOutput) {
-    const { readFd, writeFd } = takeSpare(table) ?? scratch.createFifo()
+    const { readFd, writeFd, holder }: HeldFifo = takeSpare(table) ?? scratch.createFifo()
+    this.#holder = holder
     this.#table = table
     this.writeFd = writeFd
     this.#readFd = readFd
@@ -44,7 +50,13 @@ export class OutputPipe {
     } as SocketConstructorOpts)
     this.socket = socket.resume()
     this.closed = new Promise((resolve) => socket.on('close', () => resolve()).on('error', () => {}))
-    socket.on('end', () => keepSpare(table, readFd))
+    this.#released = this.closed.then(() => this.#holder?.release())
+    socket.on('end', () => this.#keepAsSpare())
+  }
+
+  /** Gives it a holder, unless it has one from an earlier job. */
+  hold(start: (sockets: Socket[]) => Holder): void {
+    if (!this.#holder?.isAlive()) this.#holder = start([this.socket])
   }
 
   /** Looks for the pipe's end, ever less often, until it comes. macOS tells of it only to one who reads. */
@@ -55,15 +67,14 @@ export class OutputPipe {
 
   /**
    * Delivers what is still in the pipe, and nothing after that. Should a process outside the job hold the other
-   * end, its output is read and discarded, because closing the pipe would kill it with SIGPIPE. Says
-   * whether the pipe has closed.
+   * end, its output is read and discarded, because closing the pipe would kill it with SIGPIPE.
    */
-  async finish(): Promise<boolean> {
+  async finish(): Promise<void> {
     const ended = this.drain()
     this.#onOutput = undefined
-    if (ended) await this.closed
-    else this.socket.unref()
-    return ended
+    if (ended) return this.#released
+    this.socket.unref()
+    this.#holder?.unref()
   }
 
   /** Delivers what is in the pipe now, and says whether the end has been reached. */
@@ -74,7 +85,7 @@ export class OutputPipe {
       if (length === undefined) break
       if (length > 0) this.#onOutput?.(buffer.subarray(0, length))
       else {
-        keepSpare(this.#table, this.#readFd)
+        this.#keepAsSpare()
         this.socket.destroy()
       }
     }
@@ -90,23 +101,27 @@ export class OutputPipe {
     if (!this.#onOutput) pause.unref()
     return false
   }
+
+  #keepAsSpare(): void {
+    const { available, root } = this.#table
+    if (spare || !available) return
+    const fd = attempt(() =>
+      openSync(`${root}/self/fd/${this.#readFd}`, constants.O_RDONLY | constants.O_NONBLOCK),
+    )
+    if (fd === undefined) return
+    spare = { fd, holder: this.#holder }
+    this.#holder?.unref()
+    this.#holder = undefined
+  }
 }
 
-function takeSpare(table: ProcessTable): Fifo | undefined {
-  const fd = spareFd
-  if (fd === undefined || !table.available) return undefined
-  spareFd = undefined
+function takeSpare(table: ProcessTable): HeldFifo | undefined {
+  if (!spare || !table.available) return undefined
+  const { fd, holder } = spare
+  spare = undefined
   // A host that has since changed its user may no longer open it.
   const fifo = attempt(() => openFifo(`${table.root}/self/fd/${fd}`))
   closeSync(fd)
-  return fifo
-}
-
-function keepSpare(table: ProcessTable, readFd: number): void {
-  if (!table.available) return
-  try {
-    spareFd ??= openSync(`${table.root}/self/fd/${readFd}`, constants.O_RDONLY | constants.O_NONBLOCK)
-  } catch {
-    // Out of descriptors. The next job makes a pipe of its own.
-  }
+  if (!fifo) void holder?.release()
+  return fifo && { ...fifo, holder }
 }

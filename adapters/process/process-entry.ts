@@ -14,3 +14,10 @@ export interface ProcessEntry {
 
 /** The live processes, or undefined if they cannot be listed. */
 export type Scan = readonly ProcessEntry[] | undefined
+
+/** A job's first process. None of its others is older. */
+export interface Origin {
+  readonly leader: number
+  /** By `performance.now()`, and no later than the leader's start. */
+  readonly startedAt: number
+}

@@ -1,4 +1,5 @@
 import { closeSync } from 'node:fs'
+import type { Socket } from 'node:net'
 import { tmpdir } from 'node:os'
 import type { TerminalSize } from '../../actors/index.js'
 import type { Fifo } from './fifo.js'
@@ -65,6 +66,7 @@ export class ProcessHost {
       this.#table.reserve()
       this.#lifeline ??= this.#scratch.createFifo()
       const tag = this.#watchdog.nextTag()
+      const startedAt = performance.now()
       try {
         for (const onOutput of [options.onOutput, options.onErrorOutput]) {
           if (onOutput) pipes.push(new OutputPipe(this.#table, this.#scratch, onOutput))
@@ -89,7 +91,7 @@ export class ProcessHost {
           pipes,
           bash.child.then(({ cause }) => cause),
         )
-      return this.#run(bash, { tag, pipes, terminal }, options)
+      return this.#run(bash, { tag, startedAt, pipes, terminal }, options)
     } catch (error) {
       bash?.child.kill('SIGKILL')
       return unstarted(
@@ -102,22 +104,23 @@ export class ProcessHost {
   /** The gate opens last, which leaves no moment at which a command runs and the host could die unprepared. */
   #run(
     { child, inputs, gate }: Bash,
-    parts: Pick<Started, 'tag' | 'pipes' | 'terminal'>,
+    parts: Pick<Started, 'tag' | 'startedAt' | 'pipes' | 'terminal'>,
     options: TreeOptions,
   ): ProcessTree {
     const { available, root } = this.#table
     const unwatch = this.#watchdog.watch(child.pid!, options.graceMs)
     try {
-      const sockets = [...parts.pipes.map(({ socket }) => socket), ...inputs]
       const lifelineFd = this.#lifeline!.readFd
-      const holder = startHolder(sockets, lifelineFd, available ? root : '')
+      const holdAll = (sockets: Socket[]) => startHolder(sockets, lifelineFd, available ? root : '')
+      for (const pipe of parts.pipes) pipe.hold(holdAll)
+      const inputsHolder = inputs.length > 0 ? holdAll(inputs) : undefined
       gate.on('error', () => {})
       let stdin = parts.terminal?.keys ?? child.stdin ?? undefined
       if (options.input === 'pipe' && !stdin) {
         const hold = (fd: number) => startInputHolder(fd, child.pid!, lifelineFd, root)
         stdin = inputPipe(gate, `${root}/${child.pid}/fd/0`, hold)
       } else gate.write('\n')
-      return followTree(this.#table, { ...parts, child, stdin, gate, holder, unwatch }, options)
+      return followTree(this.#table, { ...parts, child, stdin, gate, inputsHolder, unwatch }, options)
     } catch (error) {
       unwatch()
       throw error

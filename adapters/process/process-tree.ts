@@ -41,12 +41,13 @@ export interface EndingOptions {
 export interface Started {
   child: ResultPromise
   tag: number | undefined
+  startedAt: number
   pipes: OutputPipe[]
   stdin: Writable | undefined
   terminal: Terminal | undefined
   /** It closes as the command begins. */
   gate: Socket
-  holder: Holder
+  inputsHolder: Holder | undefined
   unwatch(this: void): void
 }
 
@@ -56,9 +57,9 @@ const relayWaitMs = 2000
 
 /** Sees a started tree to its end. */
 export function followTree(table: ProcessTable, started: Started, options: EndingOptions): ProcessTree {
-  const { child, tag, pipes, stdin, terminal, gate, holder, unwatch } = started
+  const { child, tag, startedAt, pipes, stdin, terminal, gate, inputsHolder, unwatch } = started
   const { graceMs, keepDescendants, adopt, lingerMs = 250 } = options
-  const membership = new Membership(child.pid!, tag)
+  const membership = new Membership(child.pid!, tag, startedAt)
   const closed = Promise.all(pipes.map((pipe) => pipe.closed))
   const exit = new Promise((resolve) => child.once('exit', () => resolve((membership.leaderExited = true))))
   const lingered = exit.then(() => {
@@ -97,10 +98,10 @@ export function followTree(table: ProcessTable, started: Started, options: Endin
       for (const pipe of pipes) pipe.expectEnd()
       await within(relayWaitMs, closed)
     }
-    const finished = await Promise.all(pipes.map((pipe) => pipe.finish()))
-    const released = closed.then(holder.release)
-    if (finished.every(Boolean)) await released
-    else holder.unref()
+    await Promise.all(pipes.map((pipe) => pipe.finish()))
+    const released = closed.then(inputsHolder?.release)
+    if (pipes.every(({ socket }) => socket.destroyed)) await released
+    else inputsHolder?.unref()
     if (stdin?.errored instanceof NoInputPipe) throw stdin.errored
     return { ...report, exitCode: child.exitCode ?? undefined, signal: child.signalCode ?? undefined }
   }

@@ -34,7 +34,7 @@ export async function signalAsOne(
       send(target, 'SIGSTOP')
     }
     // What was forked since the last scan.
-    fresh = withoutHelpers(membership.find(await table.soon())).filter(
+    fresh = withoutHelpers(membership.find(await table.soon(membership))).filter(
       ({ identity }) => !frozen.has(identity),
     )
   }

@@ -36,7 +36,7 @@ export async function sweep(
     // With no tag, nothing can be found but by way of the group, and most jobs are spared the cost of `ps`.
     if (!groupExists(leader)) return untouched
   }
-  let members = membership.find(await table.soon())
+  let members = membership.find(await table.soon(membership))
   const leaderStopped = !membership.leaderExited && members.some(({ pid }) => pid === leader)
   const found = withoutHelpers(members).flatMap((member) => (isLauncher(member) ? [] : member.name))
   if (members.length === 0) return untouched
@@ -48,7 +48,9 @@ export async function sweep(
     void within(limitMs, new Promise<void>((resolve) => (done = resolve))).then(() => (timeIsUp = true))
     for (let lastScan = false; members.length > 0 && !lastScan; lastScan = timeIsUp) {
       await act(withoutHelpers(members))
-      members = membership.find(await table.later(membership.leaderExited ? undefined : leaderExit))
+      members = membership.find(
+        await table.later(membership, membership.leaderExited ? undefined : leaderExit),
+      )
     }
     done()
   }
