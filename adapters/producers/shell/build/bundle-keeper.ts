@@ -26,6 +26,7 @@ const { metafile } = await build({
   format: 'cjs',
   define: { 'import.meta.url': '__filename' },
   target: 'node20',
+  alias: { execa: `./${home}/build/bare-execa.ts` },
   external: ['@xterm/headless'],
   plugins: [onlyWhatIsUsed],
   metafile: true,
