@@ -13,6 +13,8 @@ export interface Cut extends ByteRange {
 
 /** The most that is searched for progress frames from one end, which bounds how long a read holds up the host. */
 const farthestBytes = 16 * 1024 * 1024
+/** A log that is still growing is read again and again, so its search ends at about the first of these. */
+const farthestLive = { bytes: 1024 * 1024, frames: 16_000 }
 /** Escape sequences shrink, so this much beyond the budget is rendered in the hope that it fits. */
 const hopefulBytes = 1024 * 1024
 /** Text this far over the budget may yet turn out to be overwritten. */
@@ -26,12 +28,18 @@ export function reach(
   side: Side,
   isEnough?: (passage: Passage) => boolean,
 ): Passage {
-  const widest = Math.min(to - from, Math.max(farthestBytes, maxBytes))
-  for (let span = isEnough ? 4096 : maxBytes + 2 * doubtfulBytes; ;) {
+  const ampleBytes = maxBytes + 2 * doubtfulBytes
+  let widest = Math.min(to - from, Math.max(log.ended ? farthestBytes : farthestLive.bytes, ampleBytes))
+  for (let span = isEnough ? 4096 : ampleBytes; ;) {
     // A step that ends just short of the widest would be work done twice.
     if (span * 1.5 > widest) span = widest
     const passage = new Passage(log, side === 'start' ? { from, to: from + span } : { from: to - span, to })
     if (span === widest || !fits(passage, maxBytes + doubtfulBytes) || isEnough?.(passage)) return passage
+    if (!log.ended) {
+      const affordable = Math.floor((span * farthestLive.frames) / passage.countedFrames)
+      widest = Math.min(widest, Math.max(affordable, ampleBytes))
+      if (span >= widest) return passage
+    }
     span *= passage.hasCounts ? 8 : 2
   }
 }

@@ -142,7 +142,9 @@ class Cursor {
 
   #command(command: string, count: number, next: number): void {
     if (command === 'm') return
-    const [row, column, steps] = [this.#row, this.#column, count || 1]
+    const row = this.#row
+    const column = this.#column
+    const steps = count || 1
     if (command === 'A') this.#moveTo(next, row - steps, column)
     else if (command === 'B') this.#moveTo(next, row + steps, column)
     else if (command === 'C') this.#column += steps
@@ -181,8 +183,18 @@ class Cursor {
       if (frames.length - left.index <= tallestArea) left.run = this.#run
     }
     this.#joinLastTwo()
-    const [from, wording, index] = [this.#from, this.#wording, frames.length]
-    frames.push((this.#rightmost = { from, count: 1, wording, run: undefined, index, column, width, left }))
+    const index = frames.length
+    this.#rightmost = {
+      from: this.#from,
+      count: 1,
+      wording: this.#wording,
+      run: undefined,
+      index,
+      column,
+      width,
+      left,
+    }
+    frames.push(this.#rightmost)
     this.#wording = 0
     this.#isBlank = this.#isPlain = true
   }

@@ -19,6 +19,7 @@ interface Count extends ByteRange {
 export class Passage {
   readonly bytes: Uint8Array
   readonly start: number
+  readonly countedFrames: number
   readonly #counts: Count[] = []
   readonly #contextFrom: number
   readonly #endsLog: boolean
@@ -35,6 +36,7 @@ export class Passage {
     this.start = from - this.#contextFrom
     const raw = log.bytes(this.#contextFrom, to)
     const skips = progressIn(raw, this.start)
+    this.countedFrames = skips.reduce((sum, { count }) => sum + count, 0)
     this.bytes = skips.length > 0 ? this.#withCounts(raw, skips) : raw
   }
 

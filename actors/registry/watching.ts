@@ -17,6 +17,8 @@ import type { Runtime } from './runtime.js'
 import { wait, waitAborted } from './waits.js'
 
 const followPageBytes = 64 * 1024
+/** A flood brings many chunks in one turn of the event loop, so a reader breathes after this much even if it keeps up. */
+const heavyStepBytes = 32 * 1024
 
 /** A follower that is dropped halfway never runs its `finally`. */
 const abandoned = new FinalizationRegistry<Undo>((release) => release())
@@ -79,10 +81,11 @@ async function* pages(runtime: Runtime, job: JobRecord, offset: number, signal: 
     const log = logOf(job.output)
     // Only a change polls again, or a `readOutput` that always has more would starve the event loop.
     while (offset < log.size) {
+      const isHeavy = log.size - offset > heavyStepBytes
       const next = page(log, offset, followPageBytes)
       offset = next.nextOffset
       if (next.text) yield next
-      await breathe(log.size - offset > followPageBytes)
+      await breathe(isHeavy)
       if (signal?.aborted) return
     }
     if (!job.live) return
@@ -111,13 +114,14 @@ export async function watch(
     for (;;) {
       if (signal?.aborted) throw waitAborted(signal)
       const log = logOf(job.output)
+      const isHeavy = scanner.isBehind(log.size - heavyStepBytes)
       const [line] = scanner.next(log)
       if (line) return { result: 'matched', line: dated(job, line), snapshot: job.snapshot() }
       const behind = scanner.isBehind(log.size)
       if (!behind && isTerminal(job.status)) return { result: 'finished', snapshot: job.snapshot() }
       if (over.signal.aborted || (!behind && !job.live))
         return { result: 'timed-out', snapshot: job.snapshot() }
-      await (behind ? breathe(true) : nextChange(runtime, job, over.signal))
+      await (behind || isHeavy ? breathe(true) : nextChange(runtime, job, over.signal))
     }
   } finally {
     clearTimer()

@@ -1,4 +1,6 @@
+import { readFileSync } from 'node:fs'
 import { cpus } from 'node:os'
+import { setTimeout as sleep } from 'node:timers/promises'
 
 export function median(values) {
   return values.toSorted((a, b) => a - b)[values.length >> 1]
@@ -27,4 +29,20 @@ export function printRow(name, figures, target, met) {
   console.log(
     `${name.padEnd(44)} ${figures.padEnd(58)} ${target ? `${met ? 'met' : 'MISSED'}: ${target}` : ''}`,
   )
+}
+
+/** Gives a function that ends the watch and tells the longest turn of the event loop. Its CPU time leaves out other programs. */
+export function watchStalls() {
+  const now = () => ({
+    cpuMs: parseInt(readFileSync('/proc/thread-self/schedstat', 'utf8')) / 1e6,
+    wallMs: performance.now(),
+  })
+  const longest = { cpuMs: 0, wallMs: 0 }
+  let last = now()
+  const timer = setInterval(() => {
+    const next = now()
+    for (const key in longest) longest[key] = Math.max(longest[key], next[key] - last[key])
+    last = next
+  }, 1)
+  return () => sleep(2).then(() => (clearInterval(timer), longest))
 }

@@ -110,6 +110,20 @@ test('a read fetches a bounded part of a huge bar, and says what it left out', (
   expect(fetched).toBeLessThan(log.size / 1.5)
 })
 
+test('a read of a live job looks through fewer frames, and pages reach what it left out', () => {
+  const { log, jobs, id, owner } = producing('log', { log: { memoryBytes: 2 ** 23 } })
+  log.write(`${bar('a', 50_000)}ERROR\n${bar('b', 50_000)}`)
+  const { text, omitted } = jobs.read(id, owner, { maxBytes: 200 })
+  expect(text).toMatch(/^\[\d+ frames overwritten.*left out.*overwritten.* 50000\n$/s)
+  let paged = ''
+  for (let offset = omitted.from; offset < omitted.to;) {
+    const page = jobs.peek(id, owner, { offset, maxBytes: 200 })
+    paged += page.text
+    offset = page.nextOffset
+  }
+  expect(paged).toContain('\nERROR\n')
+})
+
 test('megabytes of escape sequences that show little give their beginning and their end', async () => {
   const job = await finished(`first\n${'\x1b[0m'.repeat(1e6)}last\n`)
   expect(job.read({ maxBytes: 200 }).text).toMatch(/^first\n.*left out.*\nlast\n$/)
