@@ -1,7 +1,7 @@
 import type { ActorLogic } from 'xstate'
 import type { Json } from '../../machines/contract/job.js'
 import { rules } from '../../machines/validation.js'
-import { checked } from '../job-error.js'
+import { checked, JobError } from '../job-error.js'
 import { JobSession } from './job-session.js'
 import type { Declare, FromJobOptions, JobActorSnapshot, JobCommand } from './protocol.js'
 import { sessionLogic } from './session-logic.js'
@@ -21,12 +21,14 @@ export function fromJob<Input = unknown, Data = Json>(
   const logic = sessionLogic<JobActorSnapshot, JobCommand, Input>({
     initial: { status: 'active', output: undefined, error: undefined, context: { tail: '' } },
     begin: (beginning) => new JobSession(declare, options, beginning),
-    // The store has the output, and a job that was let go of is there to be found again.
+    // The store has the output. A job that was let go of, or could not be found, is looked for again: XState
+    // does not start a child that was saved with an error, and its parent would wait for ever.
     persist({ context: { job, persistent, matched, detached }, ...state }) {
       const context = { job, persistent, matched }
+      const isOpen = detached || (state.error instanceof JobError && state.error.code === 'restored')
       return {
         ...state,
-        ...(detached && { status: 'active', error: undefined }),
+        ...(isOpen && { status: 'active', error: undefined }),
         context,
       } as JobActorSnapshot
     },

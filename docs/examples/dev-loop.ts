@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, renameSync, rmSync, watch, writeFileSync } from 'node:fs'
-import { assign, createActor, fromCallback, log, sendTo, setup } from 'xstate'
-import { fromJob, fromRegistry, type JobActorEvent, type JobResult } from 'xstate-jobs'
+import { assign, createActor, fromCallback, log, sendTo, setup, type ErrorActorEvent } from 'xstate'
+import { fromJob, fromRegistry, JobError, type JobActorEvent, type JobResult } from 'xstate-jobs'
 import { exitCodeOf, shellJob } from 'xstate-jobs/shell'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
 
@@ -16,7 +16,7 @@ const chart = setup({
   types: {
     context: {} as { folder: string; retried: boolean },
     input: {} as { folder: string },
-    events: {} as JobActorEvent<'ready'> | { type: 'changed' } | { type: 'quit' },
+    events: {} as JobActorEvent<'ready'> | ErrorActorEvent | { type: 'changed' } | { type: 'quit' },
   },
   actors: {
     registry: fromRegistry<string>({ store: ({ input }) => openSqliteStore(input) }),
@@ -86,7 +86,14 @@ const devLoop = chart.createMachine({
     },
     { src: 'changes' },
   ],
-  on: { quit: '.closing' },
+  on: {
+    quit: '.closing',
+    // The last host died while a job was waiting for the one before it to go.
+    'xstate.error.actor.*': {
+      guard: ({ event: { error } }) => error instanceof JobError && error.code === 'restored',
+      target: '.serving',
+    },
+  },
   initial: 'serving',
   states: {
     serving: {

@@ -5,11 +5,12 @@ import { execa } from 'execa'
 import { expect, onTestFinished, test } from 'vitest'
 import { awaitFile, eventually, processesIn, root, scratchDirectory } from '../support/processes.js'
 
-// It takes 700 ms to stop, and a second one cannot listen until then.
+// It takes 700 ms to stop, or for as long as `linger` is there, and a second one cannot listen until then.
 const server = `
   const server = require('node:net').createServer().listen('server.sock', () => console.log('listening'))
   require('node:fs').appendFileSync('runs', 'dev\\n')
-  process.on('SIGTERM', () => setTimeout(() => server.close(), 700))`
+  const close = () => require('node:fs').existsSync('linger') ? setTimeout(close, 20) : server.close()
+  process.on('SIGTERM', () => setTimeout(close, 700))`
 
 const scripts = {
   dev: 'exec node server.cjs',
@@ -54,8 +55,19 @@ test('the dev loop retries, survives the death of its host, restarts its server 
   ])
   expect(runs()).toBe('dev dev lint lint test test test')
 
-  host.kill('SIGINT')
-  expect((await host).exitCode).toBe(0)
+  // This host dies while its next server waits for the last to stop.
+  writeFileSync(join(cwd, 'linger'), '')
+  mkdirSync(join(cwd, 'src/newer'))
+  await eventually(() => readFileSync(join(cwd, '.dev-loop/machine.json'), 'utf8')).toContain('"starting"')
+  host.kill('SIGKILL')
+  await host
+  rmSync(join(cwd, 'linger'))
+  await eventually(() => existsSync(join(cwd, 'server.sock'))).toBe(false)
+  const last = startHost()
+  await eventually(() => last.lines()[0]).toBe('listening')
+
+  last.host.kill('SIGINT')
+  expect((await last.host).exitCode).toBe(0)
   await eventually(() => processesIn(cwd)).toEqual([])
   expect(existsSync(join(cwd, '.dev-loop/machine.json'))).toBe(false)
 })

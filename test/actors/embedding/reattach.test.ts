@@ -96,6 +96,18 @@ test.each([
   expect(heard[0].error.message).toContain('bash-1 may still be running')
 })
 
+test('a job that could not be found is looked for again from a snapshot taken afterwards', async () => {
+  const { work, snapshot, next } = await crashed(generated)
+  const blind = createActor(
+    fromJob(() => work.job),
+    { snapshot: snapshot.children.job.snapshot },
+  )
+  blind.subscribe({ error() {} })
+  expect(blind.start().getSnapshot().error).toEqual(refusal('restored'))
+  const found = run(generated(next, work), { snapshot: persist(blind) })
+  expect(found.getSnapshot()).toMatchObject({ status: 'active', context: { job: { status: 'running' } } })
+})
+
 test('a job that a shutdown let go of is found from a snapshot taken afterwards', async () => {
   const work = outliving()
   const first = host(stateFolder(), { producers: [work] })
