@@ -16,6 +16,7 @@ const ordinaryModes = '\x1b[0m\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?10
 
 const replayBytes = 32 * 1024
 const replayLines = 20
+const lastKeysMs = 1000
 
 export async function attach(target: Target): Promise<number> {
   const { ref, takesInput, terminal, finishedAt } = target.job
@@ -27,24 +28,27 @@ export async function attach(target: Target): Promise<number> {
   if (process.stdin.isTTY) say(`attached to ${ref}; Ctrl-] detaches`)
 
   const detached = new AbortController()
+  const { signal } = detached
   let exitCode = 0
   let typing = Promise.resolve()
-  const detach = () => void typing.then(() => detached.abort())
+  const detach = (): void => {
+    void typing.then(() => detached.abort())
+    // A host that has frozen must not hold a terminal in which Ctrl-C does nothing.
+    if (process.stdin.isTTY) setTimeout(() => detached.abort(), lastKeysMs).unref()
+  }
   const stopReading = readKeyboard(terminal !== undefined, {
     detach,
     type(body, close) {
       typing = typing
-        .then(() => target.ask<void>(close ? 'POST input&close' : 'POST input', { body }))
+        .then(() => target.ask<void>(close ? 'POST input&close' : 'POST input', { body, signal }))
         .catch((error: unknown) => {
+          if (signal.aborted) return
           if (!process.stdin.isTTY) exitCode = 1
           say(messageOf(error))
         })
     },
   })
-  const leave = (signal: 'SIGTERM' | 'SIGHUP') => (
-    (exitCode = 128 + constants.signals[signal]),
-    detached.abort()
-  )
+  const leave = (name: 'SIGTERM' | 'SIGHUP') => ((exitCode = 128 + constants.signals[name]), detached.abort())
   process.once('SIGTERM', leave).once('SIGHUP', leave)
 
   let isAlternate = false
@@ -59,10 +63,10 @@ export async function attach(target: Target): Promise<number> {
   let page: LogPage | undefined
   try {
     page = await read(`tail=${isScreen ? replayBytes : replayLines}`)
-    while ((await show(page)) && !isOver(page) && !detached.signal.aborted)
+    while ((await show(page)) && !isOver(page) && !signal.aborted)
       page = await read(`offset=${page.nextOffset}&wait=4000`)
   } catch (error) {
-    if (!detached.signal.aborted) throw error
+    if (!signal.aborted) throw error
   } finally {
     stopReading()
     if (isScreen) await print(`${isAlternate ? '\x1b[?1049l' : ''}${ordinaryModes}`)

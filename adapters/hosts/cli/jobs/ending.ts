@@ -25,7 +25,7 @@ export function exitCodeFor(job: JobView): number {
 async function ending(target: Target): Promise<JobView> {
   for (;;) {
     const job = await target.ask<JobView>('GET job&wait=4000')
-    if (job.finishedAt !== undefined) return job
+    if (job.finishedAt !== undefined) return { ...job, ref: target.job.ref }
   }
 }
 

@@ -16,13 +16,24 @@ export async function jobsOf({ hosts, problems }: Hosts): Promise<Found[]> {
       }).catch(() => {
         problems.push(`the host with pid ${host.pid} has stopped answering, so its jobs are left out`)
       })
-      return (update?.jobs ?? []).filter(({ detached }) => !detached).map((job) => ({ host, job }))
+      const jobs = (update?.jobs ?? []).filter(({ detached }) => !detached)
+      return toldApart(jobs).map((job) => ({ host, job }))
     }),
   )
   // A host that is ending may still show a job that its state folder shows too. The folder comes later.
   const isStored = ({ host, job }: Found) => !job.ref.startsWith(`${host.pid}/`)
   const once = new Map(lists.flat().map((found) => [isStored(found) ? found.job.ref : found, found]))
   return [...once.values()].sort((one, other) => one.job.startedAt - other.job.startedAt)
+}
+
+/** Two registries in one program can each have a `bash-1`. A stored job that is opened twice is still one job. */
+function toldApart(jobs: JobView[]): JobView[] {
+  const firsts = new Map(jobs.toReversed().map((job) => [job.ref, job]))
+  return jobs.map((job) => {
+    const first = firsts.get(job.ref)!
+    const isSame = first === job || (first.finishedAt !== undefined && first.startedAt === job.startedAt)
+    return isSame ? job : { ...job, ref: `${job.ref}.${job.key}` }
+  })
 }
 
 /** One job, which is found again if it outlives its host. */
@@ -83,8 +94,10 @@ export async function withJob(typed: string, act: (target: Target) => Promise<nu
   if (matches.length !== 1 || !ref.includes('/')) hosts.problems.forEach(say)
   if (matches.length !== 1) {
     await hosts.close()
-    if (matches.length === 0) say(`there is no job ${JSON.stringify(typed)}; see xstate-jobs ps --all`)
-    else {
+    if (matches.length === 0) {
+      const among = hosts.problems.length > 0 ? ' among the rest' : ''
+      say(`there is no job ${JSON.stringify(typed)}${among}; see xstate-jobs ps --all`)
+    } else {
       say(`${matches.length} jobs are called ${ref}; name one by its REF`)
       process.stderr.write(table(matches, process.stderr))
     }

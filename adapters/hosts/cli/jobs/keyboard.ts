@@ -31,6 +31,8 @@ export function readKeyboard(hasTerminal: boolean, { type, detach }: Typist): ()
   lines
     ?.on('line', (line) => type(`${line}\n`))
     .on('SIGINT', () => type('\x03'))
+    // Node pauses the input when it comes back from Ctrl-Z.
+    .on('SIGCONT', () => lines.resume())
     .on('close', () => {
       type('', true)
       stdin.setRawMode(true).resume()

@@ -107,6 +107,7 @@ test('a frozen host is named and a dead one forgotten, and neither is shown or h
     `xstate-jobs: the host with pid ${frozen.child.pid} does not answer, so its jobs are left out`,
   )
   expect(readdirSync(join(home, '.xstate-jobs'))).toHaveLength(2)
+  expect((await run('kill', `${frozen.child.pid}/bash-1`)).stderr).toMatch(/not answer[^]*among the rest/)
 })
 
 test('a host that cannot listen says so, and serves its jobs', async () => {
@@ -175,6 +176,27 @@ test('a program that opts in is reached, and still exits by itself', async () =>
   expect(await program.ended).toMatchObject({ exitCode: 0, output: 'started\nstopped by a person\n' })
 })
 
+test('each job has a REF of its own, although two registries in one program give the same id', async () => {
+  const { run, ps, env } = person()
+  const program = runHost(
+    `import { createActor, toPromise } from 'xstate'
+    import { fromJob } from 'xstate-jobs'
+    import { shareJobs } from 'xstate-jobs/inspector'
+    import { shellJob } from 'xstate-jobs/shell'
+    const { inspect } = await shareJobs()
+    const logic = fromJob(({ input }) => shellJob({ command: input }))
+    const actors = ['sleep 601', 'sleep 602'].map((input) => createActor(logic, { input, inspect }).start())
+    console.log('started')
+    console.log((await Promise.race(actors.map(toPromise))).snapshot.label)
+    actors[0].stop()`,
+    { env },
+  )
+  await program.printed(/started/)
+  const [, { ref }] = await ps()
+  expect((await run('kill', ref)).stdout).toBe(`${ref} killed (stopped by a person)`)
+  expect((await program.ended).output).toBe('started\nsleep 602\n')
+})
+
 describe.runIf(process.platform === 'linux')('attach', () => {
   test('a person types a password that the model never sees, and detaches', async () => {
     const { agent, inTerminal } = person()
@@ -196,6 +218,18 @@ describe.runIf(process.platform === 'linux')('attach', () => {
     await second.shows('got 7')
     second.type('\r')
     expect(await second.closed).toMatch(/exit 5 +icanon/)
+  })
+
+  test('the key detaches although the host has frozen', async () => {
+    const { agent, inTerminal } = person()
+    const model = await agent()
+    await background(model, 'echo ready; cat', { tty: true })
+    const terminal = inTerminal('attach', 'bash-1')
+    await terminal.shows('ready')
+    model.child.kill('SIGSTOP')
+    terminal.type('x\x1d')
+    expect(await terminal.closed).toMatch(/detached[^]*exit 0 +icanon/)
+    model.child.kill('SIGCONT')
   })
 
   test('a job with stdin gets piped text, edited lines and the end of input', async () => {
