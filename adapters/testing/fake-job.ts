@@ -1,42 +1,42 @@
-import { createOutputLog, type JobOutcome, type JobStart } from '../../actors/index.js'
+import { createOutputLog, type JobOutcome, type JobStart, type Json } from '../../actors/index.js'
 import { nextTurn } from './next-turn.js'
 import { outcomeOf, type FakeEnding } from './results.js'
 
-export interface FakeJobOptions extends Partial<Omit<JobStart, 'run'>> {
+export interface FakeJobOptions<Data = Json> extends Partial<Omit<JobStart, 'run'>> {
   /** Leaves the job stopping until `settle` is called. By default a cancel settles it `killed`. */
   ignoresCancel?: boolean | undefined
   /** With `false` the job has no log, and reads as its outcome's `output`. */
   streams?: boolean | undefined
   /** Has the job end like this as soon as it starts. */
-  ending?: FakeEnding | undefined
+  ending?: FakeEnding<Data> | undefined
 }
 
 /** A declaration to start once, with the controls of its work. */
-export interface FakeJob extends JobStart {
+export interface FakeJob<Data = Json> extends JobStart<Data> {
   readonly started: boolean
   /** The reason of each cancel so far. */
   readonly cancels: readonly (string | undefined)[]
   readonly inputs: readonly { text: string; close: boolean }[]
   write(this: void, chunk: string | Uint8Array): void
   /** Ends the work, `completed` unless told otherwise. Resolves once the registry has announced it. */
-  settle(this: void, outcome?: Partial<JobOutcome>): Promise<void>
+  settle(this: void, outcome?: Partial<JobOutcome<Data>>): Promise<void>
   /** Settles as a command that exits with this code does. */
   exit(this: void, code: number): Promise<void>
 }
 
-export function createFakeJob({
+export function createFakeJob<Data = Json>({
   ignoresCancel,
   streams = true,
   ending,
   ...declaration
-}: FakeJobOptions = {}): FakeJob {
+}: FakeJobOptions<NoInfer<Data>> = {}): FakeJob<Data> {
   const log = createOutputLog()
   const cancels: (string | undefined)[] = []
   const inputs: { text: string; close: boolean }[] = []
   let started = false
-  let resolve!: (outcome: JobOutcome) => void
-  const done = new Promise<JobOutcome>((resolver) => (resolve = resolver))
-  const settle = (outcome: Partial<JobOutcome> = {}): Promise<void> => {
+  let resolve!: (outcome: JobOutcome<Data>) => void
+  const done = new Promise<JobOutcome<Data>>((resolver) => (resolve = resolver))
+  const settle = (outcome: Partial<JobOutcome<Data>> = {}): Promise<void> => {
     log.end()
     resolve({ status: 'completed', ...outcome })
     return nextTurn()

@@ -186,6 +186,7 @@ const typed = setup({
   on: { 'job.matched': { actions: ({ event }) => exactly<'ready'>()(event.name) } },
 })
 typed.provide({ actors: { build: fromJob(() => createFakeJob({ ending: { exitCode: 1 } })) } })
+typed.provide({ actors: { count: fromJob(() => createFakeJob()) } })
 exactly<JobResult>()(createJobDoneEvent('build', { exitCode: 0 }).output)
 registryOf(createActor(fromRegistry<string>({ store: () => null as never }), { input: 'folder' }))
 
