@@ -2,6 +2,9 @@ import { readFileSync } from 'node:fs'
 import { cpus } from 'node:os'
 import { setTimeout as sleep } from 'node:timers/promises'
 
+/** `BENCH_SCALE=10` makes the shell's and the store's work ten times as large. */
+export const scale = Number(process.env.BENCH_SCALE ?? 1)
+
 export function median(values) {
   return values.toSorted((a, b) => a - b)[values.length >> 1]
 }

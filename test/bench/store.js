@@ -7,7 +7,7 @@ import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import Database from 'libsql'
-import { alternate, elapsedMs, printHeader, printRow } from './measure.js'
+import { alternate, elapsedMs, printHeader, printRow, scale } from './measure.js'
 
 const load = (entry) => import(createRequire(resolve(process.argv[2] ?? '.', 'package.json')).resolve(entry))
 const { createJobRegistry } = await load('xstate-jobs')
@@ -16,7 +16,7 @@ const { openSqliteStore } = await load('xstate-jobs/sqlite')
 
 const cwd = mkdtempSync(join(tmpdir(), 'xstate-jobs-bench-'))
 const state = join(cwd, 'state')
-const jobs = createJobRegistry({ store: openSqliteStore(state), maxConcurrentJobsPerOwner: 100 })
+const jobs = createJobRegistry({ store: openSqliteStore(state), maxConcurrentJobsPerOwner: 100 * scale })
 jobs.attachController('bench')
 const owner = jobs.createOwner('bench')
 const start = (command, persist) => jobs.start(shellJob({ command, owner, cwd, persist }))
@@ -43,7 +43,7 @@ const keepers = () =>
   })
 
 async function bytesWritten(persist) {
-  const bytes = 32 * 1024 ** 2
+  const bytes = 32 * 1024 ** 2 * scale
   const flood = `until [ -e ${persist} ]; do sleep 0.05; done; yes ${'x'.repeat(63)} | head -c ${bytes}`
   const id = start(`echo started; ${flood}; echo ready; sleep 300`, persist)
   await jobs.watch(id, 120_000, owner, { pattern: 'started' })
@@ -58,28 +58,31 @@ async function bytesWritten(persist) {
 
 async function idleJobs() {
   const ids = []
-  const startTen = async () => {
-    for (let count = 0; count < 10; count++) ids.push(start('echo ready; sleep 300', true))
+  const startSome = async () => {
+    for (let count = 0; count < 10 * scale; count++) ids.push(start('echo ready; sleep 300', true))
     await Promise.all(ids.map(ready))
   }
   const costOf = (pids) =>
     `${(sumOf(pids, ownMiB) / pids.length).toFixed(1)} MiB and ${(sumOf(pids, cpuMs) / pids.length).toFixed(0)} ms of CPU`
-  await startTen()
-  printRow('each of ten keepers, at its start', costOf(keepers()))
+  await startSome()
+  printRow(`each of ${ids.length} keepers, at its start`, costOf(keepers()))
   const bare = spawn(process.execPath, ['-e', 'console.log(); process.stdin.resume()'], { env: {} })
   await once(bare.stdout, 'data')
   printRow('a Node that does nothing', costOf([bare.pid]))
   bare.stdin.end()
 
-  await startTen()
+  await startSome()
   // By then V8 has tidied up after the start.
   await sleep(15_000)
   for (const [name, pids] of Object.entries({ host: [process.pid], keepers: keepers() })) {
     const before = sumOf(pids, cpuMs)
     await sleep(5000)
-    printRow(`20 idle jobs: their ${name}`, `${((sumOf(pids, cpuMs) - before) / 50).toFixed(2)}% of a core`)
+    printRow(
+      `${ids.length} idle jobs: their ${name}`,
+      `${((sumOf(pids, cpuMs) - before) / 50).toFixed(2)}% of a core`,
+    )
   }
-  printRow('an idle keeper', `${(sumOf(keepers(), ownMiB) / 20).toFixed(1)} MiB`)
+  printRow('an idle keeper', `${(sumOf(keepers(), ownMiB) / ids.length).toFixed(1)} MiB`)
   await Promise.all(ids.map(stop))
 }
 
