@@ -1,5 +1,4 @@
-import { readFileSync } from 'node:fs'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { createActor, createMachine } from 'xstate'
 import { createOutputLog, fromJob } from 'xstate-jobs'
 import { createFakeJob } from 'xstate-jobs/testing'
@@ -84,6 +83,22 @@ describe.each(browsers)('%s', (browser) => {
     await endsWith(page, '\n70000\n')
   })
 
+  test('the wheel stops the following of a flood, and what is in sight then stays', async () => {
+    const { url, fake } = await inspected()
+    const job = fake()
+    const burst = seq(1, 3000).replaceAll('\n', `${' flood'.repeat(20)}\n`)
+    const flood = setInterval(() => job.write(burst), 50)
+    onTestFinished(() => clearInterval(flood))
+    const { page } = await open(url)
+    await textsOf(page, '#earlier').toHaveLength(1)
+    await page.hover('#log')
+    await page.mouse.wheel(0, -300)
+    await textsOf(page, '#follow').toHaveLength(1)
+    const first = await page.locator('#output > *').first().elementHandle()
+    await eventually(() => belowPx(page)).toBeGreaterThan(20_000)
+    expect(await first.evaluate((block) => block.isConnected)).toBe(true)
+  })
+
   inChromium('a note says that output is missing only when it is, and how much', async () => {
     const { url, jobs, owner, shell } = await inspected()
     const log = createOutputLog({ memoryBytes: 2000 })
@@ -112,7 +127,7 @@ describe.each(browsers)('%s', (browser) => {
     const job = fake()
     const text = `${seq(1, 100)}early \x1b[31mFault\x1b[0m here\n${seq(101, 60_000)}late fault\n${seq(60_001, 60_100)}`
     job.write(text)
-    const { page } = await open(url)
+    const { page, downloads } = await open(url)
     await endsWith(page, '\n60100\n')
     const note = await page.textContent('#earlier span')
     expect(note).toBe(
@@ -136,11 +151,8 @@ describe.each(browsers)('%s', (browser) => {
     await page.locator('#earlier button').evaluate((button) => button.click())
     await textsOf(page, '#earlier').toEqual([])
     expect(await page.textContent('#output')).toMatch(/^1\n2\n/)
-    const [download] = await Promise.all([page.waitForEvent('download'), page.click('#download')])
-    expect(download.suggestedFilename()).toBe('bash-1.log')
-    expect(readFileSync(await download.path(), 'utf8')).toBe(
-      text.replace('\x1b[31m', '').replace('\x1b[0m', ''),
-    )
+    await page.click('#download')
+    await eventually(downloads).toContain(text.replace('\x1b[31m', '').replace('\x1b[0m', ''))
   })
 
   test('colours last across lines and updates, and other sequences leave only their text', async () => {

@@ -1,5 +1,5 @@
 import { join } from 'node:path'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { createActor, createMachine } from 'xstate'
 import { fromJob } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
@@ -11,16 +11,17 @@ import { attributesOf, inspected, rowOf, textsOf } from './support/inspected.js'
 const open = useBrowser()
 
 /** With SCREENSHOTS set to a directory, each state is saved there. The README's picture is readme.png. */
-async function snap(page, name) {
+async function snap(page, name, clip?) {
   const directory = process.env.SCREENSHOTS
-  if (directory) await page.screenshot({ path: join(directory, `${name}.png`), fullPage: true })
+  if (directory) await page.screenshot({ path: join(directory, `${name}.png`), fullPage: true, clip })
 }
 
 const testRun = String.raw`printf '\e[1;46m RUN \e[0m \e[36mv4.1\e[0m \e[2m~/shop\e[0m\n\n \e[32m✓\e[0m cart.test.ts \e[2m(14 tests)\e[0m\n \e[32m✓\e[0m prices.test.ts \e[2m(31 tests)\e[0m\n \e[31m✗\e[0m orders.test.ts \e[2m(9 tests, \e[0m\e[31m1 failed\e[0m\e[2m)\e[0m\n\n\e[1;41m FAIL \e[0m orders.test.ts > refunds the shipping too\n\e[1;31mAssertionError\e[0m: expected \e[31m40\e[0m to be \e[32m45\e[0m\n  \e[36mat orders.test.ts:88:24\e[0m\n\n \e[2mTests\e[0m \e[1;31m1 failed\e[0m | \e[1;32m53 passed\e[0m\n'`
 
 test('an agent’s day is readable in light and dark, and fits every width', async () => {
+  vi.spyOn(process, 'cwd').mockReturnValueOnce('/projects/shop')
   const { url, inspector, jobs, owner, cwd, shell, fake } = await inspected({ maxConcurrentJobsPerOwner: 5 })
-  const { page } = await open(url, { viewport: { width: 1440, height: 860 } })
+  const { page } = await open(url, { viewport: { width: 1400, height: 745 } })
   await textsOf(page, '#empty h2').toEqual(['No jobs yet'])
   await snap(page, 'empty')
 
@@ -66,7 +67,7 @@ test('an agent’s day is readable in light and dark, and fits every width', asy
   await attributesOf(page, '#chart .current', 'data-state').toEqual(['completed'])
   await textsOf(page, '#actors button').toHaveLength(3)
   await page.mouse.move(0, 0)
-  await snap(page, 'readme')
+  await snap(page, 'readme', { x: 0, y: 0, width: 1400, height: 710 })
 
   const backgrounds = []
   for (const colorScheme of ['light', 'dark']) {

@@ -52,7 +52,7 @@ test("a job's own jobs lie below it and fold away, and a foreground command show
   const { page } = await open(url)
   await textsOf(page, '.label').toEqual(['workflow', 'agent'])
   const called = jobs.runInForeground(call, { promoteAfterMs: 600_000 })
-  await textsOf(page, '.label, .detail').toEqual(['call', 'foreground', 'workflow', 'agent'])
+  await textsOf(page, '.label').toEqual(['call', 'workflow', 'agent'])
   await attributesOf(page, '[role=treeitem]', 'aria-level').toEqual(['1', '2', '3', '3', '4'])
 
   await call.settle()
@@ -160,10 +160,8 @@ test("any actor's chart can be chosen, such as the agent's, with no job", async 
   await attributesOf(page, '#chart .current', 'data-state').toEqual(
     expect.arrayContaining(['open', 'person', 'free']),
   )
-  if (process.env.SCREENSHOTS) {
-    await page.click('#enlarge')
-    await page.screenshot({ path: `${process.env.SCREENSHOTS}/agent.png` })
-  }
+  await page.click('#charts .enlarge')
+  expect(await page.locator('#chart').evaluate((box) => box.clientWidth)).toBeGreaterThan(1300)
 })
 
 test('the timeline places each job by its start and end, and "Last minute" hides what ended earlier', async () => {

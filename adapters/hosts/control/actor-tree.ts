@@ -30,6 +30,7 @@ export class ActorTree {
     if (steps.push({ event: inspection.event.type, state: value, at: Date.now() }) > mostSteps) steps.shift()
     node.view.status = status
     if (status !== 'active') this.#live.delete(node)
+    else if (!this.#live.has(node)) this.#enlist(node, actor)
   }
 
   /** The actor's node, or that of the nearest one above it that has one. */
@@ -65,9 +66,12 @@ export class ActorTree {
     }
     const node = { view, chart, parent }
     this.#nodes.set(actor, node)
+    return node
+  }
+
+  #enlist(node: ActorNode, actor: AnyActorRef): void {
     if (this.#live.size >= this.#pruneAtSize) this.#prune()
     this.#live.set(node, new WeakRef(actor))
-    return node
   }
 
   /** An actor that throws ends without a last snapshot. */

@@ -15,9 +15,10 @@ export class Audience {
   /** A page follows the host's news, and says when it has heard the last. */
   #pageAt = -Infinity
   #stay: Promise<void> | undefined
+  readonly #beforeExit = () => void this.stay()
 
   constructor(readonly announceEnd: () => void) {
-    process.once('beforeExit', this.stay)
+    process.once('beforeExit', this.#beforeExit)
   }
 
   serve(route: Route): Route {
@@ -37,10 +38,12 @@ export class Audience {
     }
   }
 
-  readonly stay = (): Promise<void> => (this.#stay ??= this.#linger())
+  stay(): Promise<void> {
+    return (this.#stay ??= this.#linger())
+  }
 
   async #linger(): Promise<void> {
-    process.off('beforeExit', this.stay)
+    process.off('beforeExit', this.#beforeExit)
     const begunAt = performance.now()
     if (this.#asking === 0 && begunAt - this.#answeredAt > absentAfterMs) return
     this.announceEnd()

@@ -54,6 +54,8 @@ export class Board {
   #version = 0
   #droppedAt = 0
   #isEnding = false
+  /** Stored jobs come with a new owner, or as endings that no actor has had. */
+  #mayHaveRestored = false
 
   /** `refOf` names a job among those of all hosts. */
   constructor(readonly refOf: (job: Pick<JobView, 'id' | 'foreground'>) => string = ({ id }) => id) {}
@@ -78,7 +80,8 @@ export class Board {
     const actor = inspection.actorRef as AnyActorRef
     const chart = chartOf(actor)
     if (chart !== 'job') this.#actors.observe(inspection)
-    if (chart === 'registry' && inspection.type === '@xstate.event') this.#watch(actor)
+    if (chart === 'owner' && inspection.type === '@xstate.actor') this.#mayHaveRestored = true
+    else if (chart === 'registry' && inspection.type === '@xstate.event') this.#watch(actor)
     else if (chart === 'job' && inspection.type === '@xstate.actor') {
       // Noted now, because a job is cut loose from its parent as it ends.
       const watched = this.#registries.get(registryAbove(actor)!)
@@ -128,7 +131,10 @@ export class Board {
     const watched: Watched = { jobs, seen: new Set() }
     this.#registries.set(actor, watched)
     if (this.#open.add(new WeakRef(watched)).size % 1000 === 0) this.#registriesLeft()
-    jobs.onChange(({ type, snapshot }) => type === 'removed' && watched.seen.delete(snapshot.id))
+    jobs.onChange(({ type, snapshot: { id } }) => {
+      if (type === 'removed') watched.seen.delete(id)
+      else if (!watched.seen.has(id)) this.#mayHaveRestored = true
+    })
   }
 
   #onStep(followed: Followed, actor: AnyActorRef, event: string): void {
@@ -162,6 +168,8 @@ export class Board {
 
   /** Jobs that ended under an earlier host have no actor to be seen by. */
   #addRestored(): void {
+    if (!this.#mayHaveRestored) return
+    this.#mayHaveRestored = false
     for (const watched of this.#registriesLeft()) {
       const { jobs, seen } = watched
       for (const owner of [undefined, ...jobs.owners()]) {

@@ -64,6 +64,8 @@ export async function visitFolders(): Promise<Hosts> {
       }
     }),
   )
-  const close = async () => void (await Promise.all(visits.flat().map((each) => each.close())))
+  const close = async () => {
+    await Promise.all(visits.flat().map((each) => each.close()))
+  }
   return { hosts: visits.flat(), problems, close }
 }

@@ -55,9 +55,9 @@ const before = await busyMs()
 await sleep(5000)
 console.log(`the page's thread, while nobody types: ${Math.round(((await busyMs()) - before) / 50)}% busy`)
 
-for (const [what, target, keys] of [
-  ['choosing a job', '#jobs', ['ArrowDown']],
-  ['typing a filter', '#filter', ['p', 'a', 'Backspace', 'Backspace']],
+for (const { what, target, keys } of [
+  { what: 'choosing a job', target: '#jobs', keys: ['ArrowDown'] },
+  { what: 'typing a filter', target: '#filter', keys: ['p', 'a', 'Backspace', 'Backspace'] },
 ]) {
   await page.focus(target)
   for (let n = 0; n < 40; n++) await Promise.all([page.keyboard.press(keys[n % keys.length]), sleep(130)])

@@ -1,25 +1,25 @@
 import { chromium, firefox } from 'playwright-core'
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest'
-import { mkdtempSync, rmSync } from 'node:fs'
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { patienceMs } from '../../support/processes.js'
 
 // Playwright is held at 1.64, as later ones send Firefox ESR a command that it does not have.
 const launchers = {
-  chromium: (env) =>
+  chromium: (options) =>
     chromium.launch({
       executablePath: '/usr/bin/chromium',
-      env,
+      ...options,
       // No name resolves, and no address but this one.
       args: ['--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', '--no-proxy-server'],
       ignoreDefaultArgs: ['--hide-scrollbars'],
     }),
-  firefox: (env) =>
+  firefox: (options) =>
     firefox.launch({
       channel: 'moz-firefox',
       executablePath: '/usr/bin/firefox-esr',
-      env,
+      ...options,
       firefoxUserPrefs: { 'network.dns.disabled': true, 'network.proxy.type': 0 },
     }),
 }
@@ -31,7 +31,10 @@ export function useBrowser(name = 'chromium') {
   let browser, home
   beforeAll(async () => {
     home = mkdtempSync(join(tmpdir(), 'xstate-jobs-browser-'))
-    browser = await launchers[name]({ PATH: '/usr/bin:/bin', HOME: home })
+    browser = await launchers[name]({
+      env: { PATH: '/usr/bin:/bin', HOME: home },
+      downloadsPath: join(home, 'Downloads'),
+    })
   }, 120_000)
   afterAll(async () => {
     await browser?.close()
@@ -57,6 +60,8 @@ export function useBrowser(name = 'chromium') {
       )
     })
     await page.goto(url)
-    return { page, requests }
+    const folder = join(home, 'Downloads')
+    const downloads = () => readdirSync(folder).map((name) => readFileSync(join(folder, name), 'utf8'))
+    return { page, requests, downloads }
   }
 }

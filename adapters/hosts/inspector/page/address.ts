@@ -5,14 +5,18 @@ export type Address = Record<(typeof fields)[number], string>
 
 /** Changes of one field that follow each other this closely, as in typing, are one step back. */
 const burstMs = 700
+/** A browser takes only so many changes of address a second, and a held key makes more. */
+const settleMs = 100
 
 export const address = read()
 let listener = (): void => {}
 let last = { what: '', at: 0 }
+let timer: ReturnType<typeof setTimeout> | undefined
 
 export function onAddress(next: () => void): void {
   listener = next
   addEventListener('popstate', () => {
+    clearTimeout(timer)
     Object.assign(address, read())
     last.what = ''
     listener()
@@ -23,19 +27,26 @@ export function onAddress(next: () => void): void {
 export function go(change: Partial<Address>, isRepeated = false): void {
   if (Object.entries(change).every(([field, value]) => address[field as keyof Address] === value)) return
   const what = isRepeated ? Object.keys(change).join() : ''
-  write(change, what !== '' && what === last.what && performance.now() - last.at < burstMs)
+  if (what !== '' && what === last.what && performance.now() - last.at < burstMs) {
+    Object.assign(address, change)
+    clearTimeout(timer)
+    timer = setTimeout(amend, settleMs, {})
+  } else {
+    amend({})
+    history.pushState(null, '', hashOf(Object.assign(address, change)))
+  }
   last = { what, at: performance.now() }
   listener()
 }
 
 /** For what the page did, which is no step of the person's. */
 export function amend(change: Partial<Address>): void {
-  write(change, true)
+  const hash = hashOf(Object.assign(address, change))
+  if (hash !== (location.hash || '#')) history.replaceState(null, '', hash)
 }
 
-function write(change: Partial<Address>, replaces: boolean): void {
-  const given = Object.entries(Object.assign(address, change)).filter(([, value]) => value !== '')
-  history[replaces ? 'replaceState' : 'pushState'](null, '', `#${new URLSearchParams(given).toString()}`)
+function hashOf(of: Address): string {
+  return `#${new URLSearchParams(Object.entries(of).filter(([, value]) => value !== '')).toString()}`
 }
 
 function read(): Address {

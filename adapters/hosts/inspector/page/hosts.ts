@@ -70,6 +70,7 @@ export function followHosts(listener: Listener): void {
 
 function meet(state: HostState): Host {
   const host: Host = hosts.get(state.name) ?? { state, presence: 'live', lastSeenAt: now(), jobs: new Map() }
+  if (host.state.path !== state.path) host.hasEnded = false
   host.state = state
   host.presence = state.silent ? 'silent' : 'live'
   if (!state.silent) host.lastSeenAt = now()

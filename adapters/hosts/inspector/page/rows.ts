@@ -42,7 +42,8 @@ function fillOwner(row: HTMLElement, { job, children }: Node): void {
   setText(name, (name.title = headingOf(job!)))
   name.classList.toggle('unowned', id === undefined)
   // JSON has no Infinity, so an owner without a limit arrives with none.
-  const hasSlots = slotLimit > 0 && !isEmbedded(job!) && job!.host.state.pid !== undefined
+  const { state, presence } = job!.host
+  const hasSlots = slotLimit > 0 && !isEmbedded(job!) && state.pid !== undefined && presence !== 'gone'
   showText(find('.slots', row), hasSlots ? `${count(used)} of ${count(slotLimit)} slots` : '')
   const gauge = find('.gauge', row)
   gauge.hidden = !hasSlots
@@ -51,13 +52,13 @@ function fillOwner(row: HTMLElement, { job, children }: Node): void {
 }
 
 function fillJob(row: HTMLElement, { job }: Node): void {
-  const { id, label, foreground } = job!.view
+  const { id, label } = job!.view
   row.dataset.status = markOf(job!)
   setText(find('.id', row), id)
   setText(find('.words', row), wordsFor(job!))
   find('.label', row).title = label
   const detail = find('.detail', row)
-  setText(detail, (detail.title = detailOf(job!) || (foreground ? 'foreground' : '')))
+  setText(detail, (detail.title = detailOf(job!)))
   setText(find('.duration', row), durationOf(job!))
   placeBar(find('.bar', row), job!)
 }

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { expect, onTestFinished, test } from 'vitest'
 import { eventually } from '../../../support/processes.js'
 import { address } from '../inspector/viewer.js'
 import { printed } from './cli.js'
@@ -27,6 +27,21 @@ test('ui prints its address, leads to each host by a path of its own, and exits 
   })
   ui.kill('SIGINT')
   expect(await ui).toMatchObject({ exitCode: 0, stdout: url, stderr: '' })
+})
+
+test('a host that is frozen when ui starts is named, and is shown once it goes on', async () => {
+  const me = person()
+  const { child } = await me.agent()
+  child.kill('SIGSTOP')
+  onTestFinished(() => void child.kill('SIGCONT'))
+  const [url] = await printed(me.run('ui'), address)
+  const news = async () => (await fetch(`${url}hosts`)).json()
+  await eventually(news).toMatchObject({
+    hosts: [],
+    problems: [expect.stringContaining(`pid ${child.pid} does not answer`)],
+  })
+  child.kill('SIGCONT')
+  await eventually(news).toMatchObject({ hosts: [{ pid: child.pid }], problems: [] })
 })
 
 test('a port that is none is refused', async () => {

@@ -5,6 +5,7 @@ import type { ActorView, Step } from '../../../control/wire.js'
 import { address, go } from '../address.js'
 import { poll } from '../ask.js'
 import { find, fromTemplate, setText } from '../dom.js'
+import { offerEnlarging } from '../enlarge.js'
 import { count, duration, timeOf } from '../format.js'
 import { markOf } from '../marks.js'
 import { actorsOf, chartOf, hearActors, jobChart, lineageOf, type Subject } from './actors.js'
@@ -14,7 +15,6 @@ import { eventName } from './layout.js'
 const section = find<HTMLDetailsElement>('#charts')
 const picture = find('#chart')
 const others = find<HTMLSelectElement>('#other-actors')
-const enlarge = find('#enlarge')
 const drawings = new Map<string, Promise<Drawing>>()
 const pauseMs = 400
 
@@ -30,8 +30,7 @@ find('summary', section).addEventListener('click', (event) => {
   showCharts(subject)
 })
 others.addEventListener('input', () => go({ actor: others.value }))
-enlarge.addEventListener('click', () => setLarge(!section.classList.contains('large')))
-document.addEventListener('keydown', ({ key }) => key === 'Escape' && setLarge(false))
+offerEnlarging(section)
 poll(async (signal) => {
   if (section.open && subject?.host.presence === 'live' && !document.hidden) {
     await hearActors(subject, signal)
@@ -58,15 +57,16 @@ export function showCharts(next: Subject | undefined): void {
   showOthers(next, lineage.includes(actor!) ? undefined : actor)
 
   const steps = job?.view.steps ?? actor?.steps ?? []
-  const isHeard = next.host.presence === 'live' || actor?.status !== 'active'
+  const isLive = next.host.presence === 'live'
+  const isHeard = isLive || actor?.status !== 'active'
   const tones = { active: 'running', done: 'completed', stopped: 'killed', error: 'failed' }
   picture.dataset.status = job ? markOf(job) : actor && isHeard ? tones[actor.status] : 'unknown'
-  const state = JSON.stringify([next.host.state.path, job?.name, job?.view.status, actor?.key, steps])
+  const state = JSON.stringify([next.host.state.path, isLive, job?.name, job?.view.status, actor?.key, steps])
   if (shown.chart === state) return
   shown.chart = state
   find('#steps').replaceChildren(...steps.map((step) => stepItem(step, job?.view.startedAt)))
   find('#steps').scrollTop = find('#steps').scrollHeight
-  if (!job && !actor) return picture.replaceChildren()
+  if (!job && !actor) return picture.replaceChildren(isLive ? '' : 'The host’s charts cannot be fetched.')
   // A job that ended under an earlier host has no steps.
   const path = job && steps.length === 0 ? [{ event: '', state: job.view.status, at: 0 }] : steps
   void (actor ? chartOf(next, actor) : jobChart).then(drawingOf).then(
@@ -113,7 +113,7 @@ function showOthers(of: Subject, chosen: ActorView | undefined): void {
   const { actors, more } = actorsOf(of)
   const state = `${actors.map(({ key }) => key).join()} ${more} ${chosen?.key} ${of.host.state.path}`
   // An open menu would close if its options changed.
-  if (shown.others === state || (document.activeElement === others && others.matches(':open'))) return
+  if (shown.others === state || (document.activeElement === others && others.length > 1)) return
   shown.others = state
   const below = (parent: number | undefined, indent: string): HTMLOptionElement[] =>
     actors
@@ -137,9 +137,4 @@ function nameOf(value: StateValue | undefined = {}): string {
   if (typeof value === 'string') return value
   const parts = Object.entries(value).map(([key, part]) => [key, nameOf(part)].filter(Boolean).join('.'))
   return parts.length > 1 ? `(${parts.join(', ')})` : (parts[0] ?? '')
-}
-
-function setLarge(isLarge: boolean): void {
-  section.classList.toggle('large', isLarge)
-  setText(enlarge, isLarge ? 'Shrink' : 'Enlarge')
 }

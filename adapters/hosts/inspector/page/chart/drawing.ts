@@ -6,7 +6,7 @@ import { layOut, lineHeight, type Arrow, type StateBox } from './layout.js'
 export interface Drawing {
   svg: SVGSVGElement
   /** Lights the state of the last step, and the path that led there. */
-  light(steps: Step<StateValue>[]): void
+  light(this: void, steps: Step<StateValue>[]): void
 }
 
 export async function draw(chart: ChartJson): Promise<Drawing> {

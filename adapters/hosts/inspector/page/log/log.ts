@@ -27,18 +27,19 @@ export class Log {
     return this.weight > 2 * usualWeight
   }
 
-  /** Begins afresh, at a line's offset or else near the end. */
-  async open(offset?: number, signal?: AbortSignal): Promise<void> {
-    if (offset === undefined) {
-      const page = await this.#read(`tail=${pageBytes}`, signal)
-      this.#restartAt(page.nextOffset)
-      this.#prepend(page, page.nextOffset)
-      if (page.size > this.to) extend(this.blocks, this.to, (this.to = page.size), new Uint8Array())
-    } else {
-      const page = await this.#read(`offset=${offset}&bytes=${pageBytes}`, signal)
-      this.#restartAt(offset)
-      this.#append(page)
-    }
+  /** Begins afresh near the end, unless that is no longer wanted once the answer is there. */
+  async openAtEnd(signal?: AbortSignal, isWanted = () => true): Promise<void> {
+    const page = await this.#read(`tail=${pageBytes}`, signal)
+    if (this.isOpen && !isWanted()) return
+    this.#restartAt(page.size)
+    this.#prepend(page, page.size)
+  }
+
+  /** Begins afresh with the line at this offset. */
+  async openAt(offset: number, signal?: AbortSignal): Promise<void> {
+    const page = await this.#read(`offset=${offset}&bytes=${pageBytes}`, signal)
+    this.#restartAt(offset)
+    this.#append(page)
   }
 
   async later(waitMs = 0, signal?: AbortSignal): Promise<void> {

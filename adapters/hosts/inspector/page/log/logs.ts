@@ -33,7 +33,7 @@ export async function hearLastOfLogs(host: Host): Promise<void> {
 }
 
 async function finish(log: Log): Promise<void> {
-  if (!log.isOpen) return log.open()
+  if (!log.isOpen) return log.openAtEnd()
   for (let pages = 0; pages === 0 || (log.to < log.size && pages < mostPagesAtTheEnd); pages++)
     await log.later()
 }

@@ -1,6 +1,7 @@
 // The part of the panel that shows a job's output: it fetches what the person is about to see.
 import { poll } from '../ask.js'
 import { find, showText } from '../dom.js'
+import { offerEnlarging } from '../enlarge.js'
 import { bytes } from '../format.js'
 import type { Job } from '../hosts.js'
 import { hasEnded } from '../marks.js'
@@ -33,6 +34,7 @@ find('#earlier button').addEventListener('click', () => void toStart().catch(() 
 find('#download').addEventListener('click', () => void download(log!))
 find('#show-screen').addEventListener('click', () => ((wantsScreen = true), toEnd()))
 find('#show-log').addEventListener('click', () => ((wantsScreen = false), toEnd()))
+offerEnlarging(find('#output-section'))
 offerSearch(
   () => log,
   () => {
@@ -92,7 +94,7 @@ async function advance(of: Log, signal: AbortSignal): Promise<number> {
   const follows = () => showsScreen() || view.isFollowing()
   const isReadingOn = () => follows() || (view.isNearEnd() && !view.hasSelection())
   if (!of.isOpen || (follows() && of.size - of.to > farBehindBytes)) {
-    await of.open(undefined, signal)
+    await of.openAtEnd(signal, follows)
     while (showsScreen() && of.from > 0 && of.to - of.from < replayedBytes && !signal.aborted)
       await of.earlier()
   } else if (of.isFull && !isReadingOn()) {
@@ -128,7 +130,7 @@ async function toStart(): Promise<void> {
   const mine = log!
   stopPolling?.()
   view.setFollowing(false)
-  await mine.open(0).finally(follow)
+  await mine.openAt(0).finally(follow)
   if (mine !== log) return
   getSelection()?.removeAllRanges()
   draw()

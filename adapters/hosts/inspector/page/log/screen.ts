@@ -1,12 +1,11 @@
 // What a job's terminal shows, at the size that the job knows.
-import { Terminal, type ITheme } from '@xterm/xterm'
+import { Terminal } from '@xterm/xterm'
 import { find } from '../dom.js'
 import type { Log } from './log.js'
 import { type } from './typing.js'
 
 const frame = find('#screen')
-const dark = matchMedia('(prefers-color-scheme: dark)')
-const [smallestFontPx, largestFontPx] = [9, 13]
+const [smallestFontPx, largestFontPx] = [9, 14]
 /** Of a fixed-width font's size, with a little to spare. */
 const characterWidth = 0.605
 const hyperlink = 8
@@ -15,7 +14,6 @@ const clipboard = 52
 let screen: { log: Log; terminal: Terminal; writtenTo: number; from: number } | undefined
 
 new ResizeObserver(fit).observe(frame)
-dark.addEventListener('change', () => screen && (screen.terminal.options.theme = themeNow()))
 
 export function showScreen(log: Log | undefined, takesInput: boolean): void {
   frame.hidden = !log
@@ -42,9 +40,9 @@ export function showScreen(log: Log | undefined, takesInput: boolean): void {
 
 function openTerminal({ job }: Log): Terminal {
   const { columns, rows } = job.view.terminal!
-  const fontFamily = getComputedStyle(frame).fontFamily
-  const settings = { fontFamily, theme: themeNow(), scrollback: 0, minimumContrastRatio: 4.5 }
-  const terminal = new Terminal({ cols: columns, rows, logLevel: 'off', ...settings })
+  const { fontFamily, color: foreground, backgroundColor: background } = getComputedStyle(frame)
+  const looks = { fontFamily, theme: { foreground, background } }
+  const terminal = new Terminal({ cols: columns, rows, scrollback: 0, logLevel: 'off', ...looks })
   for (const command of [hyperlink, clipboard]) terminal.parser.registerOscHandler(command, () => true)
   terminal.onData((data) => !isAnswer(data) && type(data))
   terminal.onWriteParsed(() => keepCursorInSight(terminal))
@@ -78,25 +76,4 @@ function keepCursorInSight({ buffer, rows, element }: Terminal): void {
   if (bottom > frame.scrollTop + frame.clientHeight || bottom < frame.scrollTop + 30) {
     frame.scrollTop = bottom - frame.clientHeight
   }
-}
-
-function themeNow(): ITheme {
-  const probe = document.body.appendChild(document.createElement('span'))
-  const colourOf = (name: string) => ((probe.style.color = `var(--${name})`), getComputedStyle(probe).color)
-  const named = ['black', 'red', 'green', 'yellow', 'blue', 'magenta', 'cyan', 'white'].flatMap((name) => [
-    [name, colourOf(`ansi-${name}`)],
-    [
-      `bright${name[0]!.toUpperCase()}${name.slice(1)}`,
-      colourOf(`ansi-${name === 'black' ? 'bright-black' : name}`),
-    ],
-  ])
-  const [background, foreground, selectionBackground] = ['raised', 'ink', 'strong-line'].map(colourOf)
-  probe.remove()
-  return {
-    ...Object.fromEntries(named),
-    background,
-    foreground,
-    selectionBackground,
-    cursor: foreground,
-  } as ITheme
 }

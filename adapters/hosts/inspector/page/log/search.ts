@@ -21,6 +21,7 @@ interface Search {
   index: number
   /** The size of the output when it was searched. Undefined until that is done. */
   size?: number
+  hasGaps?: boolean
 }
 
 let search: Search | undefined
@@ -74,6 +75,8 @@ async function scan(of: Search): Promise<void> {
   let size = 0
   for await (const block of log.whole(over.signal)) {
     size = block.to
+    if (!over.signal.aborted) setText(tally, `Searching ${Math.floor((100 * size) / log.size)}%`)
+    of.hasGaps ||= !block.bytes
     const text = plainText(block)
     if (text.search(pattern) === -1) continue
     let start = 0
@@ -89,12 +92,13 @@ async function scan(of: Search): Promise<void> {
 
 async function reveal(of: Search, moved: () => void): Promise<void> {
   const { log, lines, over } = of
-  if (lines.length === 0) return setText(tally, 'No match')
+  const where = of.hasGaps ? ' in what is kept' : ''
+  if (lines.length === 0) return setText(tally, `No match${where}`)
   of.index = (of.index + lines.length) % lines.length
   const offset = lines[of.index]!
   setFollowing(false)
   if (offset < log.from || offset >= log.to) {
-    await log.open(offset, over.signal)
+    await log.openAt(offset, over.signal)
     await log.earlier()
   }
   moved()
@@ -102,7 +106,7 @@ async function reveal(of: Search, moved: () => void): Promise<void> {
   const frame = scroller.getBoundingClientRect()
   if (box) scrollTo(scroller.scrollTop + box.top - frame.top - frame.height / 2)
   setFollowing(false)
-  setText(tally, `${count(of.index + 1)} of ${count(lines.length)}${of.size === Infinity ? '+' : ''}`)
+  setText(tally, `${count(of.index + 1)} of ${count(lines.length)}${of.size === Infinity ? '+' : where}`)
   highlightMatches()
 }
 

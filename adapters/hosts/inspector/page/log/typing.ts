@@ -39,5 +39,5 @@ export function type(text: string, close = false): void {
       return error instanceof Refusal ? error.message : 'It is not known whether that typing has arrived.'
     }
   }
-  sending = sending.then(send).then((fault) => void (job === shown && showText(report, fault)))
+  sending = sending.then(send).then((fault) => (job === shown ? showText(report, fault) : undefined))
 }

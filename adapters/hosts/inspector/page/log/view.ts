@@ -14,6 +14,16 @@ export const elements = new Map<Block, HTMLElement>()
 let shown: Log | undefined
 let follows = true
 let lastTop = 0
+/** The person may be about to select something, or to drag the scroll bar. */
+let isPressed = false
+
+// In a fast log, the next update would undo a scroll before that had been noticed.
+const letGo = () => void (follows &&= scroller.scrollTop === 0)
+scroller.addEventListener('wheel', ({ deltaY }) => deltaY < 0 && letGo(), { passive: true })
+scroller.addEventListener('touchmove', letGo, { passive: true })
+scroller.addEventListener('keydown', ({ key }) => ['ArrowUp', 'PageUp', 'Home'].includes(key) && letGo())
+scroller.addEventListener('pointerdown', ({ button }) => (isPressed = button === 0))
+for (const type of ['pointerup', 'pointercancel', 'blur']) addEventListener(type, () => (isPressed = false))
 
 export const belowPx = (): number => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight
 export const isNearStart = (): boolean => scroller.clientHeight > 0 && scroller.scrollTop < nearPx
@@ -29,10 +39,10 @@ export function isFollowing(): boolean {
   const { scrollTop, clientHeight } = scroller
   if (clientHeight > 0 && scrollTop !== lastTop) {
     if (belowPx() >= 8) follows &&= scrollTop > lastTop
-    else follows ||= shown !== undefined && shown.to >= shown.size
+    else follows ||= scrollTop > lastTop && shown !== undefined && shown.to >= shown.size
     lastTop = scrollTop
   }
-  return follows && !hasSelection()
+  return follows && !isPressed && !hasSelection()
 }
 
 export function setFollowing(value: boolean): void {
