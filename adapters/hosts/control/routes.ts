@@ -42,6 +42,8 @@ export function routesFor(board: Board, host: HostView): Route {
     }
 
     if (!entry) return notFound
+    // Nothing can be done here for a job that has been let go of, and its view says so.
+    if (entry.view.detached && method === 'POST') return json(entry.view)
     const { jobs, owner } = (entry.isLive && entry.source) || {}
     switch (`${method} ${path}`) {
       case 'GET job':

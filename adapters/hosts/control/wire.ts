@@ -61,7 +61,7 @@ export interface JobView {
 }
 
 // `GET job?job=KEY` gives a `JobView`, and its news is the job's end. `POST stop?job=KEY` and `POST input?job=KEY`, whose
-// body is the text and which takes `close`, answer 204.
+// body is the text and which takes `close`, answer 204, or with the `JobView` if it is `detached`.
 
 /** `GET jobs?since=VERSION` */
 export interface JobsUpdate {

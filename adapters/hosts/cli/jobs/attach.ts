@@ -1,4 +1,5 @@
 /* oxlint-disable no-control-regex -- control characters are this file's subject */
+import { setMaxListeners } from 'node:events'
 import { constants } from 'node:os'
 import { messageOf } from '../../../text/wording.js'
 import type { LogPage } from '../../control/wire.js'
@@ -29,6 +30,8 @@ export async function attach(target: Target): Promise<number> {
 
   const detached = new AbortController()
   const { signal } = detached
+  // A state folder's routes run in this process, and each read listens for as long as it might have waited.
+  setMaxListeners(0, signal)
   let exitCode = 0
   let typing = Promise.resolve()
   const detach = (): void => {
@@ -43,9 +46,13 @@ export async function attach(target: Target): Promise<number> {
         .then(() => target.ask<void>(close ? 'POST input&close' : 'POST input', { body, signal }))
         .catch((error: unknown) => {
           if (signal.aborted) return
-          if (!process.stdin.isTTY) exitCode = 1
           say(messageOf(error))
+          if (process.stdin.isTTY) return
+          // To go on would give the job a text with a hole in it.
+          exitCode = 1
+          detached.abort()
         })
+      return typing
     },
   })
   const leave = (name: 'SIGTERM' | 'SIGHUP') => ((exitCode = 128 + constants.signals[name]), detached.abort())

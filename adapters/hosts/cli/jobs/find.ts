@@ -40,6 +40,8 @@ function toldApart(jobs: JobView[]): JobView[] {
 export class Target {
   #hosts: Hosts
   #found: Found
+  /** Reading and typing may both find that the host has gone. */
+  #search: Promise<void> | undefined
 
   constructor(hosts: Hosts, found: Found) {
     this.#hosts = hosts
@@ -54,6 +56,8 @@ export class Target {
   /** Asks as in `GET log&offset=0`, about this job. */
   async ask<Answer>(request: string, options?: { body?: string; signal?: AbortSignal }): Promise<Answer> {
     for (;;) {
+      await this.#search
+      options?.signal?.throwIfAborted()
       const { host, job } = this.#found
       try {
         const answer = await ask<Answer>(host.route, request.replace(/&|$/, `?job=${job.key}$&`), options)
@@ -62,7 +66,7 @@ export class Target {
       } catch (error) {
         if (error instanceof Refusal || options?.signal?.aborted || host.pid === undefined) throw error
       }
-      await this.#findAgain()
+      if (host === this.#found.host) this.#search ??= this.#findAgain().then(() => (this.#search = undefined))
     }
   }
 

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline'
 
 interface Typist {
-  type(this: void, text: string, close?: boolean): void
+  type(this: void, text: string, close?: boolean): Promise<void>
   detach(this: void): void
 }
 
@@ -16,25 +16,28 @@ export function readKeyboard(hasTerminal: boolean, { type, detach }: Typist): ()
   const { stdin } = process
   stdin.setEncoding('utf8').once('end', detach)
   if (!stdin.isTTY) {
-    stdin.on('data', (text: string) => type(text))
+    stdin.on('data', (text: string) => {
+      stdin.pause()
+      void type(text).then(() => stdin.resume())
+    })
     return () => stdin.destroy()
   }
 
   stdin.setRawMode(true).on('data', (keys: string) => {
     const [before = ''] = keys.split(detachKey)
-    if (hasTerminal && before) type(before)
+    if (hasTerminal && before) void type(before)
     if (keys.includes(detachKey)) detach()
   })
   const lines = hasTerminal
     ? undefined
     : createInterface({ input: stdin, output: process.stderr, prompt: '', historySize: 0 })
   lines
-    ?.on('line', (line) => type(`${line}\n`))
-    .on('SIGINT', () => type('\x03'))
+    ?.on('line', (line) => void type(`${line}\n`))
+    .on('SIGINT', () => void type('\x03'))
     // Node pauses the input when it comes back from Ctrl-Z.
     .on('SIGCONT', () => lines.resume())
     .on('close', () => {
-      type('', true)
+      void type('', true)
       stdin.setRawMode(true).resume()
     })
   return () => {

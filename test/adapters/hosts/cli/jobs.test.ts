@@ -232,6 +232,34 @@ describe.runIf(process.platform === 'linux')('attach', () => {
     model.child.kill('SIGCONT')
   })
 
+  test('nothing that is sent to a persistent job is lost as its host shuts down', async () => {
+    const { run, agent, home } = person()
+    const model = await agent('--state', join(home, 'state'))
+    await background(model, 'echo ready; cat', { stdin: true, persist: true })
+    const attached = run('attach', 'bash-1')
+    await printed(attached, /ready/)
+    let sent = ''
+    const typist = setInterval(() => {
+      sent += 'x'
+      attached.stdin.write('x')
+    }, 20)
+    model.child.stdin.end()
+    await eventually(() => isAlive(model.child.pid)).toBe(false)
+    clearInterval(typist)
+    attached.stdin.end()
+    const { exitCode, stderr } = await attached
+    await eventually(async () => (await run('logs', 'bash-1')).stdout).toBe(`ready\n${sent}`)
+    await run('kill', 'bash-1')
+    expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: '' })
+  })
+
+  test('piped text stops at the first part that the job refuses', async () => {
+    const { run, agent } = person()
+    await background(await agent(), 'sleep 600', { stdin: true })
+    const { exitCode, stderr } = await run('attach', 'bash-1', { input: 'x'.repeat(6_000_000) })
+    expect([exitCode, stderr.split('\n')]).toEqual([1, [expect.stringContaining('waiting unread')]])
+  })
+
   test('a job with stdin gets piped text, edited lines and the end of input', async () => {
     const { run, agent, inTerminal } = person()
     const model = await agent()
