@@ -253,6 +253,17 @@ describe.runIf(process.platform === 'linux')('attach', () => {
     expect({ exitCode, stderr }).toEqual({ exitCode: 0, stderr: '' })
   })
 
+  test('typing goes on after Ctrl-Z and fg', async () => {
+    const { agent, inTerminal } = person()
+    await background(await agent(), 'echo ready; read -r line; exit $line', { stdin: true })
+    const terminal = inTerminal('attach', 'bash-1', (line) => `set -m; ${line}; echo suspended; fg`)
+    await terminal.shows('ready')
+    terminal.type('\x1a')
+    await terminal.shows('suspended')
+    terminal.type('7\r')
+    expect(await terminal.closed).toMatch(/exit 7 +icanon/)
+  })
+
   test('piped text stops at the first part that the job refuses', async () => {
     const { run, agent } = person()
     await background(await agent(), 'sleep 600', { stdin: true })

@@ -25,9 +25,10 @@ export function person(home = scratchDirectory()) {
     (await run('ps', '--json', ...flags)).stdout.split('\n').flatMap((line) => (line ? JSON.parse(line) : []))
   const agent = (...flags) => serve({ flags, env })
 
-  /** The command line on a real terminal. */
+  /** The command line on a real terminal. A last argument that is a function makes a longer shell line of it. */
   const inTerminal = (...args) => {
-    const command = `stty rows 24 cols 100; ${[process.execPath, bin, ...args].map(quote).join(' ')}; echo "exit $? $(stty -a | grep -o ' -*icanon')"`
+    const within = typeof args.at(-1) === 'function' ? args.pop() : (line) => line
+    const command = `stty rows 24 cols 100; ${within([process.execPath, bin, ...args].map(quote).join(' '))}; echo "exit $? $(stty -a | grep -o ' -*icanon')"`
     const child = spawn('script', ['--quiet', '--command', command, '/dev/null'], { cwd: home, env })
     onTestFinished(() => void child.kill('SIGKILL'))
     let text = ''
