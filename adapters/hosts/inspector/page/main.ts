@@ -50,4 +50,4 @@ function draw(): void {
   offerViewer()
 }
 
-const jobsIn = (nodes: Node[]) => nodes.flatMap(({ kind, job }) => (kind === 'job' ? job! : []))
+const jobsIn = (nodes: Node[]) => nodes.filter(({ kind }) => kind === 'job').map(({ job }) => job!)

@@ -66,20 +66,31 @@ function hostNode(host: Host, chosen: string): Node {
     nodes.set(key, add(nodes.get(parent) ?? ownerOf(job), 'job', job.name, job))
   }
   for (const { children } of [...owners.values(), ...nodes.values()]) {
+    if (children.length < 2) continue
     children.reverse().sort((one, other) => other.job!.view.startedAt - one.job!.view.startedAt)
   }
   return root
 }
 
-export function descendants(nodes: Node[]): Node[] {
-  return nodes.flatMap((node) => (node.children.length > 0 ? [node, ...descendants(node.children)] : node))
+export function descendants(nodes: Node[], found: Node[] = []): Node[] {
+  for (const node of nodes) {
+    found.push(node)
+    descendants(node.children, found)
+  }
+  return found
 }
 
 /** The jobs that pass the filter, each with what lies above it, less what is folded away. */
-export function rowsOf(nodes: Node[], passes: ((job: Job) => boolean) | undefined): Node[] {
-  return nodes.flatMap((node) => {
-    const below = rowsOf(node.children, passes)
-    if (passes && below.length === 0 && !(node.kind === 'job' && passes(node.job!))) return []
-    return below.length === 0 || folded.has(node.name) ? node : [node, ...below]
-  })
+export function rowsOf(
+  nodes: Node[],
+  passes: ((job: Job) => boolean) | undefined,
+  rows: Node[] = [],
+): Node[] {
+  for (const node of nodes) {
+    const withIt = rows.push(node)
+    const leadsToMatch = rowsOf(node.children, passes, rows).length > withIt
+    if (leadsToMatch && folded.has(node.name)) rows.length = withIt
+    if (passes && !leadsToMatch && !(node.kind === 'job' && passes(node.job!))) rows.pop()
+  }
+  return rows
 }
