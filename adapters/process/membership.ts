@@ -31,19 +31,37 @@ export class Membership implements Origin {
         : [{ pid: leader, parent: 0, group: leader, name: '', identity: 'group' }]
     }
 
-    const session = scan.filter((entry) => entry.session === leader)
+    const having = indexOf(scan)
+    const session = having('session', leader)
     const pidReused = this.leaderExited && session.some(({ pid }) => pid === leader)
     this.#sessionEnded ||= pidReused || session.length === 0
 
     const members = new Set(this.#sessionEnded ? [] : session)
-    for (const entry of scan) {
-      if ((this.tag !== undefined && entry.tag === this.tag) || this.#known.has(entry.identity))
-        members.add(entry)
-    }
-    for (const { pid } of members) for (const entry of scan) if (entry.parent === pid) members.add(entry)
+    if (this.tag !== undefined) for (const entry of having('tag', this.tag)) members.add(entry)
+    for (const known of this.#known) for (const entry of having('identity', known)) members.add(entry)
+    for (const { pid } of members) for (const entry of having('parent', pid)) members.add(entry)
     this.#known = new Set(Array.from(members, ({ identity }) => identity))
     return [...members]
   }
+}
+
+const keys = ['session', 'tag', 'identity', 'parent'] as const
+type Index = (key: (typeof keys)[number], value: number | string) => ProcessEntry[]
+const indexes = new WeakMap<object, Index>()
+
+/** Jobs share a scan, and if each went through all of it, stopping them would cost the square of their number. */
+function indexOf(scan: readonly ProcessEntry[]): Index {
+  if (!indexes.has(scan)) {
+    const groups = new Map<string, ProcessEntry[]>()
+    for (const entry of scan) {
+      for (const name of keys.map((key) => `${key} ${entry[key]}`)) {
+        if (groups.has(name)) groups.get(name)!.push(entry)
+        else groups.set(name, [entry])
+      }
+    }
+    indexes.set(scan, (key, value) => groups.get(`${key} ${value}`) ?? [])
+  }
+  return indexes.get(scan)!
 }
 
 export function groupExists(group: number): boolean {

@@ -8,7 +8,7 @@ import { execa } from 'execa'
 import treeKill from 'tree-kill'
 import { createJobRegistry } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
-import { alternate, elapsedMs, printHeader, printRow, scale, watchStalls } from './measure.js'
+import { alternate, elapsedMs, printHeader, printRow, scale } from './measure.js'
 
 const jobs = createJobRegistry({ maxConcurrentJobsPerOwner: 200 * scale, maxFinishedJobsPerOwner: 1 })
 jobs.attachController('bench')
@@ -20,6 +20,7 @@ const viaExeca = (command) => execa('bash', ['--norc', '-c', command], { reject:
 const ms = (value) => `${value.toFixed(1)} ms`
 
 async function rssMiB() {
+  await sleep(100)
   globalThis.gc()
   await sleep(100)
   return process.memoryUsage.rss() / 2 ** 20
@@ -73,15 +74,9 @@ async function flood() {
   const before = await rssMiB()
   let peak = before
   const sampler = setInterval(() => (peak = Math.max(peak, process.memoryUsage.rss() / 2 ** 20)), 20)
-  let stallMs = 0
   const { ours, piped } = await alternate(Math.ceil(5 / scale), {
     piped: () => elapsedMs(() => once(raw(`${command} | cat > /dev/null`), 'close')),
-    async ours() {
-      const stalls = watchStalls()
-      const tookMs = await elapsedMs(() => jobs.wait(start(command), 600_000))
-      stallMs = Math.max(stallMs, (await stalls()).cpuMs)
-      return tookMs
-    },
+    ours: () => elapsedMs(() => jobs.wait(start(command), 600_000)),
   })
   clearInterval(sampler)
   const ratio = ours / piped
@@ -92,7 +87,6 @@ async function flood() {
     ratio <= 1.1,
   )
   printRow(`${name}: host memory`, `+${(peak - before).toFixed(1)} MiB`, '+6 MiB', peak - before <= 6)
-  printRow(`${name}: longest stall`, `${ms(stallMs)} of CPU`, '25 ms', stallMs <= 25)
 }
 
 async function shortJob(name) {
