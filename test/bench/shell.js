@@ -56,7 +56,7 @@ async function liveJobs() {
     ours <= 8 * scale,
   )
   printRow('', `${ms((startMs + stopMs) / count)} of CPU to start and stop each`)
-  for (const [name, begin] of Object.entries({ execa: viaExeca, 'raw spawn': raw })) {
+  for (const [name, begin] of Object.entries({ 'raw spawn': raw, execa: viaExeca })) {
     await rssMiB()
     const heapBetween = process.memoryUsage().heapUsed
     const children = many(begin)
