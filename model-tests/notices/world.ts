@@ -2,7 +2,7 @@ import { expect } from 'vitest'
 import { createFakeJob, createVirtualClock } from 'xstate-jobs/testing'
 import { flush } from '../../test/support/core.js'
 
-/** From docs/notices.md, by the number of wakes that have failed in a row. */
+/** From docs/reference/registry.md, by the number of wakes that have failed in a row. */
 const delaysMs = [25, 250, 1000, 4000, 16_000]
 
 /**

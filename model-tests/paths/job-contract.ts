@@ -1,4 +1,4 @@
-// What docs/contract.md says that a user sees of one job. It imports nothing.
+// What docs/reference/registry.md says that a user sees of one job. It imports nothing.
 
 export const limits = { timeoutMs: 1000, stopTimeoutMs: 200, promoteAfterMs: 100 }
 const timedOut = `timed out after ${limits.timeoutMs} ms`

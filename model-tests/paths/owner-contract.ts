@@ -1,4 +1,4 @@
-// What docs/contract.md says that a user sees of one owner whose limit is 1. It imports nothing.
+// What docs/reference/registry.md says that a user sees of one owner whose limit is 1. It imports nothing.
 
 export const stopTimeoutMs = 10_000
 

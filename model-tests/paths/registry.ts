@@ -11,7 +11,7 @@ const movesIn = ({ value }) => ({
   'the last job ends': value === 'draining' && ['owners.closed', 'store.closed'],
 })
 
-// From docs/contract.md. Each request also fails every later check, so the answers show the order of the checks.
+// From docs/reference/registry.md. Each request also fails every later check, so the answers show the order of the checks.
 const whileOpen = ['no-controller', 'invalid-job', 'stale-owner', 'limit-reached', 'admitted', 'created']
 const onceClosing = whileOpen.map(() => 'closed')
 

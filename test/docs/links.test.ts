@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { dirname, join, relative } from 'node:path'
 import { expect, test } from 'vitest'
 import { pages, root } from './pages.js'
 
-test('every relative link in the docs leads to a file, and to a heading if it names one', () => {
+test('every relative link in the docs leads to a file of the package, and to a heading if it names one', () => {
   const links = pages.flatMap(({ path, text }) =>
     [
       ...prose(text)
@@ -26,7 +26,9 @@ test('the README links to every page', () => {
 function resolves({ path, target }) {
   const [file, anchor] = target.split('#')
   const destination = file ? join(root, dirname(path), file) : join(root, path)
-  if (!existsSync(destination)) return false
+  // The manual is read in the installed package too, which has no source.
+  if (!existsSync(destination) || !/^(docs\/|README|CHANGELOG|LICENSE)/.test(relative(root, destination)))
+    return false
   return !anchor || anchorsOf(readFileSync(destination, 'utf8')).includes(anchor)
 }
 

@@ -12,8 +12,8 @@ export const releasedPrograms = filesIn('test/package/released/examples', '.ts')
   .filter(({ text }) => !programs.some((program) => program.text === text))
 
 function filesIn(folder: string, extension: string) {
-  return readdirSync(join(root, folder))
-    .filter((name) => name.endsWith(extension))
+  return readdirSync(join(root, folder), { recursive: true, encoding: 'utf8' })
+    .filter((name) => name.endsWith(extension) && !name.startsWith('dist/'))
     .map((name) => `${folder}/${name}`)
 }
 

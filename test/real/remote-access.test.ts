@@ -81,7 +81,7 @@ test("the password is in no command's environment, stored file or warning", asyn
 
 test('the ACL rule in the docs is enough for its queue, and for no other', async () => {
   const site = await startSite()
-  const [rule] = /^ACL SETUSER .*/m.exec(readFileSync(join(root, 'docs/remote.md'), 'utf8'))
+  const [rule] = /^ACL SETUSER .*/m.exec(readFileSync(join(root, 'docs/security.md'), 'utf8'))
   await site.call(...rule.replace('PASSWORD', password).split(' '))
   const url = urlOf(site, `jobs:${encoded}`)
   const worker = await site.worker({ url })

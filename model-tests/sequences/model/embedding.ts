@@ -1,4 +1,4 @@
-// What docs/embedding.md says that a parent machine hears. `leave` is its leaving the state.
+// What docs/guides/machines.md says that a parent machine hears. `leave` is its leaving the state.
 import { force } from './endings.js'
 import { isFinal, isLive, ownerOf, refusal, snapshot } from './records.js'
 import { register } from './scopes.js'

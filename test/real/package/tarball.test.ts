@@ -1,6 +1,7 @@
 import { cp, readdir, readFile, rm, symlink } from 'node:fs/promises'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest'
+import { pages, programs } from '../../docs/pages.js'
 import { peerRanges } from '../../../adapters/package/peers.js'
 import manifest from '../../../package.json' with { type: 'json' }
 import { entries, root } from '../../package/entries.js'
@@ -45,11 +46,19 @@ describe('in a project with only xstate', () => {
     project = await projectWith(scratch, tarball, 'xstate')
   })
 
-  test('the package holds its build, README and licence, and nothing else', async () => {
+  test('the package holds its build, manual, changelog and licence, and nothing else', async () => {
     const files = await readdir(join(project, 'node_modules', manifest.name), { recursive: true })
     const built = /^dist(\/(machines|actors|adapters)\b.*)?$/
     const others = files.filter((file) => !built.test(file) && !file.startsWith('node_modules'))
-    expect(others.sort()).toEqual(['LICENSE', 'README.md', 'package.json'])
+    const manual = [...pages, ...programs].map(({ path }) => path)
+    const rest = [
+      'CHANGELOG.md',
+      'LICENSE',
+      'docs/examples/tsconfig.json',
+      'docs/inspector.png',
+      'package.json',
+    ]
+    expect(others.filter((file) => /\.|LICENSE/.test(file)).sort()).toEqual([...manual, ...rest].sort())
   })
 
   test('the bin tells its version, and runs a command', async () => {

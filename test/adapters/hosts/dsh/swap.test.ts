@@ -6,7 +6,7 @@ import { root } from '../../../docs/pages.js'
 import { scratchDirectory } from '../../../support/processes.js'
 
 const [row, patch] = [
-  ...readFileSync(join(root, 'docs/dsh.md'), 'utf8').matchAll(/```yaml\n([^]*?)```/g),
+  ...readFileSync(join(root, 'docs/guides/dsh.md'), 'utf8').matchAll(/```yaml\n([^]*?)```/g),
 ].map(([, yaml]) => yaml)
 const dshRow = (id, name = id) => `- id: ${id}\n  name: '@deepseek-ai/dsh-${name}'\n`
 const otherRows = ['agent', 'system-prompt', 'tools', 'tool-jobs'].map((id) => dshRow(id)).join('')
