@@ -54,7 +54,7 @@ const producers = {
 test('every producer keeps the contract', { timeout: propertyTimeoutMs }, async () => {
   const checks = Object.entries(producers).map(async ([title, options]) => {
     const coverage = await checkProducer({ ...propertySettings(1), ...options() }).catch((error) => error)
-    expect.soft(coverage.message, title).toBeUndefined()
+    expect.soft(coverage.message, `${title}: ${coverage.message}`).toBeUndefined()
     expect.soft(coverage.restarts > 0, `${title} was restarted`).toBe(title.includes('persistent'))
   })
   await Promise.all(checks)
