@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks'
 import { closeSync, constants, openSync, readSync } from 'node:fs'
 import { Socket, type OnReadOpts, type SocketConstructorOpts } from 'node:net'
 import { attempt } from '../flow/attempt.js'
@@ -21,6 +22,9 @@ const slowestPollMs = 1000
 /** `mkfifo` and a holder each cost as much as a short job, so one drained pipe is kept and reopened through /proc. */
 let spare: { fd: number; holder: Holder | undefined } | undefined
 
+/** A holder passes from job to job, so whatever traces async work must not take it for the first one's. */
+const ofTheHost = new AsyncResource('xstate-jobs')
+
 /** The pipe that a process tree writes to, and the host's end of it. On a socket, `echo >/dev/stderr` would fail. */
 export class OutputPipe {
   readonly writeFd: number
@@ -33,6 +37,8 @@ export class OutputPipe {
   #holder: Holder | undefined
   #onOutput: OnOutput | undefined
   #tinyReads = 0
+  #pause: NodeJS.Timeout | undefined
+  #nextLook: NodeJS.Timeout | undefined
 
   constructor(table: ProcessTable, scratch: Scratch, onOutput: OnOutput) {
     const { readFd, writeFd, holder }: HeldFifo = takeSpare(table) ?? scratch.createFifo()
@@ -50,19 +56,23 @@ export class OutputPipe {
     } as SocketConstructorOpts)
     this.socket = socket.resume()
     this.closed = new Promise((resolve) => socket.on('close', () => resolve()).on('error', () => {}))
-    this.#released = this.closed.then(() => this.#holder?.release())
+    this.#released = this.closed.then(() => {
+      for (const timer of [this.#pause, this.#nextLook]) clearTimeout(timer)
+      return this.#holder?.release()
+    })
     socket.on('end', () => this.#keepAsSpare())
   }
 
   /** Gives it a holder, unless it has one from an earlier job. */
   hold(start: (sockets: Socket[]) => Holder): void {
-    if (!this.#holder?.isAlive()) this.#holder = start([this.socket])
+    if (!this.#holder?.isAlive()) this.#holder = ofTheHost.runInAsyncScope(() => start([this.socket]))
   }
 
   /** Looks for the pipe's end, ever less often, until it comes. macOS tells of it only to one who reads. */
   expectEnd(delayMs = 1): void {
     if (this.drain()) return
-    setTimeout(() => this.expectEnd(Math.min(2 * delayMs, slowestPollMs)), delayMs).unref()
+    clearTimeout(this.#nextLook)
+    this.#nextLook = setTimeout(() => this.expectEnd(Math.min(2 * delayMs, slowestPollMs)), delayMs).unref()
   }
 
   /**
@@ -97,8 +107,8 @@ export class OutputPipe {
     this.#tinyReads = length < tinyReadBytes ? this.#tinyReads + 1 : 0
     if (this.#tinyReads < tinyReadsBeforePause) return true
     // Letting a chatty writer fill the pipe for a moment saves most of the host's wake-ups.
-    const pause = setTimeout(() => this.socket.resume(), 1)
-    if (!this.#onOutput) pause.unref()
+    this.#pause = setTimeout(() => this.socket.resume(), 1)
+    if (!this.#onOutput) this.#pause.unref()
     return false
   }
 

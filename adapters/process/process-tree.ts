@@ -93,6 +93,7 @@ export function followTree(table: ProcessTable, started: Started, options: Endin
     else await exit
     if (keep) whenGroupEnds(membership.leader, unwatch)
     else unwatch()
+    gate.destroy()
     if (stdin && !stdin.closed) await new Promise((resolve) => stdin.destroy().once('close', resolve))
     if (terminal && !keep) {
       for (const pipe of pipes) pipe.expectEnd()
