@@ -4,8 +4,12 @@ import { defineConfig } from 'vitest/config'
 import manifest from './package.json' with { type: 'json' }
 
 // Tests import the public entries by name and get their source. Programs that tests spawn get dist/.
-const alias = Object.entries(manifest.exports).map(([entry, built]) => ({
-  find: new RegExp(`^${manifest.name}${entry.slice(1)}$`),
+const entries = [
+  ...Object.entries(manifest.exports).map(([entry, built]) => [manifest.name + entry.slice(1), built]),
+  ...Object.entries(manifest.imports).map(([name, built]) => [name, built.default]),
+]
+const alias = entries.map(([name, built]) => ({
+  find: new RegExp(`^${name}$`),
   replacement: fileURLToPath(new URL(built.replace('/dist/', '/').replace(/\.js$/, '.ts'), import.meta.url)),
 }))
 

@@ -5,7 +5,15 @@ export type { JobResult } from './embedding/follow-job.js'
 export { fromJob, type JobLogic } from './embedding/from-job.js'
 export { fromOwner, ownerOf, type OwnerLogic } from './embedding/from-owner.js'
 export { fromRegistry, registryOf, type RegistryLogic, type RegistryRef } from './embedding/from-registry.js'
-export type { JobActorEvent, JobCommand, OwnerCommand, OwnerEvent, OwnerInput } from './embedding/protocol.js'
+export type {
+  JobActorEvent,
+  JobActorSnapshot,
+  JobCommand,
+  OwnerCommand,
+  OwnerEvent,
+  OwnerInput,
+  OwnerSnapshot,
+} from './embedding/protocol.js'
 export type { RegistrySource } from './embedding/registry-source.js'
 export { JobError, type JobErrorCode } from './job-error.js'
 export type { ByteStore } from './output/head-and-tail.js'

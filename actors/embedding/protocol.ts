@@ -4,8 +4,7 @@ import type { JobId, JobSnapshot, Json } from '../../machines/contract/job.js'
 import type { Pattern } from '../../machines/contract/output.js'
 import type { JobStart } from '../../machines/contract/registry.js'
 import { describe } from '../../machines/validation.js'
-import type { JobResult, Progress } from './follow-job.js'
-import type { Mark } from './match-lines.js'
+import type { JobResult } from './follow-job.js'
 import type { RegistrySource } from './registry-source.js'
 
 export type Declare<Input, Data> = (args: { input: Input; system: AnyActorScope['system'] }) => JobStart<Data>
@@ -31,14 +30,17 @@ export type JobActorEvent<Name extends string = string> =
   { type: 'job.matched'; name: Name; line: string } | Refused
 
 export type JobActorSnapshot<Data = Json> = Snapshot<JobResult<Data>> & {
-  context: Pick<Progress, 'tail'> & {
+  context: {
+    /** The last 50 lines, up to 4 KiB. */
+    tail: string
     /** Undefined until the job has started. */
     job?: JobSnapshot<Data>
     /** The job outlives its host. */
     persistent?: true
     /** A shutdown has let go of it. */
     detached?: true
-    matched?: Mark
+    /** The last line that was told, and to which patterns. */
+    matched?: { offset: number; names: string[] }
   }
 }
 
@@ -66,7 +68,7 @@ export type OwnerSnapshot = Snapshot<undefined> & {
     /** Only an id that was chosen. */
     id?: string | undefined
     /** The jobs that events started, until they end. */
-    live: (Progress & { tag: string | undefined })[]
+    live: { job: JobSnapshot; tail: string; tag: string | undefined }[]
     /** The starts that wait for the jobs of the actor that this one replaces. */
     waiting?: { tag: string | undefined }[] | undefined
   }

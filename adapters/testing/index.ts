@@ -1,4 +1,4 @@
-export { checkProducer } from './check-producer.js'
+export { checkProducer } from '#check-producer'
 export { createFakeJob, type FakeJob, type FakeJobOptions } from './fake-job.js'
 export type { ProducerCoverage } from './coverage.js'
 export type { OpenResource, ProducerCheck } from './options.js'

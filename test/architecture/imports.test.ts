@@ -157,6 +157,8 @@ function importsOf({ path, code }) {
   const statement = /^(?:import|export) [\w\s{},*$]*? from '([^']+)'|(?:^import |\bimport\()\s*'([^']+)'/gm
   return [...code.matchAll(statement)].map(([, named, bare]) => {
     const specifier = named ?? bare
+    const built = manifest.imports[specifier]?.default
+    if (built) return { from: path, to: built.replace(/^.\/dist\/(.*)js$/, '$1ts'), local: true }
     const local = specifier.startsWith('.')
     const to = local ? posix.join(posix.dirname(path), specifier).replace(/\.js$/, '.ts') : specifier
     return { from: path, to, local }

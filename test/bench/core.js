@@ -21,7 +21,7 @@ const smaller = (share) => ({
   met: (ours, dsh) => ours / dsh <= share,
 })
 const rows = {
-  cycle: ['start to settled, no records', faster(2)],
+  cycle: ['start to settled, no records', faster(3)],
   cycleAmongRecords: ['start to settled, 50,000 records', faster(8)],
   list: ['list, one owner among 1,000', faster(20)],
   dispose: ['dispose, 1,000 owners of 10 live jobs', faster(2)],
@@ -32,7 +32,8 @@ const rows = {
 printHeader(`CPU time and heap beside dsh, medians of ${rounds} rounds`)
 const samples = []
 for (let round = 0; round < rounds; round++) {
-  for (const scenario of ['empty', 'records', 'live']) {
+  // Filling dsh with records takes minutes, and the gap there is too wide to need a median.
+  for (const scenario of ['empty', 'live', ...(round === 0 ? ['records'] : [])]) {
     for (const who of Object.keys(contenders)) samples.push({ who, ...(await measure(scenario, who)) })
     samples.push({ who: 'large', ...(await measure(scenario, 'core', '10')) })
   }

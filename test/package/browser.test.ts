@@ -21,7 +21,6 @@ test('the root entry, exitCodeOf and the fakes bundle for a browser, and run wit
     bundle: true,
     platform: 'browser',
     write: false,
-    logLevel: 'error',
   })
   const web = { setTimeout, clearTimeout, TextEncoder, TextDecoder, AbortController, AbortSignal, console }
   const result = await new Promise((report) => runInNewContext(outputFiles[0].text, { ...web, report }))

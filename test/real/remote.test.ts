@@ -38,7 +38,7 @@ test('output under the cap is whole after 21,000 small writes that no host saw',
   const id = first.start('true')
   await first.close()
   // A real worker gathers its writes, and would take minutes to send this many.
-  const worker = new Server(settingsFrom(site), 'workers')
+  const worker = new Server(settingsFrom({ url: site.url }), 'workers')
   onTestFinished(() => worker.disconnect())
   const token = await site.call('LINDEX', 'xstate-jobs:{default}:wait', 0)
   const report = (outcome, pieces) => worker.step('report', token, 'me', 2 ** 22, outcome, ...pieces)

@@ -1,8 +1,16 @@
 // Compiled, never run. It exports what it infers, so each type that it meets must have a public name.
 import type { Context } from '@deepseek-ai/cordis'
 import { generateText, type LanguageModel } from 'ai'
-import { createActor, setup } from 'xstate'
-import { asyncJob, createJobRegistry, fromJob, fromOwner, fromRegistry, JobError } from 'xstate-jobs'
+import { createActor, fromPromise, setup } from 'xstate'
+import {
+  actorJob,
+  asyncJob,
+  createJobRegistry,
+  fromJob,
+  fromOwner,
+  fromRegistry,
+  JobError,
+} from 'xstate-jobs'
 import { createAgent, fromAgent, openSessionLog } from 'xstate-jobs/agent'
 import XStateJobs from 'xstate-jobs/dsh'
 import { chartJson, startInspector } from 'xstate-jobs/inspector'
@@ -68,3 +76,11 @@ export const snapshots = [
   createActor(fromOwner(jobs)).getSnapshot(),
   createActor(fromJob(() => shellJob({ command: 'true' }))).getSnapshot(),
 ]
+export const contexts = snapshots.map(({ context }) => context)
+export const counting = actorJob(
+  fromPromise(async () => ({ at: new Date() })),
+  { label: 'now' },
+)
+export const asActor = fromJob(() => actorJob(machine, { label: 'machine' }))
+export const listed = [jobs.view(), jobs.view().subscribe, jobs.hold('bash-1')]
+export const agentSnapshot = agent.getSnapshot().context
