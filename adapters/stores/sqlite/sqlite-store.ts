@@ -152,7 +152,8 @@ function storeOver(
       logs.finish(job.id)
       insist(job.id, () => {
         records.update(job)
-        if (!whyGone()) rmSync(pathOf(job.id, 'run'), { recursive: true, force: true })
+        // The record is stored whatever becomes of this. What stays goes with the record.
+        if (!whyGone()) attempt(() => rmSync(pathOf(job.id, 'run'), { recursive: true, force: true }))
       })
       // On a full disk, the keeper's files were the room that it lacked.
       logs.finish(job.id)

@@ -19,6 +19,7 @@ async function resultOf(cwd, body) {
     before: 'ulimit -n 400',
   }).ended
   expect(exitCode, output).toBe(0)
+  expect(output).toMatch(/^[[{]/)
   return JSON.parse(output)
 }
 

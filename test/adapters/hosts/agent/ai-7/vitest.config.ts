@@ -18,8 +18,8 @@ export default defineConfig({
     },
   ],
   test: {
+    ...base.test,
     include: ['test/adapters/hosts/agent/*.test.ts', 'model-tests/agent/sequences.test.ts'],
     env: { AI_MAJOR: '7' },
-    testTimeout: 60_000,
   },
 })
