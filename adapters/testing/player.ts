@@ -53,6 +53,8 @@ export class Player<Input> {
         return this.#awaitOpening(work, (one) => one.kind !== 'file' && !one.isBackground?.())
       case 'longestWait':
         return this.#awaitOpening(work, (one) => siteOf(one) === referee.experience.longestWaitSite)
+      case 'firstOutput':
+        return this.#awaitWrite(work)
       case 'halfway':
         return within(this.#paceMs / 2 - this.#ageMs, work.ended)
       case 'nearEnd':
@@ -79,6 +81,15 @@ export class Player<Input> {
       await within(limitMs - this.#ageMs, Promise.race([opened, work.ended]))
       await this.#awaitRest()
     }
+  }
+
+  /** It goes on in the tick of the write, so that even short work on a busy machine has not ended by then. */
+  async #awaitWrite({ hooks: { log }, ended }: WatchedWork): Promise<void> {
+    if (!log || log.size > 0) return
+    let unwatch!: () => void
+    const written = new Promise((resolve) => (unwatch = log.watch(resolve)))
+    await within(this.subject.referee.settleWithinMs, Promise.race([written, ended]))
+    unwatch()
   }
 
   /** Until the work has done all that it can in this tick, so that what it does next is its answer to the next step. */

@@ -8,6 +8,7 @@ const steps = {
   longPause: 'pause for 30 ms',
   firstWait: 'pause until it waits for a timer, a request, a socket, a worker or a process',
   longestWait: 'pause until its longest wait has begun',
+  firstOutput: 'pause until it has written something',
   halfway: 'pause until it is halfway',
   nearEnd: 'pause until it is about to end',
   end: 'wait for it to end',
@@ -66,6 +67,7 @@ export const inputSchedules: Schedule[] = [
 export const restartSchedules: Schedule[] = [
   plain('restart', 'end'),
   plain('restart', 'cancel'),
+  plain('firstOutput', 'restart', 'end'),
   plain('halfway', 'restart', 'end'),
   plain('restart', 'halfway', 'restart', 'end'),
   plain('lateRestart', 'end'),
@@ -75,7 +77,9 @@ export const isRestart = (step: Step): boolean => step === 'restart' || step ===
 export const isInput = (step: Step): boolean => step === 'input' || step === 'closeInput'
 
 export function schedules(fc: typeof FastCheck): FastCheck.Arbitrary<Schedule> {
-  const drawn = (Object.keys(steps) as Step[]).filter((step) => !isRestart(step) && step !== 'longestWait')
+  const drawn = (Object.keys(steps) as Step[]).filter(
+    (step) => !isRestart(step) && step !== 'longestWait' && step !== 'firstOutput',
+  )
   return fc.record({
     disposeDuringRun: fc.nat(7).map((roll) => roll === 7),
     steps: fc.array(fc.constantFrom(...drawn), { maxLength: 6 }),
