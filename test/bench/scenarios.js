@@ -1,6 +1,7 @@
 // Measures one scenario on one contender, in a process of its own: node --expose-gc scenarios.js NAME WHO [SCALE]
 import assert from 'node:assert/strict'
 import { contenders } from './contenders.js'
+import { median } from './measure.js'
 
 const [name, who, scale = 1] = process.argv.slice(2)
 const { jobs, addOwner } = await contenders[who]()
@@ -92,8 +93,10 @@ const scenarios = {
     const listMany = () => {
       for (let index = 0; index < 1000; index++) assert.equal(jobs.list(ownerAt(index)).length, 50)
     }
-    listMany()
-    const list = (await cpuMicroseconds(listMany)) / 1000
+    // V8's threads go on working after a forced collection, and their CPU time falls on the first few batches.
+    const batches = []
+    while (batches.length < 9) batches.push(await cpuMicroseconds(listMany))
+    const list = median(batches) / 1000
     const cycles = await cpuMicroseconds(async () => {
       for (let index = 0; index < 5000; index++) await cycle(ownerAt(index))
     })
