@@ -43,6 +43,14 @@ export function withoutCredentials(passEnv: readonly string[] = []): Record<stri
   return Object.fromEntries(withheld.map((name) => [name, undefined]))
 }
 
+/** The options of a shell job that gets the host's environment with these changes, and only the credentials named. */
+export function commandEnvironment(
+  passEnv: readonly string[],
+  changes: Environment = {},
+): { env: Environment } {
+  return { env: { ...withoutCredentials(passEnv), ...changes } }
+}
+
 /** Hides the values of the environment's credentials, and whatever has the shape of one. It takes linear time. */
 export function redact(text: string, env: Environment = process.env): string {
   const secrets = Object.entries(env)

@@ -2,7 +2,7 @@ import { isAbsolute, join } from 'node:path'
 import * as z from 'zod'
 import { JobError, type JobStart } from '../../../actors/index.js'
 import { passEnvField } from '../../credentials/pass-env.js'
-import { withoutCredentials } from '../../credentials/withhold.js'
+import { commandEnvironment, withoutCredentials } from '../../credentials/withhold.js'
 import { expandHome } from '../../options/expand-home.js'
 import { shellJob, type ShellJobOptions } from '../../producers/shell/index.js'
 import { callable } from '../../options/fields.js'
@@ -89,7 +89,7 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         label: description?.trim() || undefined,
         // Left relative, for it may be another machine that resolves it.
         cwd: isAbsolute(folder) ? folder : join(cwd, folder),
-        env: { ...withheld, ...given },
+        ...commandEnvironment(passEnv, given),
         timeoutMs: timeout_ms || undefined,
         outputLimitBytes: context.outputLimitBytes,
         tty,
