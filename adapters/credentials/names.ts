@@ -42,3 +42,13 @@ export function isCredentialName(name: string): boolean {
   const rest = words.replace(lookalikes, '_')
   return rest.search(credentialWords) >= 0 || (auth.test(rest) && !switches.test(rest))
 }
+
+/** Whether a value only turns something on or off, whatever its name says. */
+export const isSwitch = (value: string): boolean => /^(?:true|false)$/i.test(value)
+
+export const isGitSetting = (name: string): boolean => /^GIT_CONFIG_(?:COUNT|KEY_\d+|VALUE_\d+)$/.test(name)
+
+/** Whether the variable gives the address of a proxy or a package index. */
+export const isAddressName = (name: string): boolean => /(?:^|_)(?:proxy|index_url|registry)$/i.test(name)
+
+export const isPlaceName = (name: string): boolean => /^(?:PATH|HOME|PWD|TMPDIR)$/i.test(name)

@@ -23,11 +23,17 @@ const unmistakable = [
 ]
 
 /** A field of a connection string, a query or a list of headers. */
-const secretField = /(?:^|[;?&, ])(?:password|pwd|sig|(?:[\w-]{0,20}(?:key|token|secret)))=[^\s;&,]{5}/i
+const secretField = /(?:^|[;?&, ])(password|pwd|sig|(?:[\w-]{0,20}(?:key|token|secret)))=([^\s;&,]{5,})/gi
+
+export const credentialFields = (text: string): { field: string; value: string }[] =>
+  [...text.matchAll(secretField)].map(([, field = '', value = '']) => ({ field, value }))
+
+export const unmistakableIn = (text: string): string[] =>
+  unmistakable.flatMap((shape) => text.match(shape) ?? [])
 
 /** Whether a variable's value gives a credential away, whatever its name. */
 export const carriesCredential = (value: string): boolean =>
-  secretField.test(value) || unmistakable.some((shape) => value.search(shape) >= 0)
+  credentialFields(value).length > 0 || unmistakableIn(value).length > 0
 
 /** A quoted or a bare word of a command. A reference such as `$TOKEN` gives nothing away. */
 const word =

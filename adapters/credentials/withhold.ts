@@ -1,24 +1,17 @@
 // The bin loads this to print its errors, so `passEnvField`, which loads zod, is in pass-env.ts.
-import { isCredentialName } from './names.js'
+import { isAddressName, isCredentialName, isGitSetting, isPlaceName, isSwitch } from './names.js'
+import { namesToMask, secretsOf, type Environment, type Secret } from './secrets.js'
 import { carriesCredential, hidden, hideShapes } from './shapes.js'
-
-type Environment = Readonly<Record<string, string | undefined>>
 
 /** A shorter value, such as `1`, is a setting, and hiding it would garble the text. */
 const shortestSecret = 5
 
-const isSwitch = (value: string): boolean => /^(?:true|false)$/i.test(value)
-const isGitSetting = (name: string): boolean => /^GIT_CONFIG_(?:COUNT|KEY_\d+|VALUE_\d+)$/.test(name)
-
-/**
- * Without its proxy a command has no network. Without its package index it would quietly install from the public one,
- * and without the others it does not run where or as it should.
- */
-const indispensable = /(?:^|_)(?:proxy|index_url|registry)$|^(?:PATH|HOME|PWD|TMPDIR)$/i
-
 function isCredential(name: string, value: string): boolean {
   if (isCredentialName(name)) return !isSwitch(value)
-  return !indispensable.test(name) && !isGitSetting(name) && carriesCredential(value)
+  // Without its proxy a command has no network. Without its package index it would quietly install from the public one,
+  // and without its places it does not run where or as it should.
+  const isIndispensable = isAddressName(name) || isPlaceName(name)
+  return !isIndispensable && !isGitSetting(name) && carriesCredential(value)
 }
 
 /** The names of the variables that look like credentials, by their name or by their value. */
@@ -43,12 +36,25 @@ export function withoutCredentials(passEnv: readonly string[] = []): Record<stri
   return Object.fromEntries(withheld.map((name) => [name, undefined]))
 }
 
-/** The options of a shell job that gets the host's environment with these changes, and only the credentials named. */
+/**
+ * The options of a shell job that gets the host's environment with these changes, and only the credentials named. Those
+ * that it does get are masked in its output.
+ */
 export function commandEnvironment(
   passEnv: readonly string[],
   changes: Environment = {},
-): { env: Environment } {
-  return { env: { ...withoutCredentials(passEnv), ...changes } }
+): { env: Environment; maskEnv: string[] } {
+  const env = { ...withoutCredentials(passEnv), ...changes }
+  return { env, maskEnv: namesToMask({ ...process.env, ...env }) }
+}
+
+/** What to mask in the output of a command that has this whole environment, and this `maskEnv`. */
+export function secretsNamed(env: Environment, maskEnv: readonly string[] = []): Secret[] {
+  if (maskEnv.length === 0) return []
+  return secretsOf(
+    env,
+    Object.keys(env).filter((name) => isPassed(name, maskEnv)),
+  )
 }
 
 /** Hides the values of the environment's credentials, and whatever has the shape of one. It takes linear time. */

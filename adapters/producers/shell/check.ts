@@ -2,7 +2,7 @@ import type { JobRead, JobStart } from '../../../actors/index.js'
 import { passEnvField } from '../../credentials/pass-env.js'
 import { limit, passedOn } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
-import { withoutCredentials } from '../../credentials/withhold.js'
+import { commandEnvironment } from '../../credentials/withhold.js'
 import type { Placed } from '../../sandbox/options.js'
 import { exitCodeOf } from './exit-code.js'
 import type { ShellJobOptions } from './options.js'
@@ -35,8 +35,7 @@ export function prepareCheck(check: Check, sandbox?: Placed): (run: RunToEnd) =>
   schema.check(optionsOf(check), 'check')
   const { command, cwd, env, passEnv = [], timeoutMs = 600_000 } = optionsOf(check)
   // It runs code that the model may have changed, and the model reads what it prints.
-  const declare = () =>
-    shellJob({ command, cwd, timeoutMs, sandbox, env: { ...withoutCredentials(passEnv), ...env } })
+  const declare = () => shellJob({ command, cwd, timeoutMs, sandbox, ...commandEnvironment(passEnv, env) })
   declare()
   return async (run) => {
     const { snapshot, text } = await run(declare(), shownBytes)

@@ -1,6 +1,15 @@
 import * as z from 'zod/mini'
 import { JobError, type Owner, type TerminalSize } from '../../../actors/index.js'
-import { delay, environment, flag, limit, passedOn, processText, whole } from '../../options/fields.js'
+import {
+  delay,
+  environment,
+  flag,
+  limit,
+  passedOn,
+  processText,
+  strings,
+  whole,
+} from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
 import { sandboxField, type Sandbox } from '../../sandbox/options.js'
 
@@ -12,6 +21,8 @@ export interface ShellJobOptions {
   cwd?: string | undefined
   /** Changes to the host's environment. `undefined` removes a variable. */
   env?: Readonly<Record<string, string | undefined>> | undefined
+  /** The variables whose values are masked in the output: names, or patterns such as `AWS_*`. Default: none. */
+  maskEnv?: readonly string[] | undefined
   /** Default: the command, or its first 1,000 characters. Credentials in either are hidden. */
   label?: string | undefined
   timeoutMs?: number | undefined
@@ -55,7 +66,14 @@ const tty = z.union(
 const shape = {
   command: processText.check(z.regex(/\S/, 'it is empty; give the command to run')),
   ...commandFields,
-  ...optional({ stdin: flag, tty, adoptLeftovers: flag, keepDescendants: flag, persist: flag }),
+  ...optional({
+    stdin: flag,
+    tty,
+    adoptLeftovers: flag,
+    keepDescendants: flag,
+    persist: flag,
+    maskEnv: strings,
+  }),
   ...optional({ owner: passedOn, label: passedOn, timeoutMs: passedOn, outputLimitBytes: passedOn }),
 }
 

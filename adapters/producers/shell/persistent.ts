@@ -20,13 +20,14 @@ export const persistentShell: PersistentProducer = {
 
 export function runPersistent(options: RunOptions, env: NodeJS.ProcessEnv, folder: string): JobHooks {
   const { command, cwd = '.', timeoutMs, graceMs, maxLogBytes, maxTotalLogBytes } = options
-  const { stdin, tty, adoptLeftovers, policy } = options
+  const { stdin, tty, adoptLeftovers, policy, maskEnv } = options
   const input = tty ? 'terminal' : stdin ? 'pipe' : 'none'
   const limits: LogLimits = { maxLogBytes, maxTotalLogBytes }
   const orders: RunOptions = {
     command,
     cwd: resolve(cwd),
     env,
+    maskEnv,
     timeoutMs,
     graceMs,
     stdin,

@@ -1,4 +1,6 @@
 import type { JobHooks, JobOutcome, OutputLog } from '../../../actors/index.js'
+import { maskStream } from '../../credentials/mask.js'
+import { secretsNamed } from '../../credentials/withhold.js'
 import type { Leftovers } from '../../process/leftovers.js'
 import { defaultGraceMs, type ProcessHost, type ProcessTree } from '../../process/process-host.js'
 import { Enclosure } from '../../sandbox/enclosure.js'
@@ -40,6 +42,10 @@ export function runCommand(
   let log = createSpillingLog(options, host)
   const enclosure = options.policy && new Enclosure(host, options.policy)
   let noteQueries = terminal && answerQueries(log, terminal, () => tree.stdin)
+  const mask = maskStream(secretsNamed(env, options.maskEnv), (bytes) => {
+    log.write(bytes)
+    noteQueries?.(bytes)
+  })
   let stopReason: string | undefined
   /** What follows a Ctrl-C waits for it. */
   let interrupted: Promise<void> | undefined
@@ -61,6 +67,7 @@ export function runCommand(
   const explained = (outcome: JobOutcome) => (enclosure ? outcomeIn(enclosure, outcome, log) : outcome)
 
   const handOver = (leftovers: Leftovers): boolean => {
+    mask.flush()
     const nextLog = createSpillingLog(options, host)
     const done = ended
       .then(() => tree.ended)
@@ -85,12 +92,10 @@ export function runCommand(
     keepDescendants,
     wrap: enclosure?.wrap,
     adopt: adoptLeftovers ? handOver : undefined,
-    onOutput(bytes) {
-      log.write(bytes)
-      noteQueries?.(bytes)
-    },
+    onOutput: mask.write,
   })
   const ended = tree.ended
+    .finally(mask.flush)
     .then((ending) => outcomeOf(ending, stopReason, interrupted !== undefined), unstarted)
     .then(explained)
     .finally(keepDescendants ? undefined : enclosure?.close)

@@ -5,7 +5,8 @@ import { createOutputLog } from '../../../actors/index.js'
 import { passEnvField } from '../../credentials/pass-env.js'
 import { environment, limit, processText, string, strings, text } from '../../options/fields.js'
 import { optional } from '../../options/schema.js'
-import { hidden } from '../../credentials/shapes.js'
+import { maskText } from '../../credentials/mask.js'
+import { namesToMask, secretsOf } from '../../credentials/secrets.js'
 import { redact } from '../../credentials/withhold.js'
 import type { OnOutput } from '../../process/output-pipe.js'
 import { defaultGraceMs, describeExit, processes } from '../../process/process-host.js'
@@ -77,9 +78,6 @@ export type Launch = (onOutput: OnOutput) => { stdin: Writable; ended: Promise<E
 /** A program that has answered may still be tidying its workspace. */
 const exitWaitMs = 5000
 
-/** A shorter value is a placeholder such as `ollama`, which an answer may well hold as a word. */
-const shortestKey = 16
-
 /** A provider that runs the user's own executable, and ends its whole process tree however the run ends. */
 export function programProvider(product: Product, options: ProgramOptions): SubagentProvider {
   const { name = product.name, description = product.description, timeoutMs = 30 * 60_000 } = options
@@ -99,6 +97,8 @@ function start(product: Product, options: ProgramOptions, request: SubagentReque
   const changes = { ...product.env, ...options.env }
   const own = product.variables({ ...process.env, ...changes }, args)
   const { env, keys, withheld } = environmentFor(own, passEnv, changes)
+  const secrets = secretsOf(env, namesToMask(env))
+  const mask = (text: string): string => maskText(text, secrets)
   checkDirectory(cwd)
   // Looking first tells "not installed" from an exit code of 127.
   const executable = which.sync(command, { path: env.PATH || '/dev/null', nothrow: true })
@@ -121,7 +121,7 @@ function start(product: Product, options: ProgramOptions, request: SubagentReque
     const ended = tree.ended.then(
       (ending) => {
         const how = describeExit(ending)
-        const lastWords = redact(errors.text().text, env).trim().slice(-300)
+        const lastWords = redact(mask(errors.text().text), env).trim().slice(-300)
         return new Error(`${product.name} ended without an answer (${how})${lastWords && `: ${lastWords}`}`)
       },
       (error: unknown) => new Error(`could not start ${command}: ${messageOf(error)}`),
@@ -143,13 +143,9 @@ function start(product: Product, options: ProgramOptions, request: SubagentReque
   }
 
   const result = converse().then(
-    (answer) =>
-      without(
-        keys.map((name) => env[name] ?? ''),
-        answer,
-      ),
+    (given) => (typeof given === 'string' ? mask(given) : { ...given, answer: mask(given.answer) }),
     (error: unknown) => {
-      const message = redact(messageOf(error), env)
+      const message = redact(mask(messageOf(error)), env)
       const missed = message.match(/\w+/g)?.find((word) => withheld.includes(word))
       throw new Error(
         missed ? `${missed} was withheld, as passEnv (--pass-env) does not name it; ${message}` : message,
@@ -169,10 +165,4 @@ function start(product: Product, options: ProgramOptions, request: SubagentReque
       throw new Error(`could not stop pid ${survivors.join(', ')}; work may be orphaned`)
   }
   return { result, dispose }
-}
-
-function without(secrets: string[], result: SubagentAnswer): SubagentAnswer {
-  const { answer, detail } = typeof result === 'string' ? { answer: result, detail: undefined } : result
-  const long = secrets.filter((secret) => secret.length >= shortestKey)
-  return { answer: long.reduce((rest, secret) => rest.replaceAll(secret, hidden), answer), detail }
 }

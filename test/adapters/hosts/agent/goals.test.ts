@@ -107,7 +107,7 @@ test('the check gets the credentials that the commands get', async () => {
   ]
   const { rests, requests } = await startGoal([report()], { check, passEnv, maxRounds: 1 })
   await rests('paused')
-  expect(requests[1].last).toContain('got PASSED_TOKEN GIT_CONFIG_VALUE_0.')
+  expect(requests[1].last).toContain('got [redacted] GIT_CONFIG_VALUE_0.')
 })
 
 test('a goal that is paused while its check runs stays paused', async () => {

@@ -49,8 +49,8 @@ test('--pass-env takes a pattern or a value, and warns of a name that passes not
   const env = { AWS_SECRET_ACCESS_KEY: 'a', B_TOKEN: 'b' }
   const flags = ['--pass-env', 'AWS_*,MISSING_KEY', '--pass-env', 'C_TOKEN=c, d=e']
   const { text, written } = await serve({ env, flags })
-  const command = 'echo "$AWS_SECRET_ACCESS_KEY|${B_TOKEN-withheld}|$C_TOKEN"'
-  expect(await text('bash', { command })).toMatch(/^a\|withheld\|c, d=e\n/)
+  const command = 'echo "$AWS_SECRET_ACCESS_KEY|${B_TOKEN-withheld}|$C_TOKEN" | tr a-z A-Z'
+  expect(await text('bash', { command })).toMatch(/^A\|WITHHELD\|C, D=E\n/)
   expect(written.stderr).toMatch(/^xstate-jobs: --pass-env MISSING_KEY passes nothing, [^\n]*\n$/)
 })
 
@@ -111,4 +111,20 @@ test.each([
   const { exitCode, stdout, stderr } = await cli(['mcp'].concat(flags))
   expect({ exitCode, stdout }).toEqual({ exitCode: 2, stdout: '' })
   expect(stderr.split('\n')).toEqual([expect.stringContaining(cause)])
+})
+
+test('the credentials that a command gets are masked in its answer', async () => {
+  const env = {
+    GITHUB_TOKEN: 'made-up-1',
+    HTTPS_PROXY: 'http://ada:made-up-2@127.0.0.1:1',
+    PIP_INDEX_URL: 'http://ada:made-up-3@127.0.0.1:1/simple',
+  }
+  const { text } = await serve({
+    env,
+    flags: ['--pass-env', 'GITHUB_TOKEN', '--pass-env', 'A_KEY=made-up-4'],
+  })
+  const answer = await text('bash', { command: 'env | grep made-; set -x; : $GITHUB_TOKEN' })
+  expect(answer).toContain('+ : [redacted]\n')
+  expect(answer).toContain('HTTPS_PROXY=http://ada:[redacted]@127.0.0.1:1\n')
+  expect(answer).not.toContain('made-up')
 })

@@ -150,7 +150,7 @@ test.for([false, true])(
     const text = await (background
       ? say('job_output', { job_id: await finish(command) })
       : say('bash', { command }))
-    expect(text).toMatch(/^T_PASSED_TOKEN T_PLAIN set\n/)
+    expect(text).toMatch(/^\[redacted\] T_PLAIN set\n/)
   },
 )
 

@@ -97,6 +97,13 @@ describe.for(products)('$name', ({ name, create, says, executable, from }) => {
     })
   })
 
+  test('has every credential that it was given masked in its answer and in its last words', async () => {
+    const env = { NPM_TOKEN: 'made-up-1', HTTPS_PROXY: 'http://ada:made%2Dup-2@127.0.0.1:1', A_KEY: 'ollama' }
+    const words = 'made-up-1 made-up-2'
+    expect((await setUp(says(`${words} ollama`), { env }).ask()).text).toBe('[redacted] [redacted] ollama')
+    expect((await setUp(`echo ${words} >&2`, { env }).ask()).detail).toMatch(/: \[redacted\] \[redacted\]$/)
+  })
+
   test('gives the end of a long stderr', async () => {
     expect((await setUp('seq 200000 >&2; exit 1').ask()).detail).toMatch(/199999 200000$/)
   })
