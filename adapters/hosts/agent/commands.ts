@@ -1,8 +1,7 @@
 // What the agent does with the commands that its chart passes on.
-import { check } from '../../options/schema.js'
 import { messageOf } from '../../text/wording.js'
 import { imagesOf } from './log/images.js'
-import { pluginField } from './plugin-set.js'
+import { loadable } from './plugin-faults.js'
 import type { AgentCommand } from './plugin.js'
 import type { Session } from './session.js'
 
@@ -19,8 +18,9 @@ export function faultIn({ text, images }: Message): string | undefined {
   }
 }
 
-export function obey(session: Session, command: AgentCommand): void {
+export function obey(session: Session, given: AgentCommand): void {
   try {
+    const command = given.type === 'plugin.add' ? { ...given, plugin: loadable(given.plugin) } : given
     const isKnown = carryOut(session, command)
     if (session.plugins.hear(command) || isKnown) return
     if (!session.plugins.isLoading) throw new Error(`no plugin takes ${command.type}`)
@@ -50,7 +50,6 @@ function carryOut(session: Session, command: AgentCommand): boolean {
       session.question = undefined
       return true
     case 'plugin.add':
-      check('plugin', pluginField, command.plugin)
       session.plugins.add([command.plugin])
       return true
     case 'plugin.remove':

@@ -1,5 +1,6 @@
 import type { JSONValue } from 'ai'
 import { attempt } from '../../flow/attempt.js'
+import { unlessAborted } from './abort.js'
 import { isError, plainText, storable, type Output } from './log/tool-output.js'
 import { executionOf, isForeign } from './permission.js'
 import type { KnownTool, Result, Session } from './session.js'
@@ -13,8 +14,11 @@ export async function execute(session: Session, call: ToolCall, known: KnownTool
   let jobId: string | undefined
 
   const from = async (index: number): Promise<Output> => {
-    // A hook may have held the call until after its turn.
-    if (index > 0) call.signal.throwIfAborted()
+    // A hook may have held the call until after its turn, or while a plugin went missing.
+    if (index > 0) {
+      await unlessAborted(call.signal, session.plugins.whenActive())
+      call.signal.throwIfAborted()
+    }
     const hook = hooks[index]
     if (!hook) {
       const { value, output } = await runTool(session, call, known)

@@ -77,7 +77,16 @@ export class LoadedPlugin {
     try {
       await work()
     } catch (error) {
-      this.around.warn(`the plugin ${this.name} threw: ${messageOf(error)}`)
+      this.around.warn(this.#blamed(error).message)
+    }
+  }
+
+  /** Calls a synchronous hook. What it throws names the plugin. */
+  run<Result>(hook: () => Result): Result {
+    try {
+      return hook()
+    } catch (cause) {
+      throw this.#blamed(cause)
     }
   }
 
@@ -88,7 +97,7 @@ export class LoadedPlugin {
     } catch (cause) {
       turn.throwIfAborted()
       if (this.owner.signal.aborted) return undefined
-      throw new Error(`the plugin ${this.name} threw: ${messageOf(cause)}`, { cause })
+      throw this.#blamed(cause)
     }
   }
 
@@ -106,6 +115,10 @@ export class LoadedPlugin {
       )
       if (!ended) this.around.warn(`the plugin ${this.name} is still cleaning up after ${abandonAfterMs} ms`)
     }
+  }
+
+  #blamed(cause: unknown): Error {
+    return new Error(`the plugin ${this.name} threw: ${messageOf(cause)}`, { cause })
   }
 
   #add<Kind extends keyof Parts>(kind: Kind, value: Parts[Kind]): Undo {

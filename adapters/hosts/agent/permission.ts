@@ -16,10 +16,11 @@ export const isAlwaysDenied = ({ policy = {} }: AgentSettings, name: string): bo
   typeof policy !== 'function' && listed(policy, name) === 'deny'
 
 export async function verdictOn(session: Session, call: ToolCall, known: KnownTool): Promise<Verdict> {
-  const { policy = {} } = session.options
+  const { options, plugins } = session
+  const { policy = {} } = options
   const hosts = typeof policy === 'function' ? await policy(call) : listed(policy, call.name)
-  const given =
-    hosts === undefined ? Array.from(session.plugins.each('policy'), ({ value }) => value(call)) : [hosts]
+  const ofPlugins = () => Array.from(plugins.each('policy'), ({ from, value }) => from.run(() => value(call)))
+  const given = await plugins.whenActive(() => (hosts === undefined ? ofPlugins() : [hosts]))
   for (const verdict of given)
     if (verdict !== undefined) check('verdict of the policy', verdictField, verdict)
   return strictestFirst.find((verdict) => given.includes(verdict)) ?? byDefault(session, call, known)
@@ -64,10 +65,10 @@ export async function objectionTo(
   }
   // Plugins may come while others' guards are at work, and no call may pass by one.
   for (const asked = new Set(); ;) {
-    while (plugins.isLoading) await plugins.settled()
-    const next = [...plugins.each('guard')].find((part) => !asked.has(part))
+    const next = await plugins.whenActive(() => [...plugins.each('guard')].find((part) => !asked.has(part)))
     if (!next) return undefined
     asked.add(next)
+    if (!next.from.parts.has(next)) continue
     const reason = reasonIn(await next.from.heed(call.signal, () => next.value(call)))
     if (reason) return reason
   }

@@ -1,26 +1,11 @@
-import * as z from 'zod/mini'
-import type { Owner } from '../../../actors/index.js'
-import { callable, flag, strings, text } from '../../options/fields.js'
-import { messageOf } from '../../text/wording.js'
+import { JobError, type Owner } from '../../../actors/index.js'
 import { unlessAborted } from './abort.js'
 import { LoadedPlugin, type Part, type Parts, type Surroundings } from './loaded-plugin.js'
 import type { PluginStatus } from './news.js'
+import { failureOf, requireActive, type PluginState } from './plugin-faults.js'
 import type { Plugin, PluginHost } from './plugin.js'
 
-export const pluginField = z.object(
-  {
-    name: text,
-    setup: callable,
-    needs: z.optional(strings),
-    inherited: z.optional(flag),
-    toolNames: z.optional(callable),
-  },
-  'expected a plugin: { name, setup }',
-)
-
-interface Slot {
-  readonly plugin: Plugin
-  status: PluginStatus
+interface Slot extends PluginState {
   loaded?: LoadedPlugin | undefined
 }
 
@@ -36,6 +21,7 @@ export class PluginSet {
   readonly #loading = new Set<Promise<unknown>>()
   /** A plugin loads only when the last one of its name has gone. */
   readonly #leaving = new Map<string, Promise<unknown>>()
+  #isClosed = false
 
   constructor(readonly agent: Agent) {}
 
@@ -45,6 +31,17 @@ export class PluginSet {
 
   async settled(): Promise<void> {
     while (this.isLoading) await Promise.all(this.#loading)
+  }
+
+  /**
+   * Waits until no plugin is loading, and rejects if one that is not optional is missing. `read` is called in the same
+   * tick as that check, so it sees the parts of them all.
+   */
+  async whenActive<Result = void>(read?: () => Result): Promise<Result> {
+    while (this.isLoading) await this.settled()
+    if (this.#isClosed) throw new JobError('closed', 'the agent has ended, and its plugins are gone')
+    requireActive(this.#slots)
+    return read?.() as Result
   }
 
   /** It sees the changes that are made while it is being gone through. */
@@ -93,6 +90,7 @@ export class PluginSet {
   }
 
   async close(): Promise<void> {
+    this.#isClosed = true
     for (const slot of [...this.#slots.values()].reverse()) void this.#unload(slot)
     this.#slots.clear()
     await Promise.all(this.#leaving.values())
@@ -120,9 +118,9 @@ export class PluginSet {
     }
     const fail = (error: unknown): void => {
       if (slot.loaded !== loaded) return
-      this.#slots.delete(name)
       void this.#unload(slot)
-      this.agent.warn(`the plugin ${name} failed to load: ${messageOf(error)}`)
+      Object.assign(slot, { status: 'failed', error })
+      this.agent.warn(`the plugin ${name} ${failureOf(slot)}`)
       this.agent.changed(name, 'failed', error)
     }
 

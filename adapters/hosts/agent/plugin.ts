@@ -17,6 +17,8 @@ export interface Plugin {
   readonly name: string
   /** It loads when these are active, and is unloaded while one is not. */
   readonly needs?: readonly string[] | undefined
+  /** Whether the agent may run while this plugin has failed to load, or lacks one that it needs. Default: false. */
+  readonly optional?: boolean | undefined
   /** Whether in-process subagents load it too. Default: true. */
   readonly inherited?: boolean | undefined
   /** The tools that it may add, so that a clash or a misspelt policy is refused early. It may refuse the options. */

@@ -18,7 +18,7 @@ export interface Prompt {
 export async function offer(session: Session): Promise<Session['step']> {
   const { options, plugins, view } = session
   const tools = new Map([...session.tools()].filter(([name]) => !isAlwaysDenied(options, name)))
-  const texts = [options.system, ...Array.from(plugins.each('prompt'), ({ value }) => value())]
+  const texts = [options.system, ...Array.from(plugins.each('prompt'), ({ from, value }) => from.run(value))]
   const system = texts.filter((text) => typeof text === 'string' && text.trim()).join('\n\n')
   const described = await Promise.all(Array.from(tools, ([name, { tool }]) => describe(name, tool)))
   const before = view.request

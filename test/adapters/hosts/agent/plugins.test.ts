@@ -56,9 +56,10 @@ test('removing a plugin undoes all that it added, ends only its jobs, and the mo
 test.each([
   ['throws', fail],
   ['rejects', async () => fail()],
-])('a plugin that %s while it loads leaves nothing behind', async (_, then) => {
+])('an optional plugin that %s while it loads leaves nothing behind', async (_, then) => {
   const seen = []
-  const { say, requests, told, cwd } = await startAgent([], { ...quiet, plugins: [everything(seen, then)] })
+  const plugins = [{ ...everything(seen, then), optional: true }]
+  const { say, requests, told, cwd } = await startAgent([], { ...quiet, plugins })
   await say('Go')
   await eventually(() => seen).toEqual(['undo last', 'undo first killed'])
   expect(JSON.stringify([requests[0].tools, systemOf(requests[0])])).not.toMatch(/mine|MY PROMPT/)
@@ -340,16 +341,16 @@ test('with plugins, a rule for no tool is a warning, and a near miss is still re
 })
 
 test.each([
-  [{ type: 'plugin.add', plugin: { name: 'p' } }, 'refused', 'invalid plugin.setup'],
+  [{ type: 'plugin.add', plugin: { name: 'p', optional: true } }, 'warning', 'invalid plugin.setup'],
   [{ type: 'plugin.add' }, 'refused', 'expected a plugin'],
   [{ type: 'plugin.remove', name: 'nobody' }, 'refused', 'no plugin is named nobody'],
   [
-    { type: 'plugin.add', plugin: plugin('p', (add) => add.tool('bash', toolOf(fail))) },
+    { type: 'plugin.add', plugin: plugin('p', (add) => add.tool('bash', toolOf(fail)), { optional: true }) },
     'warning',
     'a tool named bash already',
   ],
   [
-    { type: 'plugin.add', plugin: plugin('p', (add) => add.guard('no')) },
+    { type: 'plugin.add', plugin: plugin('p', (add) => add.guard('no'), { optional: true }) },
     'warning',
     'invalid guard of the plugin p',
   ],
