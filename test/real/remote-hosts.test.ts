@@ -107,7 +107,7 @@ test('a job whose host died before it was in the queue is lost, and does not wai
   await first.ended
   // Takes the server back to the moment between the record and the entry.
   await site.call('HDEL', (await site.keys('shell:job:*'))[0], 'hold')
-  await site.call('DEL', 'xstate-jobs:{default}:wait')
+  await site.withQueue((queue) => queue.drain())
   await site.worker()
   expect(await site.host({ state }).ended('bash-1')).toMatchObject({
     detail: expect.stringMatching(/^(lost in a restart|its host has gone); no worker had started it$/),

@@ -17,7 +17,7 @@ test('a host that was stopped gets the real ending of a job that ran on, and its
   await sleep(pauseMs)
   site.touch('go')
   // The worker has been offered the second job, and has put it off.
-  await eventually(() => site.call('ZCARD', 'xstate-jobs:{default}:delayed')).toBe(1)
+  await eventually(() => site.entries('delayed')).toBe(1)
   expect(site.read('runs')).toBe('run\n')
   host.child.kill('SIGCONT')
   const { exitCode, output } = await host.ended

@@ -17,7 +17,7 @@ test("a dead worker's job is lost, its processes die, and it is never retried", 
   })
   await site.noProcesses()
   // BullMQ offers the entry to the other worker once its lock has run out.
-  await expect.poll(() => site.keys('????????-*'), { timeout: 60_000 }).toEqual([])
+  await expect.poll(() => site.entries(), { timeout: 60_000 }).toBe(0)
   expect(site.read('runs')).toBe('run\n')
 })
 

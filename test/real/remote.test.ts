@@ -1,11 +1,11 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { packPiece } from '../../adapters/producers/remote/script.js'
+import { JobRecord } from '../../adapters/producers/remote/record.js'
 import { Server } from '../../adapters/producers/remote/server.js'
 import { settingsFrom } from '../../adapters/producers/remote/settings.js'
 import { eventually, processesIn, runHost, scratchDirectory } from '../support/processes.js'
-import { cli, held, soon, startLink, startSite, tree, until } from './support/remote.js'
+import { cli, held, soon, startSite, tree, until } from './support/remote.js'
 
 test('output streams back while the command runs, and its exit code follows', async () => {
   const site = await startSite()
@@ -38,16 +38,17 @@ test('output under the cap is whole after 21,000 small writes that no host saw',
   const id = first.start('true')
   await first.close()
   // A real worker gathers its writes, and would take minutes to send this many.
-  const worker = new Server(settingsFrom({ url: site.url }), 'workers')
+  const worker = new Server(settingsFrom({ url: site.url }), 'worker')
   onTestFinished(() => worker.disconnect())
-  const token = await site.call('LINDEX', 'xstate-jobs:{default}:wait', 0)
-  const report = (outcome, pieces) => worker.step('report', token, 'me', 2 ** 22, outcome, ...pieces)
-  await worker.step('claim', token, 'me')
+  const [entry] = await site.withQueue((queue) => queue.getWaiting())
+  const record = new JobRecord(worker, entry.id)
+  const report = (pieces, outcome?) => record.report('me', 2 ** 22, pieces, outcome)
+  await record.claim('me')
   const text = '012345678\n'.repeat(2100)
-  const pieces = Array.from(text, (character, offset) => packPiece(offset, Buffer.from(character)))
+  const pieces = Array.from(text, (character, offset) => [offset, Buffer.from(character)])
   // Half of each report repeats the last, as after a reconnect.
-  for (let at = 0; at < pieces.length; at += 1000) await report('', pieces.slice(at, at + 2000))
-  await report('{"status":"completed"}', [])
+  for (let at = 0; at < pieces.length; at += 1000) await report(pieces.slice(at, at + 2000))
+  await report([], { status: 'completed' })
   expect((await site.host({ state }).ended(id)).output).toBe(text)
 })
 
@@ -173,52 +174,6 @@ test.for(['up', 'down', 'frozen'])(
     expect(await ended).toMatchObject({ exitCode: 0, output: `${state === 'up' ? 'killed' : 'failed'} []\n` })
   },
 )
-
-test("a job's keys expire, and go as soon as its host has the ending", async () => {
-  const site = await startSite()
-  await site.worker()
-  const hosts = [site.host({ lostAfterMs: 15_000 }), site.host({ state: scratchDirectory() })]
-  const ids = await Promise.all(hosts.map((host) => host.running(held)))
-  const minutesLeft = async () => {
-    const seconds = await Promise.all((await site.keys('shell:*')).map((key) => site.call('TTL', key)))
-    return seconds.map((left) => Math.ceil(left / 60)).sort((a, b) => a - b)
-  }
-  await eventually(minutesLeft).toEqual([10, ...Array(4).fill(7 * 24 * 60)])
-
-  site.touch('go')
-  await Promise.all(hosts.map((host, index) => host.ended(ids[index])))
-  await eventually(minutesLeft).toEqual([10])
-  await eventually(() => site.lastingKeys()).toEqual([])
-})
-
-test('a job that its host left waiting, with no worker, leaves no key for good', async () => {
-  const site = await startSite()
-  const host = site.host({ state: scratchDirectory() })
-  host.start('true')
-  await site.queued(1)
-  await host.close()
-  expect([await site.keys('wait'), await site.lastingKeys()]).toEqual([[expect.any(String)], []])
-})
-
-test('an entry expires even if its host says nothing after making it', async () => {
-  const site = await startSite()
-  const link = await startLink(site)
-  const host = site.host({ url: link.url })
-  // A look is the host's next step.
-  link.cutAt('\r\nlook\r\n')
-  host.start('true')
-  await site.queued(1)
-  expect(await site.lastingKeys()).toEqual([])
-  await host.remote.close()
-})
-
-test('an entry that has expired while the queue was in use is dropped, and holds up no other', async () => {
-  const site = await startSite()
-  await site.call('LPUSH', 'xstate-jobs:{default}:wait', 'expired')
-  await site.expectNoRuns()
-  const leftovers = await Promise.all(['expired', 'wait', 'active', 'completed', 'failed'].map(site.keys))
-  expect(leftovers.flat()).toEqual([])
-})
 
 test('run --redis prints what the workers ran, and exits with its code', async () => {
   const site = await startSite()

@@ -3,6 +3,7 @@ import { messageOf } from '../../text/wording.js'
 import { ioredis } from './peers.js'
 import type { Settings } from './settings.js'
 
+/** Errors that no retry can cure. */
 export const refusals = /NOAUTH|WRONGPASS|NOPERM|ACL failure|user executing the script|DB index/
 
 const reconnection = {
@@ -18,11 +19,12 @@ export class Connection {
   /** For subscriptions, by which the server also knows that this side is still there. */
   readonly listener: Redis
   /** The latest error, until the server is reached again. */
-  fault: unknown
-  /** The server has closed or refused the connection, or has yet to accept one. Silence alone is not that. */
+  lastError: unknown
+  /** The server has closed or refused the connection, or has yet to accept one. A silent server is not down. */
   isDown = true
-  #isOurClose = false
-  #isShut = false
+  /** This side is closing the socket to open another, which says nothing about the server. */
+  #isRenewing = false
+  #isClosed = false
 
   constructor(settings: Settings['connection']) {
     // After a failover the old server keeps its connections, and only a new one finds its successor.
@@ -34,18 +36,18 @@ export class Connection {
     this.client = new ioredis.Redis({ ...settings, ...reconnection, reconnectOnError })
     this.listener = this.client.duplicate({ autoResubscribe: false }).on('error', () => {})
     this.client.on('ready', () => {
-      this.fault = undefined
+      this.lastError = undefined
       this.isDown = false
     })
     this.client.on('close', () => {
-      this.isDown ||= !this.#isOurClose
-      this.#isOurClose = false
+      this.isDown ||= !this.#isRenewing
+      this.#isRenewing = false
     })
     this.client.on('error', (error: NodeJS.ErrnoException & { command?: { name: string } }) => {
-      if (this.#isShut) return
-      this.fault = error
-      this.#isOurClose = error.code === 'ETIMEDOUT'
-      // ioredis would carry on in database 0.
+      if (this.#isClosed) return
+      this.lastError = error
+      this.#isRenewing = error.code === 'ETIMEDOUT'
+      // If the database is refused, ioredis would carry on in database 0.
       if (error.command?.name === 'select' && refusals.test(messageOf(error))) this.close()
     })
   }
@@ -58,15 +60,15 @@ export class Connection {
     return this.client.stream?.bytesRead ?? 0
   }
 
-  /** A socket can die unannounced, as when a laptop wakes on another network. Its commands are sent again. */
+  /** Replaces a socket that may be dead, as when a laptop wakes on another network. Its commands are sent again. */
   renew(): void {
     if (!this.isReady) return
-    this.#isOurClose = true
+    this.#isRenewing = true
     this.client.disconnect(true)
   }
 
   close(): void {
-    this.#isShut = true
+    this.#isClosed = true
     this.client.disconnect()
     this.listener.disconnect()
   }

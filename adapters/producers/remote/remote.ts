@@ -5,10 +5,10 @@ import { sandboxAt } from '../../sandbox/options.js'
 import type { ShellJobOptions } from '../shell/index.js'
 import { declarationOf } from '../shell/shell-job.js'
 import { createSpillingLog } from '../shell/spill.js'
-import { follow, type Following, type Queueing, type Ticket } from './follow.js'
-import { bullmq } from './peers.js'
-import type { Orders } from './script.js'
-import { farewellMs, ignore, Server } from './server.js'
+import { followJob, type FollowedJob, type JobToFollow, type Ticket } from './follow-job.js'
+import { ordersVersion } from './orders.js'
+import { openQueue } from './queue.js'
+import { closingMs, Server } from './server.js'
 import { settingsFrom, type RemoteOptions } from './settings.js'
 
 /** `cwd` and `env` are relative to the worker's. `maxLogBytes` caps the server's copy too, and is 4 MiB by default. */
@@ -27,64 +27,39 @@ export interface Remote extends PersistentProducer, AsyncDisposable {
 /** Connects in the background. A job that cannot reach the server fails, and says why. */
 export function connectRemote(options: RemoteOptions): Remote {
   const settings = settingsFrom(options)
-  const { patience, queue: queueName } = settings
-  const { lostAfterMs, maxPauseMs } = patience
-  const server = new Server(settings, 'hosts')
-  const queue = new bullmq.Queue(server.queue, {
-    ...server.queueOptions,
-    skipVersionCheck: true,
-    // Or a host that sends no job would leave a key, and no step would make it expire.
-    skipMetasUpdate: true,
-  }).on('error', ignore)
-  const name = `remote:${queueName}`
-  const attached = new Set<Following>()
+  const { limits } = settings
+  const server = new Server(settings, 'host')
+  const queue = openQueue(server)
+  const name = `remote:${settings.queue}`
+  const attached = new Set<FollowedJob>()
   let closing: Promise<void> | undefined
 
-  const attach = (
-    ticket: Ticket,
-    log: NonNullable<JobHooks['log']>,
-    enqueue?: Queueing['enqueue'],
-  ): JobHooks => {
+  const attach = (job: JobToFollow): JobHooks => {
     if (closing) throw new JobError('closed', 'the connection to the workers has been closed')
-    const job = follow(server, ticket, log, { enqueue, dequeue: () => queue.remove(ticket.token) })
-    attached.add(job)
-    void job.over.then(() => attached.delete(job))
-    return job
+    const followed = followJob(server, queue, job)
+    attached.add(followed)
+    void followed.cleanedUp.then(() => attached.delete(followed))
+    return followed
   }
 
   const run = (job: RemoteShellJobOptions): JobHooks => {
-    const { command, cwd, graceMs, timeoutMs = '', maxLogBytes = 4 * 1024 ** 2, maxTotalLogBytes } = job
+    const { command, cwd, graceMs, timeoutMs, maxLogBytes = 4 * 1024 ** 2, maxTotalLogBytes } = job
     const env = Object.fromEntries(Object.entries(job.env ?? {}).map(([key, value]) => [key, value ?? null]))
     const sandbox = job.sandbox && sandboxAt(cwd, job.sandbox)
-    const orders: Orders = {
-      version: sandbox ? 2 : 1,
-      sandbox,
-      command,
-      cwd,
-      env,
-      graceMs,
-      maxLogBytes,
-      ...patience,
-    }
-    const token = randomUUID()
-    const ticket = { producer: name, token, maxLogBytes, ...patience }
-    const log = createSpillingLog({ maxLogBytes, maxTotalLogBytes })
-    const hooks = attach(ticket, log, async (contact, isWanted) => {
-      await contact.ask(() =>
-        server.step('submit', token, JSON.stringify(orders), lostAfterMs, maxPauseMs, timeoutMs),
-      )
-      if (timeoutMs) contact.nudgeAfter(timeoutMs)
-      if (isWanted()) await contact.ask(() => server.step('offer', token))
+    const orders = { version: ordersVersion, command, cwd, env, sandbox, graceMs, maxLogBytes, ...limits }
+    const hooks = attach({
+      ticket: { producer: name, token: randomUUID(), maxLogBytes, ...limits },
+      log: createSpillingLog({ maxLogBytes, maxTotalLogBytes }),
+      submission: { orders, timeoutMs },
     })
     return job.persist === false ? { ...hooks, persistence: undefined } : hooks
   }
 
   const close = async (): Promise<void> => {
-    server.hurry()
+    server.beginClosing()
     for (const job of attached) job.cancel('the connection was closed')
-    await Promise.all([...attached].map((job) => job.ending))
-    if (server.isConnected) await within(farewellMs, Promise.all([...attached].map((job) => job.over)))
-    // The queue has no connection or timer of its own to close.
+    await Promise.all([...attached].map((job) => job.ended))
+    if (server.isConnected) await within(closingMs, Promise.all([...attached].map((job) => job.cleanedUp)))
     server.disconnect()
   }
   const closeOnce = () => (closing ??= close())
@@ -102,10 +77,10 @@ export function connectRemote(options: RemoteOptions): Remote {
         const expected = 'a positive, finite number of milliseconds'
         throw new JobError('invalid-job', `invalid timeoutMs: expected ${expected}, got ${timeoutMs}`)
       }
-      const stopTimeoutMs = declaration.stopTimeoutMs! + lostAfterMs
+      const stopTimeoutMs = declaration.stopTimeoutMs! + limits.lostAfterMs
       return { ...declaration, stopTimeoutMs, run: () => run(job) }
     },
-    reattach: (ticket) => attach(ticket as Ticket, createSpillingLog(ticket as Ticket)),
+    reattach: (ticket) => attach({ ticket: ticket as Ticket, log: createSpillingLog(ticket as Ticket) }),
     close: closeOnce,
     [Symbol.asyncDispose]: closeOnce,
   }

@@ -19,10 +19,11 @@ export interface RemoteOptions extends ServerOptions {
   maxPauseMs?: number | undefined
 }
 
-export type Patience = { lostAfterMs: number; maxPauseMs: number }
+/** How long a side may be silent before it counts as gone. */
+export type SilenceLimits = { lostAfterMs: number; maxPauseMs: number }
 
 const isQueueName = (name: unknown) => typeof name === 'string' && /^[\w.-]{1,100}$/.test(name)
-const patience = whole('1,000 to 86,400,000', 1000, 86_400_000)
+const silenceLimit = whole('1,000 to 86,400,000', 1000, 86_400_000)
 
 export const serverFields = {
   url: passedOn,
@@ -31,11 +32,11 @@ export const serverFields = {
 
 const schema = schemaOf<RemoteOptions>({
   ...serverFields,
-  ...optional({ lostAfterMs: patience, maxPauseMs: patience }),
+  ...optional({ lostAfterMs: silenceLimit, maxPauseMs: silenceLimit }),
 })
 
-/** Fills in the defaults, also for a ticket or an order that names no `maxPauseMs`. */
-export function patienceFrom(options: Pick<RemoteOptions, keyof Patience> = {}): Patience {
+/** Fills in the defaults, also for a stored job that has no `maxPauseMs`. */
+export function silenceLimitsFrom(options: Pick<RemoteOptions, keyof SilenceLimits> = {}): SilenceLimits {
   const { lostAfterMs = 15_000, maxPauseMs = 600_000 } = options
   return { lostAfterMs, maxPauseMs: Math.max(lostAfterMs, maxPauseMs) }
 }
@@ -45,7 +46,7 @@ export type Settings = ReturnType<typeof settingsFrom>
 export function settingsFrom(options: RemoteOptions) {
   schema.check(options)
   const { url, password, queue = 'default' } = options
-  return { queue, patience: patienceFrom(options), connection: connectionFrom(url, password) }
+  return { queue, limits: silenceLimitsFrom(options), connection: connectionFrom(url, password) }
 }
 
 function connectionFrom(url: string, password: string | undefined) {
@@ -57,12 +58,12 @@ function connectionFrom(url: string, password: string | undefined) {
     )
     const db = parts.pathname.replace(/^\/|\/$/g, '') || query['db'] || '0'
     // After a bare `#`, `?` or `/` in a password, its beginning would pass for the port.
-    const isCut = parts.hash !== '' || parts.search.includes('@') || !/^\d+$/.test(db)
-    if (!/^rediss?:$/.test(parts.protocol) || !parts.hostname || isCut) throw url
+    const isMisread = parts.hash !== '' || parts.search.includes('@') || !/^\d+$/.test(db)
+    if (!/^rediss?:$/.test(parts.protocol) || !parts.hostname || isMisread) throw url
     const host = parts.hostname.replace(/^\[|\]$/g, '')
     const usesTls =
       parts.protocol === 'rediss:' || !/^(false|0|no|off)$/i.test(query['tls'] ?? query['ssl'] ?? 'no')
-    // The rest of a query tunes some other client, and none of it turns off the check of a certificate.
+    // Other parameters are meant for other clients and are ignored, so none can turn off the certificate's check.
     return {
       host,
       port: Number(parts.port || 6379),
@@ -74,7 +75,7 @@ function connectionFrom(url: string, password: string | undefined) {
       ...(usesTls && { tls: isIP(host) ? {} : { servername: host } }),
     }
   } catch {
-    // Neither the URL nor the cause, which may quote it.
+    // The URL may hold a password, so the error has neither the URL nor a cause that quotes it.
     throw invalid(
       'server URL',
       'redis://[user:password@]host[:port][/db] or rediss://…, with the password percent-encoded',

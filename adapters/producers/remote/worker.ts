@@ -1,6 +1,5 @@
 import { setMaxListeners } from 'node:events'
 import { resolve } from 'node:path'
-import type { Job } from 'bullmq'
 import { createJobRegistry, type RegistryOptions } from '../../../actors/index.js'
 import { passEnvField } from '../../credentials/pass-env.js'
 import { callable, environment, limit, passedOn, processText } from '../../options/fields.js'
@@ -11,11 +10,11 @@ import { rootedAt } from '../../sandbox/policy.js'
 import { messageOf } from '../../text/wording.js'
 import { within } from '../../flow/within.js'
 import { checkDirectory } from '../shell/directory.js'
-import { bullmq } from './peers.js'
-import { notYet } from './script.js'
-import { serveJob, type Workplace } from './serve-job.js'
-import { farewellMs, ignore, isReply, Server } from './server.js'
-import { patienceFrom, serverFields, settingsFrom, type ServerOptions } from './settings.js'
+import { Presence } from './presence.js'
+import { consumeQueue } from './queue.js'
+import { serveJob, type WorkerContext } from './serve-job.js'
+import { closingMs, ignore, Server } from './server.js'
+import { serverFields, settingsFrom, silenceLimitsFrom, type ServerOptions } from './settings.js'
 
 export interface WorkerOptions extends ServerOptions {
   /** The most commands at a time. Default: 10. */
@@ -54,12 +53,7 @@ export interface RemoteWorker extends AsyncDisposable {
   stop(this: void): Promise<void>
 }
 
-const atStart = patienceFrom({ maxPauseMs: 15_000 })
-const presenceMs = 250
-const offerAgainMs = 500
-/** An entry whose worker died goes round again, in case that was before the claim. After it, nothing runs. */
-const recovery = { maxStalledCount: 100, lockDuration: 10_000, stalledInterval: 5000, runRetryDelay: 500 }
-const tidy = { removeOnComplete: { count: 0 }, removeOnFail: { count: 0 } }
+const startLimits = silenceLimitsFrom({ maxPauseMs: 15_000 })
 
 /** Resolves once it takes jobs, and rejects if the server refuses it or is out of reach for 15 s. */
 export async function startWorker(options: WorkerOptions): Promise<RemoteWorker> {
@@ -76,9 +70,9 @@ export async function startWorker(options: WorkerOptions): Promise<RemoteWorker>
   checkDirectory(cwd)
   const sandbox = options.sandbox && rootedAt('.', sandboxAt(cwd, options.sandbox))
   if (sandbox) enforceable(sandbox)
-  const server = new Server(settingsFrom({ url, queue, password }), 'workers')
+  const server = new Server(settingsFrom({ url, queue, password }), 'worker')
   try {
-    await server.ask(atStart, () => server.sayPresent())
+    await server.retry(startLimits, () => server.announceWorker())
   } catch (error) {
     server.disconnect()
     throw error
@@ -88,7 +82,7 @@ export async function startWorker(options: WorkerOptions): Promise<RemoteWorker>
   setMaxListeners(0, stopping.signal)
   const jobs = createJobRegistry({ inspect: options.inspect, onWarning })
   jobs.attachController('worker')
-  const workplace: Workplace = {
+  const context: WorkerContext = {
     server,
     jobs,
     cwd,
@@ -98,70 +92,40 @@ export async function startWorker(options: WorkerOptions): Promise<RemoteWorker>
     stopping: stopping.signal,
   }
   const serving = new Set<Promise<unknown>>()
-  const serve = async (entry: Job, lock?: string): Promise<void> => {
-    const served = serveJob(workplace, entry.id!)
+  const worker = consumeQueue(server, concurrency, (token) => {
+    const served = serveJob(context, token)
     const watched = served
       .catch((error: unknown) => onWarning(`a job was given up: ${messageOf(error)}`))
       .finally(() => serving.delete(watched))
     serving.add(watched)
-    if ((await served) !== notYet) return
-    await entry.moveToDelayed(Date.now() + offerAgainMs, lock)
-    throw new bullmq.DelayedError()
-  }
-  const worker = new bullmq.Worker(server.queue, serve, {
-    ...server.queueOptions,
-    ...recovery,
-    ...tidy,
-    concurrency,
+    return served
   })
-  const complaints = new Set<string>()
-  /** What the server says, such as a refusal under its ACL. A lost connection is told of below. */
-  const complain = (error: Error): void => {
-    const kind = error.message.replace(/ script: .*/, '')
-    if (!isReply(error) || complaints.has(kind)) return
-    complaints.add(kind)
-    onWarning(`the server at ${server.address} answered: ${server.explain(error)}`)
-  }
-  worker.on('error', complain)
+  const presence = new Presence(server, onWarning)
+  worker.on('error', presence.onError)
   try {
     // BullMQ can close gracefully only a worker that has once been connected.
-    await server.ask(atStart, () => worker.waitUntilReady())
+    await server.retry(startLimits, () => worker.waitUntilReady())
   } catch (error) {
     await worker.close(true)
     server.disconnect()
     throw error
   }
+  presence.start()
 
-  let isLost = false
-  const onPresent = (): void => {
-    if (!isLost) return
-    isLost = false
-    complaints.clear()
-    onWarning(`reached the server at ${server.address}`)
-  }
-  const presence = setInterval(() => {
-    if (server.isConnected) server.sayPresent().then(onPresent, complain)
-    else if (!isLost) {
-      isLost = true
-      onWarning(`lost the server at ${server.address}`)
-    }
-  }, presenceMs)
-
-  const leave = async (): Promise<void> => {
-    clearInterval(presence)
-    server.sayLeaving()
+  const close = async (): Promise<void> => {
+    presence.stop()
     // BullMQ waits without end for a server that is down.
     const closed = worker.close().catch(ignore)
     do {
       await Promise.all(serving)
-      if (server.isConnected) await within(farewellMs, closed)
+      if (server.isConnected) await within(closingMs, closed)
     } while (serving.size > 0)
     server.disconnect()
   }
-  let leaving: Promise<void> | undefined
-  const drain = () => (leaving ??= leave())
+  let closing: Promise<void> | undefined
+  const drain = () => (closing ??= close())
   const stop = (): Promise<void> => {
-    server.hurry()
+    server.beginClosing()
     stopping.abort()
     return drain()
   }

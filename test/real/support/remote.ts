@@ -3,6 +3,7 @@ import { once } from 'node:events'
 import { existsSync, readFileSync, writeFileSync } from 'node:fs'
 import { connect, createServer } from 'node:net'
 import { join } from 'node:path'
+import { Queue } from 'bullmq'
 import { Redis } from 'ioredis'
 import { expect, onTestFinished } from 'vitest'
 import { createJobRegistry } from 'xstate-jobs'
@@ -42,20 +43,31 @@ export async function startSite(settings?) {
     }
   }
 
+  /** Uses the queue through BullMQ, as an operator's own tools would. */
+  async function withQueue(use) {
+    const options = { connection: new Redis(url), prefix: 'xstate-jobs', skipMetasUpdate: true }
+    const queue = new Queue('{default}', options)
+    try {
+      return await use(queue)
+    } finally {
+      await queue.close()
+      options.connection.disconnect()
+    }
+  }
+  const entries = (...states) => withQueue((queue) => queue.getJobCountByTypes(...states))
+
   return {
     ...server,
     cwd,
     read,
     call,
+    withQueue,
+    /** Counts the queue's entries that are in these states, or in any. */
+    entries,
     touch: (file) => writeFileSync(join(cwd, file), ''),
     keys: (pattern) => call('KEYS', `xstate-jobs:{default}:${pattern}`),
-    async lastingKeys() {
-      const keys = await call('KEYS', '*')
-      const seconds = await Promise.all(keys.map((key) => call('TTL', key)))
-      return keys.filter((_, index) => seconds[index] === -1)
-    },
     /** Waits until this many entries wait in the queue. */
-    queued: (count) => eventually(() => call('LLEN', 'xstate-jobs:{default}:wait')).toBe(count),
+    queued: (count) => eventually(() => entries('waiting')).toBe(count),
     noProcesses: () => eventually(() => processesIn(cwd)).toEqual([]),
     /** Waits until the server's record of a job has gone this long without word from the side. */
     silence: (side, ms) =>
@@ -132,12 +144,10 @@ export function cli(words, env = {}) {
 export async function startLink({ port }) {
   const sockets = new Set()
   let isCut = false
-  let fatalText
   const link = createServer((near) => {
     if (isCut) return near.destroy()
     const far = connect(port, '127.0.0.1')
     for (const socket of [near, far]) sockets.add(socket.on('error', () => {}))
-    near.on('data', (bytes) => fatalText && bytes.includes(fatalText) && cut())
     near.pipe(far).pipe(near)
   }).listen(0, '127.0.0.1')
   await once(link, 'listening')
@@ -152,8 +162,6 @@ export async function startLink({ port }) {
   return {
     url: `redis://127.0.0.1:${link.address().port}`,
     cut,
-    /** Cuts the link when a client sends this text, which does not arrive. */
-    cutAt: (text) => void (fatalText = text),
     mend: () => (isCut = false),
     /** New connections go there, and those that are open stay where they are. */
     moveTo: (server) => void (port = server.port),

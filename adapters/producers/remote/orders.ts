@@ -1,0 +1,19 @@
+import type { Placed } from '../../sandbox/options.js'
+
+/** Raise this when an older worker would misread the orders. That worker then refuses the job. */
+export const ordersVersion = 2
+
+/** What a worker is told to run. */
+export interface Orders {
+  version: number
+  command: string
+  cwd: string | undefined
+  /** `null` removes a variable. */
+  env: Record<string, string | null>
+  sandbox?: Placed | undefined
+  graceMs: number | undefined
+  maxLogBytes: number
+  lostAfterMs: number
+  /** Absent from a job that 0.1.0 stored. */
+  maxPauseMs?: number
+}
