@@ -178,7 +178,8 @@ function workflowTool(closed: Closed, run: Runner, fixed: Omit<WorkflowJobOption
     effect: 'runs',
     description: [
       'Runs a script that directs many agents, and gives its progress and result. For one or two agents, delegate directly.',
-      'The script is the body of an async JavaScript function, and returns plain JSON. It has only these:',
+      'The script is the body of an async JavaScript function, with no export and no function round it. ' +
+        'It must return its result as plain JSON; write return null if it has none. It has only these:',
       '- args: what you passed.',
       '- await agent(prompt, { label, schema }): runs a fresh agent and gives its answer, or null if it failed. ' +
         'With a JSON Schema it gives the validated value.',

@@ -3,7 +3,7 @@ import { bytesOf, clip } from '../../text/wording.js'
 const mostBytes = 16 * 1024 * 1024
 const leastBytesEach = 1000
 
-/** The agents' answers, kept in case the script gives no result that holds them. */
+/** The agents' answers, kept in case the script ends without a result. */
 export class Answers {
   readonly #lines = new Map<number, string>()
   #room = mostBytes
@@ -14,9 +14,9 @@ export class Answers {
     this.#lines.set(agent, `agent ${agent} answered: ${kept}\n`)
   }
 
-  /** Those of the agents up to `last`, in the order in which they were asked. */
-  text(last: number): string {
-    const lines = [...this.#lines].filter(([agent]) => agent <= last).sort(([a], [b]) => a - b)
+  /** In the order in which the agents were asked. */
+  text(): string {
+    const lines = [...this.#lines].sort(([a], [b]) => a - b)
     return lines.map(([, line]) => line).join('')
   }
 }

@@ -23,7 +23,7 @@ export type FromWorker =
   | { type: 'log'; message: string }
   | { type: 'agent'; call: number; prompt: string; label: string; validates: boolean }
   | { type: 'verdict'; call: number; fault: string | undefined }
-  | { type: 'returned'; json: string; showAnswers: number; detail?: string }
+  | { type: 'returned'; json: string }
   | { type: 'out-of-memory' }
   | { type: 'fatal'; message: string }
 

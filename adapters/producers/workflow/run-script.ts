@@ -17,10 +17,10 @@ const unvalidated = 'the workflow ended before the answer was validated'
 export async function runScript(run: Run, settings: ScriptSettings): Promise<RunResult> {
   const { graceMs, policy, ...threadSettings } = settings
   const answers = new Answers()
-  let showAnswers = Infinity
   const verdicts = new Map<number, (fault: string | undefined) => void>()
   let begun = false
   let over = false
+  let returned = false
   let graceTimer: NodeJS.Timeout | undefined
 
   let end: (result: RunResult | Error) => void
@@ -44,8 +44,8 @@ export async function runScript(run: Run, settings: ScriptSettings): Promise<Run
     // A script that caught its cancellation and returned has not done its work.
     else if (run.signal.aborted) fail('the script was cancelled')
     else {
-      showAnswers = message.showAnswers
-      end({ data: JSON.parse(message.json) as Json, detail: message.detail })
+      returned = true
+      end({ data: JSON.parse(message.json) as Json })
     }
   })
 
@@ -76,6 +76,6 @@ export async function runScript(run: Run, settings: ScriptSettings): Promise<Run
     clearTimeout(graceTimer)
     for (const resolve of verdicts.values()) resolve(unvalidated)
     await terminate()
-    run.write(answers.text(showAnswers))
+    if (!returned) run.write(answers.text())
   }
 }

@@ -134,7 +134,7 @@ export function createScriptApi({ post, keepAlive, realm, maxAgents, maxConcurre
 
   const console = { log, debug: log, info: log, warn: log, error: log }
   const globals = { agent, parallel, pipeline, phase, log, console }
-  return { globals, receive, agentsAsked: () => agents }
+  return { globals, receive }
 }
 
 function faultIn(answer: string, call: Call | undefined): string | undefined {

@@ -1,19 +1,26 @@
 import { format } from 'node:util'
 import { Script } from 'node:vm'
 import { JobError } from '../../../actors/index.js'
-import { attempt } from '../../flow/attempt.js'
 
 const filename = 'workflow'
 
-export const remedy = 'write the body of an async function in plain JavaScript, with no import'
+const remedy =
+  'write the body of an async function in plain JavaScript, with no import, export or prose round it: ' +
+  'read the input from args, and end with return'
+
+const markdownFence = /^\s*(`{3,})[\w-]*[ \t]*\r?\n([^]*)\1\s*$/
+
+/** The script without a Markdown fence round it. Throws unless that is the body of an async function. */
+export function bodyOf(script: string): string {
+  const body = markdownFence.exec(script)?.[2] ?? script
+  compile(programOf(body))
+  // Any other fence would parse as template strings. An @ parses only within a string or a comment.
+  compile(programOf(body.replaceAll(/^[ \t]*```/gm, '@')))
+  return body
+}
 
 /** A program that calls the statements as an async function, and keeps their line numbers. */
 export const programOf = (body: string): string => `(async () => { 'use strict'; ${body}\n})()`
-
-export const parses = (body: string): boolean => Boolean(attempt(() => new Script(programOf(body))))
-
-/** Whether what follows `code` is at the top level: in no block, string or comment. The block closes on the same line. */
-export const endsAtTopLevel = (code: string): boolean => parses(`{${code}}`)
 
 export function compile(program: string): Script {
   try {

@@ -1,12 +1,10 @@
 // The entry of the worker thread. It runs one script, and reports how that ended.
-import { once } from 'node:events'
 import { createContext } from 'node:vm'
 import { parentPort, workerData } from 'node:worker_threads'
-import { evaluate, type Evaluation } from './evaluate.js'
 import { plainJson } from './plain-json.js'
 import type { FromWorker, ToWorker, WorkerData } from './protocol.js'
 import { createScriptApi } from './script-api.js'
-import { compile, explain, remedy } from './source.js'
+import { compile, explain, programOf } from './source.js'
 
 const longestBacklog = 256
 const largestResult = 16 * 1024 * 1024
@@ -25,7 +23,7 @@ const context = createContext()
 // Values are made in the script's own realm, or `instanceof Array` would be false there.
 const realm = compile('({ JSON, Array })').runInContext(context) as Pick<typeof globalThis, 'JSON' | 'Array'>
 // With no call pending, nothing can wake the script again, and the thread exits by itself.
-const { globals, receive, agentsAsked } = createScriptApi({
+const { globals, receive } = createScriptApi({
   post,
   realm,
   maxAgents,
@@ -39,31 +37,29 @@ port
   .on('message', (message: ToWorker) => receive(message))
   .unref()
 
-async function resultOf({ value, earlierAgents }: Evaluation): Promise<FromWorker> {
+const scope = { args: realm.JSON.parse(args) as unknown, ...globals }
+
+function resultOf(value: unknown): FromWorker {
   if (value === undefined) {
-    // Its work may be in a function that it called and did not await.
-    await once(process, 'beforeExit')
-    const showAnswers = agentsAsked()
-    if (showAnswers > 0)
-      return { type: 'returned', json: 'null', showAnswers, detail: 'the script returned nothing' }
-    return { type: 'fatal', message: `the script ended without a result; ${remedy}, that ends with return` }
+    const remedy = 'end it with return, as in "return await main()", or "return null" if there is no result'
+    return { type: 'fatal', message: `the script returned nothing; ${remedy}` }
   }
   try {
     const json = plainJson(value)
-    if (json.length <= largestResult) return { type: 'returned', json, showAnswers: earlierAgents }
+    if (json.length <= largestResult) return { type: 'returned', json }
     return { type: 'fatal', message: 'the script returned more than 16 MiB of JSON' }
   } catch (error) {
     return { type: 'fatal', message: `the script must return plain JSON, but ${explain(error)}` }
   }
 }
 
-const failureOf = (error: unknown): FromWorker => ({
-  type: 'fatal',
-  message: `the script threw: ${explain(error)}`,
-})
+function failureOf(error: unknown): FromWorker {
+  const isUnknownName = (Object(error) as Partial<Error>).name === 'ReferenceError'
+  const advice = isUnknownName ? `; a script is given only ${Object.keys(scope).join(', ')}` : ''
+  return { type: 'fatal', message: `the script threw: ${explain(error)}${advice}` }
+}
 
 process.on('unhandledRejection', (error) => post(failureOf(error)))
 countTurn()
-void evaluate(body, context, { globals: { ...globals, args: realm.JSON.parse(args) }, agentsAsked })
-  .then(resultOf, failureOf)
-  .then(post)
+const running = compile(programOf(body)).runInContext(Object.assign(context, scope)) as Promise<unknown>
+void running.then(resultOf, failureOf).then(post)

@@ -3,14 +3,17 @@ import { count, limit, passedOn, text } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
 import type { Policy } from '../../sandbox/policy.js'
 import { messageOf } from '../../text/wording.js'
-import { bodyOf } from './as-written.js'
 import { plainJson } from './plain-json.js'
 import { runScript } from './run-script.js'
 import { runFields, runJob, type RunOptions } from './run.js'
+import { bodyOf } from './source.js'
 import { policyForScript } from './thread.js'
 
 export interface WorkflowJobOptions extends RunOptions {
-  /** The body of an async function, with `args`, `agent`, `parallel`, `pipeline`, `phase` and `log` in scope. */
+  /**
+   * The body of an async function, with `args`, `agent`, `parallel`, `pipeline`, `phase` and `log` in scope. It must
+   * return plain JSON.
+   */
   script: string
   /** Plain JSON. Default: `{}`. */
   args?: unknown

@@ -133,16 +133,12 @@ describe('a schema', () => {
   })
 })
 
-describe('a script as models write it', () => {
+describe('a script', () => {
   test.for([
     '```js\nreturn await agent("a")\n```',
     '\n```javascript \r\nreturn await agent(`a`)\r\n```\r\n',
-    '```return agent("a")```',
-    '`return agent("a")`',
     'return agent("a") // the end',
-    'await agent("a");',
-    '(async () => { return await agent("a") })();',
-    'export const meta = { name: "x" }\nreturn agent("a")',
+    '// Reviews.\n/* Then\n```js\nreports\n``` */\nreturn agent("a")',
     'async function main() { console.log("hi"); return agent("a") }\nreturn main()',
     'const groups = await Promise.all([[], [() => agent("a")]].map(parallel)); return groups[1][0]',
     'const args = "a", log = 1; return agent(args, null)',
@@ -151,8 +147,11 @@ describe('a script as models write it', () => {
   })
 
   test.for([
-    ['const n = 1\nasync function review() { return agent("a") }', /without a result; .* ends with return/],
-    ['const n = 1\nn + 1', /without a result/],
+    ['async function main() { return agent("a") }', /returned nothing; end it with return/],
+    ['(async () => { return 1 })()', /returned nothing/],
+    ['const n = 1\nn', /returned nothing/],
+    ['return ({ phase = "build" }) => phase', /plain JSON, but it is a Function/],
+    ['module.exports = () => 1', /module is not defined .*a script is given only args, agent/],
     ['\nawait new Promise((r) => setTimeout(r, 1))', /setTimeout is not defined \(line 2\)/],
     ['return require("fs")', /require is not defined/],
     ['return import("node:fs")', /cannot import/],
@@ -168,49 +167,20 @@ describe('a script as models write it', () => {
     expect(await runScript(script)).toMatchObject({ status: 'failed', detail: expect.stringMatching(detail) })
   })
 
-  test.for([
-    'async function main() {\n  const a = await agent("a")\n  return a\n}\n\nawait main(); // go',
-    'const main = async () => agent("a")\nmain().catch(console.error)',
-    'const meta = {}\n;(async () => {\n  return agent("a")\n})()',
-    'const answer = await agent("a")\nanswer',
-    '#!/usr/bin/env node\nconst n = 1\nasync function main() { return agent("a") }',
-    'async function ({ agent, args }) { return agent(args.text) }',
-    'export default async function (args) { return agent(args.text) }',
-    'export const meta = {}\nexport default async (ctx) => ctx.agent(ctx.args.text)',
-    'export default async function go({ text }) { return agent(text) }\nawait go(args)',
-    'const a = await agent("a")\nexport default a',
-    'import { agent, log } from "workflow"\nconst go = () => agent("a")\nexport { go as default }',
-    'export default { meta: {}, async run({ agent }) { return agent("a") } }',
-    '// Reviews.\n/* Then\n```js\nreports\n``` */\nexport const meta = {}\nexport const n = 1\nreturn agent("a")',
-    'Script:\n```js\nreturn agent("a")\n```',
-    'Here\'s the `script`:\r\n\r\n```js\r\nreturn agent("a")\r\n```\r\nWith:\n```json\n{}\n```\nDone.',
-  ])('%j gives its result, and asks its agent once', async (script) => {
-    const job = await runScript(script, { args: { text: 'a' } })
-    expect(job).toMatchObject({ status: 'completed', data: 'a' })
-    expect(job.provider.children).toHaveLength(1)
+  test('finds in args what was passed, and nothing else', async () => {
+    const script = 'const { phase = "build", log = null } = args; return [phase, log]'
+    expect((await runScript(script)).data).toEqual(['build', null])
   })
 
   test('keeps the text of its strings, whatever they look like', async () => {
-    const text = 'x\nexport default 1\nexport const a = 1;\nmain()'
-    const script = `export const meta = {}\nconst text = \`${text}\`\nawait agent(text + '\`\`\`')`
-    expect((await runScript(script)).data).toBe(`${text}\`\`\``)
+    const text = 'x\nexport default 1\n```js\nmain()\n```'
+    const script = `return agent(${JSON.stringify(text)})`
+    for (const written of [script, `\`\`\`js\n${script}\n\`\`\``])
+      expect((await runScript(written)).data).toBe(text)
   })
 
   test.for([
-    'const all = []\nall.push(await agent("a"))\nall.push(await agent("b"))',
-    'async function main() { await agent("a"); await agent("b") }\nmain()\nlog("begun")',
-    'const run = (text) => agent(text)\nconst all = await pipeline(["a", "b"], run)',
-  ])('%j returns nothing, and shows the answers', async (script) => {
-    expect(await runScript(script)).toMatchObject({
-      status: 'completed',
-      data: null,
-      detail: 'the script returned nothing',
-      output: expect.stringMatching(/\nagent 1 answered: a\nagent 2 answered: b\nresult: null\n$/),
-    })
-  })
-
-  test.for([
-    ['await agent("a")\nawait agent("b")', 'completed'],
+    ['await agent("a")\nawait agent("b")', 'failed'],
     ['const a = await agent("a"); return a.b.c', 'failed'],
   ])('%j shows the answer that is in no result', async ([script, status]) => {
     const output = expect.stringContaining('\nagent 1 answered: a\n')
@@ -219,8 +189,15 @@ describe('a script as models write it', () => {
 
   test.for([
     ['log(1)\nreturn (;', /\(line 2\)/],
-    ['One:\n```js\nagent("a")\n```\nOr:\n```js\nagent("b")\n```', /2 code blocks/],
-    ['Here it is:\n```js\nlog(1)\nreturn (;\n```', /\(line 2\)/],
+    ['```js\nlog(1)\nreturn (;\n```', /\(line 2\)/],
+    [
+      'export default function ({ phase = "build" }) { return phase }',
+      /body of an async function.*no import, export/,
+    ],
+    ['export const meta = {}\nreturn 1', /no import, export/],
+    ['async function ({ agent }) { return agent("a") }', /body of an async function/],
+    ['```js\nreturn 1\n```\nOr:\n```js\nreturn 2\n```', /or prose/],
+    ['Script:\n```js\nreturn 1\n```', /or prose/],
     ['import fs from "fs"\nreturn 1', /no import/],
     ['const n: number = 1', /plain JavaScript/],
   ])('%j is refused by start, and uses no id', async ([script, cause]) => {
