@@ -4,6 +4,9 @@ import { join } from 'node:path'
 import satisfies from 'semver/functions/satisfies.js'
 import { JobError } from '../../actors/index.js'
 
+/** dsh 0.1.7 gave `ctx.jobs` another interface, already in its prereleases. */
+const dshRange = '>=0.1.0-rc.8 <0.1.7-0'
+
 /**
  * The versions of each optional peer that work. package.json allows any, because npm holds its ranges against
  * every project, even one that never uses the feature.
@@ -11,9 +14,9 @@ import { JobError } from '../../actors/index.js'
 export const peerRanges: Readonly<Record<string, string>> = {
   '@agentclientprotocol/sdk': '^2.12.1',
   '@deepseek-ai/cordis': '^4.0.1',
-  '@deepseek-ai/dsh-agent': '^0.1.0-rc.8',
-  '@deepseek-ai/dsh-jobs': '^0.1.0-rc.8',
-  '@deepseek-ai/dsh-scope': '^0.1.0-rc.8',
+  '@deepseek-ai/dsh-agent': dshRange,
+  '@deepseek-ai/dsh-jobs': dshRange,
+  '@deepseek-ai/dsh-scope': dshRange,
   ai: '^6.0.0 || ^7.0.0',
   bullmq: '^6.9.0',
   'fast-check': '^4.0.0',

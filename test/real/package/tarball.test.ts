@@ -37,7 +37,7 @@ test('attw finds the types of every entry, for ES modules', async () => {
 describe('in a project with only xstate', () => {
   const missingPeers = {
     agent: '"ai@^6.0.0 || ^7.0.0"',
-    dsh: '"@deepseek-ai/cordis@^4.0.1" "@deepseek-ai/dsh-jobs@^0.1.0-rc.8" "@deepseek-ai/dsh-scope@^0.1.0-rc.8"',
+    dsh: '"@deepseek-ai/cordis@^4.0.1" "@deepseek-ai/dsh-jobs@>=0.1.0-rc.8 <0.1.7-0" "@deepseek-ai/dsh-scope@>=0.1.0-rc.8 <0.1.7-0"',
     remote: remotePeers,
   }
   let project: string

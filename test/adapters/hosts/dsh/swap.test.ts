@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, unlinkSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { execa } from 'execa'
 import { expect, test } from 'vitest'
@@ -50,6 +50,19 @@ test.for([
     expect(stderr).toMatch(/^xstate-jobs: inspector at http:\/\/127\.0\.0\.1:\S+$/)
   },
 )
+
+test.for(['0.1.7-rc.2', '0.1.7'])('dsh %s is refused with the versions that work', async (version) => {
+  const cwd = projectWithPackages()
+  const scope = join(cwd, 'node_modules/@deepseek-ai')
+  unlinkSync(scope)
+  mkdirSync(join(scope, 'dsh-jobs'), { recursive: true })
+  writeFileSync(join(scope, 'dsh-jobs/package.json'), JSON.stringify({ version }))
+  writeFileSync(join(cwd, 'main.mjs'), "import 'xstate-jobs/dsh'")
+  const options = { cwd, env: { HOME: cwd }, extendEnv: false, reject: false }
+  const { stderr } = await execa(process.execPath, ['--preserve-symlinks', 'main.mjs'], options)
+  expect(stderr).toContain(`does not work with the installed @deepseek-ai/dsh-jobs ${version};`)
+  expect(stderr).toContain('"@deepseek-ai/dsh-jobs@>=0.1.0-rc.8 <0.1.7-0"')
+})
 
 /** With --preserve-symlinks, names resolve here as they do in a project that has installed this package. */
 function projectWithPackages() {
