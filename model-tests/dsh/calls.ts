@@ -23,6 +23,7 @@ const weighted = [
     }),
   ],
   [3, call('write', { job: pick, text })],
+  [2, call('breakReading', { job: pick, times: fc.integer({ min: 1, max: 3 }) })],
   [
     4,
     call('finish', {

@@ -52,14 +52,17 @@ export class World {
     const entry = at(this.agents, agent)
     // What a start during an agent's disposal gets is a deliberate difference.
     if (entry?.leaving) entry.unregister()
-    const work = { owner: entry?.agent, unread: '', ended: false }
+    const work = { owner: entry?.agent, unread: '', failures: 0, ended: false }
     const done = new Promise((resolve) => (work.end = (outcome) => ((work.ended = true), resolve(outcome))))
     const cancel = (reason) => {
       this.abandoned.delete(work.id)
       this.heard.push({ cancel: work.id, owner: this.nameOf(work.owner), reason })
       if (stopsAtOnce) work.end({ status: 'killed', detail: reason })
     }
-    const readOutput = () => [work.unread, (work.unread = '')][0]
+    const readOutput = () => {
+      if (work.failures > 0) throw new Error(`reading failed (${--work.failures} more to come)`)
+      return [work.unread, (work.unread = '')][0]
+    }
     const run = () => {
       this.heard.push({ run: label })
       if (throws) throw new Error('could not begin')
@@ -73,6 +76,11 @@ export class World {
   write({ job, text }) {
     const work = at(this.work, job)
     if (work && !work.ended) work.unread += text
+  }
+
+  breakReading({ job, times }) {
+    const work = at(this.work, job)
+    if (work && !work.ended) work.failures = times
   }
 
   finish({ job, status, detail, output }) {

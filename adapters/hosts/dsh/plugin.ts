@@ -6,6 +6,7 @@ import { AgentOwners } from './agent-owners.js'
 import { readConfig, type DshJobsConfig } from './config.js'
 import { Inspection } from './inspection.js'
 import { cordis, dshJobs } from './peers.js'
+import { ProducerOutputs } from './producer-output.js'
 import { inDshTerms, refusingInDshTerms } from './refusals.js'
 import { Scopes } from './scopes.js'
 import { startJob } from './start-job.js'
@@ -17,6 +18,7 @@ export class XStateJobs extends dshJobs.JobRegistry {
   // Cordis calls methods on a proxy, where `#private` fields throw and `this.ctx` is the caller's context.
   private readonly home: Context
   private readonly owners: AgentOwners
+  private readonly outputs: ProducerOutputs
   private readonly inspection: Inspection | undefined
 
   constructor(ctx: Context, config?: DshJobsConfig | null) {
@@ -28,6 +30,7 @@ export class XStateJobs extends dshJobs.JobRegistry {
     this.registry = registry
     this.home = ctx
     this.owners = new AgentOwners(registry, new Scopes(registry))
+    this.outputs = new ProducerOutputs(registry)
     this.inspection = inspection
     const unload = async (): Promise<void> => {
       await registry.dispose()
@@ -48,7 +51,7 @@ export class XStateJobs extends dshJobs.JobRegistry {
   }
 
   start(job: Dsh.JobStart): Dsh.JobId {
-    return startJob(this.home, this.owners, job) as Dsh.JobId
+    return startJob(this.home, this.owners, this.outputs, job) as Dsh.JobId
   }
 
   list(caller?: Agent): Dsh.JobSnapshot[] {
@@ -60,7 +63,7 @@ export class XStateJobs extends dshJobs.JobRegistry {
   }
 
   read(id: Dsh.JobId, caller?: Agent): Dsh.JobRead {
-    const { text, snapshot } = refusingInDshTerms(() => this.registry.read(id, this.owners.callerFor(caller)))
+    const { text, snapshot } = refusingInDshTerms(() => this.outputs.read(id, this.owners.callerFor(caller)))
     return { text, snapshot: snapshot as Dsh.JobSnapshot }
   }
 
