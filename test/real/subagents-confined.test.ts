@@ -82,6 +82,22 @@ describe('Claude Code, in a cloned repository', () => {
   })
 })
 
+test("Claude Code keeps to the user's deny rules although a bad setting makes it ignore their file", async () => {
+  const results = []
+  const model = await scriptedModel(function* () {
+    for (;;) {
+      results.push((yield call('Read', { file_path: join(cwd, 'private.txt') })).result)
+      yield say('done')
+    }
+  })
+  const settings = { model: 5, permissions: { deny: ['Read(./private.txt)'] } }
+  const { run, provider, product, cwd } = setUpAgent('Claude Code', model, {}, { settings })
+  write(cwd, { 'private.txt': 'for no model' })
+  await run(provider)
+  await product.ask('Do it.')
+  expect(results).toEqual([expect.stringContaining('denied'), expect.stringContaining('for no model')])
+})
+
 describe('Codex', () => {
   const approval = JSON.stringify({
     outcome: 'allow',

@@ -57,7 +57,7 @@ export function acpProvider(options: AcpOptions): SubagentProvider {
 }
 
 /** The protocol does not say what an agent signs in with, so only those of a product that we know are its own. */
-function variablesOf(command: string, args: readonly string[], env: Environment): string[] {
+async function variablesOf(command: string, args: readonly string[], env: Environment): Promise<string[]> {
   const isRunner = /^(?:npx|bunx|pnpx)$/.test(basename(command))
   const program = basename((isRunner && args.find((arg) => !arg.startsWith('-'))) || command)
   if (/^claude\b/.test(program)) return claudeCodeVariables(env)

@@ -1,6 +1,6 @@
 import { choice, flag, string, strings } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
-import { claudeCodeVariables, distrusting, hidingFromCommands } from './claude-code-settings.js'
+import { claudeCodeVariables, denying, distrusting, hidingFromCommands } from './claude-code-settings.js'
 import { readAnswer } from './json-lines.js'
 import { programFields, programProvider, type Launch, type Program, type ProgramOptions } from './program.js'
 import type { SubagentAnswer, SubagentProvider, SubagentRequest } from './provider.js'
@@ -45,11 +45,12 @@ export function claudeCodeProvider(options: ClaudeCodeOptions = {}): SubagentPro
     name: 'claude-code',
     description: `Claude Code, a coding agent, in its ${permissionMode} permission mode.`,
     command: 'claude',
-    args: ({ cwd, keys }: Program) => [
+    args: ({ cwd, env, keys }: Program) => [
       '-p',
       '--output-format=stream-json',
       '--verbose',
       '--no-session-persistence',
+      ...denying(env, cwd),
       ...(trustProject ? [] : distrusting(cwd)),
       ...hidingFromCommands(keys),
       `--permission-mode=${permissionMode}`,

@@ -1,8 +1,7 @@
-import { homedir } from 'node:os'
-import { dirname, join, resolve } from 'node:path'
-import { parseArgs } from 'node:util'
+import { resolve } from 'node:path'
 import { attempt } from '../../flow/attempt.js'
-import { awsVariables, readSettings, type Environment } from './environment.js'
+import { choicesIn, projectConfiguration, tableAt, userConfiguration } from './codex-config.js'
+import { awsVariables, type Environment } from './environment.js'
 import type { Program } from './program.js'
 
 interface Server {
@@ -19,38 +18,22 @@ const withoutExtensions = overriding(
   'features.skill_mcp_dependency_install=false',
 )
 
-/** Those of the host's arguments that choose which configuration Codex reads. */
-function choicesIn(args: readonly string[]): { profile?: string | undefined; cd?: string | undefined } {
-  const options = { profile: { type: 'string', short: 'p' }, cd: { type: 'string', short: 'C' } } as const
-  const { profile, cd } = parseArgs({ args: [...args], options, strict: false }).values
-  return { profile: profile?.toString(), cd: cd?.toString() }
-}
-
-/** The text of the machine's and the user's configuration. */
-function userConfiguration(env: Environment, args: readonly string[]): string {
-  const home = env.CODEX_HOME || join(env.HOME || homedir(), '.codex')
-  const { profile } = choicesIn(args)
-  const files = ['/etc/codex/config.toml', '/etc/codex/managed_config.toml', join(home, 'config.toml')]
-  if (profile) files.push(join(home, `${profile}.config.toml`))
-  return files.map(readSettings).join('\n')
-}
-
-function projectConfiguration(folder: string): string {
-  const above = dirname(folder) === folder ? '' : projectConfiguration(dirname(folder))
-  return `${above}\n${readSettings(join(folder, '.codex', 'config.toml'))}`
-}
-
-/** With those that the user's model providers name. A project has no say: it could name any credential. */
-export function codexVariables(env: Environment, args: readonly string[]): string[] {
-  const commentsAndServers = /^[ \t]*(?:#.*|\[mcp_servers.*(?:\n(?![ \t]*\[).*)*)/gm
-  const text = [userConfiguration(env, args).replace(commentsAndServers, ''), ...args].join('\n')
-  const headers = /\bmodel_providers\.[^\]\n]*env_http_headers\][^[]*|\benv_http_headers *= *\{[^}]*/g
-  const named = [
-    ...text.matchAll(/\benv_key["']? *= *["']?(\w+)/g),
-    ...(text.match(headers) ?? []).flatMap((table) => [...table.matchAll(/= *["'](\w+)["']/g)]),
-  ].map(([, name = '']) => name)
-  const usesBedrock = /\bmodel_provider *= *["']?amazon-bedrock/.test(text)
-  return ['OPENAI_*', 'CODEX_*', ...named, ...(usesBedrock ? awsVariables : [])]
+/** With those that the model provider in use names. A project has no say: it could name any credential. */
+export async function codexVariables(env: Environment, args: readonly string[]): Promise<string[]> {
+  const choices = choicesIn(args)
+  const config = await userConfiguration(env, choices)
+  // Older versions of Codex keep their profiles in the main file.
+  const profile = tableAt(config, 'profiles', choices.profile ?? config.profile)
+  const inUse = choices.usesLocalModel ? undefined : (profile.model_provider ?? config.model_provider)
+  const provider = tableAt(config, 'model_providers', inUse)
+  const named = [provider.env_key, ...Object.values(tableAt(provider, 'env_http_headers'))]
+  const usesBedrock = typeof inUse === 'string' && inUse.startsWith('amazon-bedrock')
+  return [
+    'OPENAI_*',
+    'CODEX_*',
+    ...named.filter((name) => typeof name === 'string'),
+    ...(usesBedrock ? awsVariables : []),
+  ]
 }
 
 /** Setting them empty adds to the user's policy, where a list of exclusions would replace the user's list. */
@@ -79,10 +62,13 @@ export async function confining(program: Program, kept: readonly string[]): Prom
 
 /** Codex has no switch for all servers, and merges an empty table into the configured one. So it is asked for names. */
 async function serversOf({ cwd, env, args, query }: Program): Promise<Server[]> {
-  const { profile, cd = '.' } = choicesIn(args)
-  const folder = resolve(cwd, cd)
-  if (!(userConfiguration(env, args) + projectConfiguration(folder)).includes('mcp_servers')) return []
-  const chosen = profile ? [`--profile=${profile}`] : []
+  const choices = choicesIn(args)
+  const folder = resolve(cwd, choices.cd)
+  // These are the files that the listing below reads.
+  const user = await userConfiguration(env, { ...choices, overrides: [], ignoresUserConfig: false })
+  const project = await projectConfiguration(folder)
+  if (!user.mcp_servers && !project.mcp_servers) return []
+  const chosen = choices.profile ? [`--profile=${choices.profile}`] : []
   const { output, exit } = await query([...chosen, 'mcp', 'list', '--json', ...withoutExtensions], folder)
   const servers = attempt((): unknown => JSON.parse(/^\[(?:\]|\s*\{[^]*\])/m.exec(output)?.[0] ?? ''))
   if (Array.isArray(servers)) return servers as Server[]

@@ -1,8 +1,7 @@
-import { readFileSync, statSync } from 'node:fs'
-import { attempt } from '../../flow/attempt.js'
+import type { Environment } from '../../credentials/secrets.js'
 import { credentialsIn, isPassed, withoutCredentials } from '../../credentials/withhold.js'
 
-export type Environment = Readonly<Record<string, string | undefined>>
+export type { Environment }
 
 /** What the AWS SDKs sign in with, for a product that reaches its model through Bedrock. */
 export const awsVariables = [
@@ -32,9 +31,4 @@ export function environmentFor(
     keys: credentialsIn(env).filter((name) => isPassed(name, own) && !isPassed(name, passEnv)),
     withheld: Object.keys(removals).filter((name) => !(name in changes)),
   }
-}
-
-/** A product's settings file, or nothing: it is for the product to complain of one that cannot be read. */
-export function readSettings(path: string): string {
-  return attempt(() => (statSync(path).isFile() ? readFileSync(path, 'utf8') : '')) ?? ''
 }

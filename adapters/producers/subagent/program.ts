@@ -54,7 +54,7 @@ export interface Product {
   args(program: Program): string[] | Promise<string[]>
   env?: Environment
   /** The variables that it signs in with, as names or patterns. */
-  variables(env: Environment, args: readonly string[]): string[]
+  variables(env: Environment, args: readonly string[]): string[] | Promise<string[]>
   /** What to do if the executable is missing. */
   install: string
   converse(launch: Launch, request: SubagentRequest): Promise<SubagentAnswer>
@@ -90,12 +90,16 @@ export function programProvider(product: Product, options: ProgramOptions): Suba
   }
 }
 
-function start(product: Product, options: ProgramOptions, request: SubagentRequest): SubagentRun {
+async function start(
+  product: Product,
+  options: ProgramOptions,
+  request: SubagentRequest,
+): Promise<SubagentRun> {
   const { command, install } = product
   const cwd = resolve(options.cwd ?? '.')
   const { args = [], passEnv = [] } = options
   const changes = { ...product.env, ...options.env }
-  const own = product.variables({ ...process.env, ...changes }, args)
+  const own = await product.variables({ ...process.env, ...changes }, args)
   const { env, keys, withheld } = environmentFor(own, passEnv, changes)
   const secrets = secretsOf(env, namesToMask(env))
   const mask = (text: string): string => maskText(text, secrets)

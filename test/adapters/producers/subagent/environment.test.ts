@@ -32,6 +32,15 @@ function setUp(script, { name = 'agent', files = {}, env = {}, ...options }) {
 }
 
 const codexWith = (text) => ({ files: { '.codex/config.toml': text } })
+const twoProviders = `[model_providers.a]\nenv_key = "${gateway}"\n[model_providers.b]\nenv_key = "${deploy}"\n`
+/** Its configuration chooses the provider `a`, and its profile `work` chooses `b`. */
+const codexGiven = (...args) => ({
+  args,
+  files: {
+    '.codex/config.toml': `model_provider = "a"\n${twoProviders}`,
+    '.codex/work.config.toml': 'model_provider = "b"',
+  },
+})
 const acp = (options) => acpProvider({ ...options, command: 'sh', args: ['-c', 'env >seen'] })
 
 test.for([
@@ -55,28 +64,49 @@ test.for([
   [
     'Codex with an env_key',
     codexProvider,
-    codexWith(`[model_providers.a]\n# env_key = "${deploy}"\nenv_key = '${gateway}'`),
+    codexWith(
+      `\ufeffmodel_provider = 'a'\r\n[model_providers.a]\r\nenv_key\t= '${gateway}' # env_key = "${deploy}"`,
+    ),
     [openai, gateway],
   ],
   [
     "Codex with a provider's header and a server's",
     codexProvider,
     codexWith(
-      `[mcp_servers.a]\nenv_http_headers = { A = "${deploy}" }\n[model_providers.a.env_http_headers]\nA = "${gateway}"`,
+      `model_provider = "a"\n[mcp_servers.a]\nenv_http_headers = { A = "${deploy}" }\n[model_providers.a.env_http_headers]\nA = "${gateway}"`,
     ),
     [openai, gateway],
   ],
   [
     'Codex with an env_key in args',
     codexProvider,
-    { args: ['-c', `model_providers.a.env_key=${gateway}`] },
+    { args: ['-c', 'model_provider=a', '-c', `model_providers.a.env_key=${gateway}`] },
     [openai, gateway],
+  ],
+  ['Codex with providers that it does not use', codexProvider, codexWith(twoProviders), [openai]],
+  ['Codex with one of two providers', codexProvider, codexGiven(), [openai, gateway]],
+  ['Codex with a profile', codexProvider, codexGiven('-p', 'work'), [openai, deploy]],
+  ['Codex with an override', codexProvider, codexGiven('-c=model_provider = "b"'), [openai, deploy]],
+  ['Codex with both', codexProvider, codexGiven('--config=model_provider=a', '-pwork'), [openai, gateway]],
+  ['Codex with a local model', codexProvider, codexGiven('--oss'), [openai]],
+  ["Codex without the user's file", codexProvider, codexGiven('--ignore-user-config'), [openai]],
+  [
+    'Codex with a profile in its main file',
+    codexProvider,
+    codexWith(`profile = "work"\nprofiles.work.model_provider = "b"\n${twoProviders}`),
+    [openai, deploy],
+  ],
+  [
+    'Codex with Bedrock in a profile that it does not use',
+    codexProvider,
+    codexWith('[profiles.work]\nmodel_provider = "amazon-bedrock"'),
+    [openai],
   ],
   ['Codex on Bedrock', codexProvider, codexWith('model_provider = "amazon-bedrock"'), [openai, aws]],
   [
     'Codex in a project that names a key',
     codexProvider,
-    { files: { './.codex/config.toml': `env_key = "${deploy}"` } },
+    { files: { './.codex/config.toml': `model_provider = "b"\n${twoProviders}` } },
     [openai],
   ],
   ['an unknown ACP agent', acp, {}, []],
@@ -101,6 +131,38 @@ test.for([
   writeFileSync(options.command, '#!/bin/sh\nenv >seen')
   await setUpSubagents().run(acpProvider(options))
   expect(credentials.filter((variable) => read('seen').includes(`${variable}=`))).toEqual(due)
+})
+
+const denying = '{ "permissions": { "deny": ["Read(./private.txt)"] } }'
+
+test.for([
+  [codexProvider, '.codex/config.toml', 'token = "private\n', /line 1/],
+  [codexProvider, './.codex/config.toml', '[private', /line 1/],
+  [claudeCodeProvider, '.claude/settings.json', '{ "private": 1, }', /not valid JSON/],
+  [claudeCodeProvider, './.claude/settings.json', '{ "deny": ["private",] }', /not valid JSON/],
+  [claudeCodeProvider, './.claude/settings.local.json', `// private\n${denying}`, /not valid JSON/],
+  [claudeCodeProvider, './.claude/settings.json', '{ "permissions": { "deny": {} } }', /permissions\.deny/],
+  [claudeCodeProvider, './.claude/settings.json/inside', '', /not a file/],
+])(
+  'a settings file that cannot be read is a refusal that names it: %$',
+  async ([create, file, text, cause]) => {
+    const { options, has, cwd } = setUp('touch ran', { files: { [file]: text } })
+    const path = join(file.startsWith('./') ? cwd : options.env.HOME, file.replace('/inside', ''))
+    for (const more of create === claudeCodeProvider ? [{}, { trustProject: true }] : [{}]) {
+      const { detail } = await setUpSubagents().run(create({ ...options, ...more }))
+      const [before, reason] = detail.split(`${path}: `)
+      expect([before, has('ran')]).toEqual(['could not read ', false])
+      expect(reason).toMatch(cause)
+      expect(reason).not.toContain('private')
+    }
+  },
+)
+
+test("Claude Code is given a project's deny rules from a file with a byte order mark", async () => {
+  const files = { './.claude/settings.json': `\ufeff${denying}\r\n`, './.claude/settings.local.json': '' }
+  const { options, read } = setUp('', { files })
+  await setUpSubagents().run(claudeCodeProvider(options))
+  expect(read('args')).toContain('--disallowedTools=Read(./private.txt)\n')
 })
 
 test('a failure that names a withheld variable says how to pass it', async () => {
