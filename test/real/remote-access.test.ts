@@ -68,7 +68,7 @@ test("the password is in no command's environment, stored file or warning", asyn
   const state = scratchDirectory()
   const host = site.host({ url, state })
   const { output } = await host.run('env')
-  expect(output.match(/^\w+_KEY=.*/gm)).toEqual(['B_KEY=b'])
+  expect(output.match(/^\w+_KEY=.*/gm)).toEqual(['B_KEY=[redacted]'])
   await host.running(held)
   const files = readdirSync(state, { recursive: true, withFileTypes: true }).filter((file) => file.isFile())
   const stored = files.map((file) => readFileSync(join(file.parentPath, file.name), 'latin1')).join()
@@ -167,4 +167,12 @@ test("the docs' example runs a command on a worker", async () => {
 test('a worker refuses passEnv as one string, which would pass every name that it contains', async () => {
   const site = await startSite()
   await expect(site.worker({ passEnv: 'MY_API_KEY' })).rejects.toThrow('invalid passEnv')
+})
+
+test("a worker masks its own credentials and the job's maskEnv before it sends any output", async () => {
+  const site = await startSite()
+  const env = { A_TOKEN: 'made-up-1', MY_THING: 'made-up-2', HTTPS_PROXY: 'http://ada:made-up-3@127.0.0.1:1' }
+  await site.workerProcess({ env, flags: ['--pass-env', 'A_TOKEN'] })
+  const { output } = await site.host().run('echo $A_TOKEN $MY_THING $HTTPS_PROXY', { maskEnv: ['MY_THING'] })
+  expect(output).toBe('[redacted] [redacted] http://ada:[redacted]@127.0.0.1:1\n')
 })

@@ -83,7 +83,7 @@ test('a worker refuses the job of a running host of 0.1.0, and says what to upgr
 
 test('a worker refuses orders of a later version, and says what to upgrade', async () => {
   const site = await startSite()
-  const ticket = await queueAs('0.2.0', site, { hold: 'left', version: 3 })
+  const ticket = await queueAs('0.2.0', site, { hold: 'left', version: 4 })
   await site.expectNoRuns()
   expect(await endingOf(site, ticket)).toMatchObject({
     status: 'failed',
@@ -91,10 +91,10 @@ test('a worker refuses orders of a later version, and says what to upgrade', asy
   })
 })
 
-test('every job has orders of version 2, which a worker of 0.1.0 refuses', async () => {
+test('every job has orders of version 3, which a worker of 0.1.0 or 0.2.0 refuses', async () => {
   const site = await startSite()
   site.host().start('true')
   await site.queued(1)
   const [key] = await site.keys('shell:job:*')
-  expect(JSON.parse(await site.call('HGET', key, 'orders')).version).toBe(2)
+  expect(JSON.parse(await site.call('HGET', key, 'orders')).version).toBe(3)
 })

@@ -1,7 +1,7 @@
 import type { Placed } from '../../sandbox/options.js'
 
 /** Raise this when an older worker would misread the orders. That worker then refuses the job. */
-export const ordersVersion = 2
+export const ordersVersion = 3
 
 /** What a worker is told to run. */
 export interface Orders {
@@ -10,6 +10,7 @@ export interface Orders {
   cwd: string | undefined
   /** `null` removes a variable. */
   env: Record<string, string | null>
+  maskEnv?: readonly string[] | undefined
   sandbox?: Placed | undefined
   graceMs: number | undefined
   maxLogBytes: number

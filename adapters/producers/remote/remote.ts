@@ -43,10 +43,20 @@ export function connectRemote(options: RemoteOptions): Remote {
   }
 
   const run = (job: RemoteShellJobOptions): JobHooks => {
-    const { command, cwd, graceMs, timeoutMs, maxLogBytes = 4 * 1024 ** 2, maxTotalLogBytes } = job
+    const { command, cwd, maskEnv, graceMs, timeoutMs, maxLogBytes = 4 * 1024 ** 2, maxTotalLogBytes } = job
     const env = Object.fromEntries(Object.entries(job.env ?? {}).map(([key, value]) => [key, value ?? null]))
     const sandbox = job.sandbox && sandboxAt(cwd, job.sandbox)
-    const orders = { version: ordersVersion, command, cwd, env, sandbox, graceMs, maxLogBytes, ...limits }
+    const orders = {
+      version: ordersVersion,
+      command,
+      cwd,
+      env,
+      maskEnv,
+      sandbox,
+      graceMs,
+      maxLogBytes,
+      ...limits,
+    }
     const hooks = attach({
       ticket: { producer: name, token: randomUUID(), maxLogBytes, ...limits },
       log: createSpillingLog({ maxLogBytes, maxTotalLogBytes }),

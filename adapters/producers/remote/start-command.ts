@@ -1,6 +1,6 @@
 import { resolve } from 'node:path'
 import type { JobHooks } from '../../../actors/index.js'
-import { isPassed, withoutCredentials } from '../../credentials/withhold.js'
+import { commandEnvironment, isPassed } from '../../credentials/withhold.js'
 import type { Placed } from '../../sandbox/options.js'
 import { narrowed, rootedAt } from '../../sandbox/policy.js'
 import { messageOf } from '../../text/wording.js'
@@ -22,10 +22,12 @@ export function startCommand(server: Server, settings: CommandSettings, orders: 
     if (orders.version > ordersVersion)
       throw new Error('it comes from a newer xstate-jobs; upgrade the worker')
     const { command, graceMs, maxLogBytes } = orders
+    const { env, maskEnv } = environmentFor(server, settings, orders)
     return shellJob({
       command,
       cwd: resolve(settings.cwd, orders.cwd ?? '.'),
-      env: environmentFor(server, settings, orders),
+      env,
+      maskEnv: [...maskEnv, ...(orders.maskEnv ?? [])],
       sandbox: sandboxFor(settings, orders),
       graceMs,
       maxLogBytes,
@@ -42,12 +44,11 @@ function environmentFor(server: Server, { passEnv, env }: CommandSettings, order
     .filter(([name, value = '']) => server.revealsPassword(value) && !isPassed(name, passEnv))
     .map(([name]) => [name, undefined] as const)
   const ordered = Object.entries(orders.env).map(([name, value]) => [name, value ?? undefined] as const)
-  return {
-    ...withoutCredentials(passEnv),
+  return commandEnvironment(passEnv, {
     ...Object.fromEntries(withheld),
     ...env,
     ...Object.fromEntries(ordered),
-  }
+  })
 }
 
 /** A job's sandbox can only narrow the worker's. */
