@@ -10,7 +10,7 @@ import { JobError } from '../job-error.js'
 import { faceOf, insideOf } from '../registry/face.js'
 import { checkedStore } from '../registry/journal.js'
 import { registryLogic, runRegistryChart } from '../registry/registry-actor.js'
-import { beginRestoring } from '../registry/restore.js'
+import { restoreUnowned } from '../registry/restore.js'
 import { Runtime } from '../registry/runtime.js'
 import { settingsFrom } from '../registry/settings.js'
 import { stopEventType } from '../xstate-internals.js'
@@ -69,8 +69,7 @@ export function fromRegistry<Input = unknown>(
         const enclosure = enclosureOf(self)
         // Here, because a store that cannot be opened is an error of this actor's.
         const { journal } = runtime
-        if (journal)
-          contain(settings.warn, 'restoring the unowned jobs', () => beginRestoring(runtime, journal.store))
+        if (journal) contain(settings.warn, 'restoring the unowned jobs', () => restoreUnowned(runtime))
         runtime.started = true
         return () => holdOpen(enclosure, closeWithout(runtime))
       }),

@@ -9,7 +9,6 @@ import { JobError } from '../job-error.js'
 import { FinalOutput, StreamedOutput } from '../output/job-output.js'
 import { createOutputLog } from '../output/output-log.js'
 import { catchUp, logOver } from '../output/stored-log.js'
-import { publish } from './changes.js'
 import { enrol, giveActor, settle } from './job-actor.js'
 import { holderOfUnowned } from './owner-actor.js'
 import { JobRecord, type OwnerRecord } from './records.js'
@@ -27,35 +26,12 @@ export function storedJobsOf({ journal }: Runtime, ownerId: string | undefined):
   }
 }
 
-/** Brings back the unowned jobs, and from then on takes over what other hosts leave to the owners that are here. */
-export function beginRestoring(runtime: Runtime, store: JobStore): void {
-  const { warn } = runtime.settings
-  store.onDeparture?.(() => {
-    for (const ownerId of new Set([undefined, ...runtime.lineages.keys()])) {
-      contain(warn, 'taking over the jobs of a host that has gone', () => takeOver(runtime, store, ownerId))
-    }
-  })
+export function restoreUnowned(runtime: Runtime): void {
   const stored = storedJobsOf(runtime, undefined)
   if (stored.length > 0) restore(runtime, holderOfUnowned(runtime), stored)
 }
 
-function takeOver(runtime: Runtime, store: JobStore, ownerId: string | undefined): void {
-  const latest = runtime.lineages.get(ownerId)?.latest
-  if (!runtime.started || !runtime.isOpen || (ownerId !== undefined && !latest?.isOpen)) return
-  const stored = store.takeOver?.(ownerId) ?? []
-  if (stored.length === 0) return
-  const owner = latest ?? holderOfUnowned(runtime)
-  // Unlike a new owner, this one has listeners, and its notices may be open.
-  for (const job of restore(runtime, owner, stored)) {
-    if (!owner.jobs.has(job)) continue
-    publish('listeners', 'ended', [job])
-    if (!job.reported) publish('tellers', 'ended', [job])
-  }
-  owner.touch()
-}
-
-/** Gives the jobs that had finished. */
-export function restore(runtime: Runtime, owner: OwnerRecord, storedJobs: StoredJob[]): JobRecord[] {
+export function restore(runtime: Runtime, owner: OwnerRecord, storedJobs: StoredJob[]): void {
   const finished: JobRecord[] = []
   // Listeners run only once every record is back.
   const beginnings: (() => void)[] = []
@@ -78,7 +54,6 @@ export function restore(runtime: Runtime, owner: OwnerRecord, storedJobs: Stored
     retain(runtime, job)
   }
   for (const begin of beginnings) begin()
-  return finished
 }
 
 function restoreFinished(runtime: Runtime, job: JobRecord, stored: StoredJob): JobRecord {

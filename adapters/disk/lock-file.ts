@@ -7,9 +7,9 @@ import { attempt } from '../flow/attempt.js'
 /**
  * Takes SQLite's lock on an empty database, which the system drops when its holder dies. Returns the function that
  * gives it back. If it is held, also by this process, throws `storage-locked` with the message `inUse`. The
- * file goes with the lock, unless it is to be kept.
+ * file goes with the lock.
  */
-export function lockFile(file: string, inUse: string, { keep = false, waitMs = 100 } = {}): () => void {
+export function lockFile(file: string, inUse: string, { waitMs = 100 } = {}): () => void {
   // Closing a descriptor of a file drops the process's locks on it, so one that exists is not opened here.
   if (!existsSync(file)) writeFileSync(file, '', { mode: 0o600 })
   const inode = inodeOf(file)
@@ -23,15 +23,15 @@ export function lockFile(file: string, inUse: string, { keep = false, waitMs = 1
       throw new JobError('storage-locked', inUse, { cause })
     }
     if (inodeOf(file) === inode) throw cause
-    return lockFile(file, inUse, { keep, waitMs })
+    return lockFile(file, inUse, { waitMs })
   }
   // The last holder removed the file meanwhile, and a lock on that one keeps nobody out.
   if (inode === undefined || inodeOf(file) !== inode) {
     lock.close()
-    return lockFile(file, inUse, { keep, waitMs })
+    return lockFile(file, inUse, { waitMs })
   }
   return () => {
-    if (!keep && inodeOf(file) === inode) attempt(() => rmSync(file))
+    if (inodeOf(file) === inode) attempt(() => rmSync(file))
     lock.close()
   }
 }

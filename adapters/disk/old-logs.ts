@@ -50,7 +50,8 @@ export function withRoom<Result>(path: string, write: () => Result): Result {
 
 export function isDiskFull(error: unknown): boolean {
   const { code = '' } = error as NodeJS.ErrnoException
-  return ['ENOSPC', 'EDQUOT', 'SQLITE_FULL'].includes(code)
+  // The last is what SQLite says when it has no room for the index of its write-ahead log.
+  return ['ENOSPC', 'EDQUOT', 'SQLITE_FULL', 'SQLITE_IOERR_SHMSIZE'].includes(code)
 }
 
 /** The disk that a path is on, or would be on. */

@@ -3,7 +3,6 @@ import {
   appendFileSync,
   closeSync,
   fsyncSync,
-  mkdirSync,
   openSync,
   renameSync,
   rmSync,
@@ -12,6 +11,7 @@ import {
 } from 'node:fs'
 import { join } from 'node:path'
 import type { ByteRange, OutputLog } from '../../actors/index.js'
+import { makeFolder } from './make-folder.js'
 import { withRoom } from './old-logs.js'
 import {
   bytesIn,
@@ -101,7 +101,7 @@ export class Mirror {
     let last = this.#files.at(-1)
     const fileBytes = Math.max(smallestFileBytes, (log.size - log.droppedBytes) / filesPerLog)
     if (last?.to !== offset || last.to - last.from >= fileBytes) {
-      mkdirSync(folder, { recursive: true, mode: 0o700 })
+      makeFolder(folder)
       this.#prune()
       if (fault && end < offset) stateLoss(folder, { from: end, to: offset, reason: fault.message })
       this.#files.push((last = { from: offset, to: offset }))
@@ -157,7 +157,7 @@ export function flush(folder: string): void {
 
 function stateLoss(folder: string, loss: Loss): void {
   const path = join(folder, lossFile)
-  mkdirSync(folder, { recursive: true, mode: 0o700 })
+  makeFolder(folder)
   writeFileSync(`${path}.${process.pid}`, JSON.stringify(loss), { mode: 0o600 })
   renameSync(`${path}.${process.pid}`, path)
 }

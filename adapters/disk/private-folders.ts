@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto'
-import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { join } from 'node:path'
 import { attempt } from '../flow/attempt.js'
@@ -23,7 +23,17 @@ export function nameOfFolder(folder: string): string {
 
 /** Tells this user's viewers where to look, and their sandboxes what to hide. */
 export function noteStateFolder(folder: string, project: string): void {
-  writeFileSync(join(userFolder(), `${nameOfFolder(folder)}.json`), JSON.stringify({ folder, project }))
+  const file = join(userFolder(), `${nameOfFolder(folder)}.json`)
+  const note = JSON.stringify({ folder, project })
+  if (attempt(() => readFileSync(file, 'utf8')) === note) return
+  // By way of a draft, so that neither a viewer nor a full disk finds or leaves the note empty.
+  const draft = `${file}.${process.pid}`
+  try {
+    writeFileSync(draft, note)
+    renameSync(draft, file)
+  } finally {
+    rmSync(draft, { force: true })
+  }
 }
 
 /** A folder that is not there may be on a disk that is not mounted, so its note stays. */

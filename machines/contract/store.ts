@@ -24,12 +24,11 @@ export type KeptOutput = Pick<OutputLog, 'kept' | 'bytes' | 'loss'>
 export interface JobStore {
   /** The highest number that was ever given to a job of this kind, or 0. */
   lastNumber(kind: string): number
-  /** In start order, without those that another live host holds. Undefined asks for the unowned jobs. */
+  /**
+   * The owner's jobs, in start order. Undefined asks for the unowned ones. A store that hosts share leaves out those
+   * that another live host holds, and claims the rest, so that no other host gets them.
+   */
   jobsOf(ownerId: string | undefined): StoredJob[]
-  /** For a store that hosts share: calls back, at any later time, when another host may have gone. */
-  onDeparture?(listener: () => void): void
-  /** Claims the owner's jobs that no live host holds, and gives only those. No other host gets them. */
-  takeOver?(ownerId: string | undefined): StoredJob[]
   /** Whether it has the job's record, whichever host holds it. */
   has?(id: JobId): boolean
   /** Writes a new record and its kind's counter, both or neither. False says that another host has the number. */

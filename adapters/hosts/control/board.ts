@@ -54,7 +54,7 @@ export class Board {
   #version = 0
   #droppedAt = 0
   #isEnding = false
-  /** Stored jobs come with a new owner, or as endings that no actor has had. */
+  /** Stored jobs come with a new owner. */
   #mayHaveRestored = false
 
   /** `refOf` names a job among those of all hosts. */

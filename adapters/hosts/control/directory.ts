@@ -1,9 +1,11 @@
 // Where the hosts of one user find each other: a socket for each.
 import { createHash, randomBytes } from 'node:crypto'
-import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync } from 'node:fs'
+import { chmodSync, existsSync, readdirSync, rmSync, statSync } from 'node:fs'
 import { hostname } from 'node:os'
 import { join } from 'node:path'
+import { makeFolder } from '../../disk/make-folder.js'
 import { userFolder } from '../../disk/private-folders.js'
+import { attempt } from '../../flow/attempt.js'
 
 /** On macOS. Node would cut a longer path short, and listen somewhere else. */
 const longestSocketPath = 103
@@ -27,7 +29,7 @@ export function sockets(): string[] {
 }
 
 export function newSocketPath(): string {
-  mkdirSync(userFolder(), { recursive: true, mode: 0o700 })
+  makeFolder(userFolder())
   if (statSync(userFolder()).uid === process.geteuid?.()) chmodSync(userFolder(), 0o700)
   const path = join(ownFolder(), `${process.pid}-${machine()}${randomBytes(2).toString('hex')}.sock`)
   if (Buffer.byteLength(path) > longestSocketPath) throw new Error(`${path} is too long for a socket`)
@@ -36,7 +38,7 @@ export function newSocketPath(): string {
 
 export const pidOf = (socket: string): number => Number(/(\d+)-\w+\.sock$/.exec(socket)?.[1])
 
-/** For a socket that has refused a connection. */
+/** For a socket that has refused a connection. In a read-only home it stays. */
 export function forgetSocket(socket: string): void {
-  if (socket.slice(-13, -9) === machine()) rmSync(socket, { force: true })
+  if (socket.slice(-13, -9) === machine()) attempt(() => rmSync(socket))
 }

@@ -1,8 +1,8 @@
 // What `findHosts` finds, for a viewer that stays while hosts come and go.
 import { setMaxListeners } from 'node:events'
 import { stateFolders } from '../../disk/private-folders.js'
-import { sockets } from './directory.js'
-import { patienceMs, reach, silenceOf, visitFolders, type Host, type Hosts } from './hosts.js'
+import { pidOf, sockets } from './directory.js'
+import { leftOut, patienceMs, reach, silenceOf, visitFolders, type Host, type Hosts } from './hosts.js'
 
 interface Caller {
   since: number
@@ -30,14 +30,17 @@ export class Roster {
     setMaxListeners(0, this.#closed.signal)
   }
 
-  current(): Omit<Hosts, 'close'> {
+  current(): { hosts: Host[]; problems: string[] } {
     const now = performance.now()
     if (now - this.#lookedAt >= lookEveryMs && !this.#closed.signal.aborted) this.#look(now)
     const callers = [...this.#callers]
     const silent = callers.filter(([, { host, since }]) => !host && now - since > patienceMs)
     return {
       hosts: [...callers.flatMap(([, { host }]) => host ?? []), ...(this.#visits?.hosts ?? [])],
-      problems: [...silent.map(([socket]) => silenceOf(socket)), ...(this.#visits?.problems ?? [])],
+      problems: [
+        ...silent.map(([socket]) => silenceOf(pidOf(socket))),
+        ...(this.#visits?.problems ?? []),
+      ].map(leftOut),
     }
   }
 

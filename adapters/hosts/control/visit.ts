@@ -17,5 +17,12 @@ export async function visit({ name, folder, project }: StateFolder) {
   for (const id of store.ownerIds()) jobs.createOwner(id)
   // By then, a job that ended while no host was watching has settled.
   await nextTurn()
-  return { name, project, route: routesFor(board, { name, project }), close: jobs.dispose }
+  const route = routesFor(board, { name, project })
+  return {
+    name,
+    project,
+    route,
+    folder: { path: folder, has: (id: string) => store.has(id) },
+    close: jobs.dispose,
+  }
 }

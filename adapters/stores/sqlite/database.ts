@@ -1,7 +1,8 @@
 // How the store talks to SQLite.
 import { existsSync } from 'node:fs'
 import Database from 'libsql'
-import { isBusy, uriOf } from '../../disk/lock-file.js'
+import { uriOf } from '../../disk/lock-file.js'
+import { isDiskFull } from '../../disk/old-logs.js'
 
 /** How long to wait for a lock. A host that holds one for longer is taken to be frozen. */
 export const patienceMs = 2000
@@ -50,22 +51,19 @@ export class Connection {
         .all(values.map(asJson))
         .map((bytes) => JSON.parse(decoder.decode(bytes as ArrayBuffer)) as Value)
     } catch (cause) {
-      // The query is sound, so short of a lock or a failing disk, the fault is in what it read.
-      throw isBusy(cause) || /^SQLITE_(IOERR|FULL)/.test(String((cause as { code?: string }).code))
-        ? cause
-        : damaged(cause)
+      throw explained(cause)
     }
   }
 
-  transaction<Result>(act: () => Result): Result {
-    this.exec('BEGIN IMMEDIATE')
+  /** `act` may be called twice. */
+  transaction(act: () => void): void {
     try {
-      const result = act()
-      this.exec('COMMIT')
-      return result
-    } finally {
-      // A full disk has rolled back already, and a second try would hide the cause.
-      if (this.#database.inTransaction) this.exec('ROLLBACK')
+      this.#commit(act)
+    } catch (error) {
+      if (!isDiskFull(error)) throw error
+      // After this the write-ahead log is written from its beginning again, in room that it already has.
+      this.exec('PRAGMA state.wal_checkpoint')
+      this.#commit(act)
     }
   }
 
@@ -78,6 +76,17 @@ export class Connection {
     this.#open = false
     this.exec('DETACH state')
     this.#database.close()
+  }
+
+  #commit(act: () => void): void {
+    this.exec('BEGIN IMMEDIATE')
+    try {
+      act()
+      this.exec('COMMIT')
+    } finally {
+      // A full disk has rolled back already, and a second try would hide the cause.
+      if (this.#database.inTransaction) this.exec('ROLLBACK')
+    }
   }
 
   #prepared(sql: string): Database.Statement {
@@ -97,6 +106,13 @@ export function using<Result>(connection: Connection, use: (connection: Connecti
 }
 
 class Damage extends Error {}
+
+/** For a read that failed. Our queries are sound, so short of a lock or the disk, the fault is in what was read. */
+export function explained(error: unknown): unknown {
+  const { code = '' } = error as { code?: string }
+  const isCutShort = code === 'SQLITE_IOERR_SHORT_READ'
+  return /^SQLITE_(BUSY|IOERR|FULL|CANTOPEN|READONLY)/.test(code) && !isCutShort ? error : damaged(error)
+}
 
 export function damaged(cause: unknown): Error {
   if (cause instanceof Damage) return cause

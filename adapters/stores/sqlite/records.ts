@@ -1,8 +1,9 @@
 // The records of a state folder, as one of its hosts sees them. Each row names the host that holds it.
-import { mkdirSync, rmSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { rmSync } from 'node:fs'
+import { join } from 'node:path'
 import type { StoredJob } from '../../../actors/index.js'
 import { redact } from '../../credentials/withhold.js'
+import { makeFolder } from '../../disk/make-folder.js'
 import type { Connection } from './database.js'
 import { hasGone } from './hosts.js'
 import { jobFolderOf } from './state-folder.js'
@@ -51,15 +52,22 @@ export class Records {
     return withDeferred(stored, deferredBy(this.#folder, host)).filter((job) => job.ownerSession === ownerId)
   }
 
-  /** Takes the owner's jobs from the hosts that have gone. Undefined if a frozen host is in the way. */
-  takeOver(ownerId: string | undefined): StoredJob[] | undefined {
-    const { writer } = this
-    if (!writer.catchUpWithTheGone()) return undefined
-    const gone = this.#database
-      .select<string>('host', 'jobs WHERE owner = ? AND host != ? GROUP BY host', ownerId, writer.host)
-      .filter((host) => hasGone(this.#folder, host) && !hasDeferred(this.#folder, host))
+  /** Takes the owner's jobs from the hosts that have gone. If it cannot, it throws, or they would seem not to exist. */
+  claim(ownerId: string | undefined): StoredJob[] {
     // The locks went with a folder that has gone, and say nothing of their hosts.
-    if (gone.length === 0 || this.whyGone()) return []
+    if (this.whyGone()) return []
+    const { writer } = this
+    const stalled = `another host has stalled while it writes to ${this.#folder}; resume or end that host`
+    const keptOut = writer.catchUpWithTheGone()
+    const holders = this.#database
+      .select<string>('host', 'jobs WHERE owner = ? AND host != ? GROUP BY host', ownerId, writer.host)
+      .filter((host) => hasGone(this.#folder, host))
+    const hasJobs =
+      holders.length > 0 || withDeferred([], keptOut).some((job) => job.ownerSession === ownerId)
+    if (hasJobs && keptOut.length > 0) throw new Error(stalled)
+    // One that has died since the catching up counts as still here.
+    const gone = holders.filter((host) => !hasDeferred(this.#folder, host))
+    if (gone.length === 0) return []
     const which = `owner = ? AND host ${amongValues} AND (producer IS NULL OR producer ${amongValues})`
     const values = [ownerId, gone, this.producers]
     let jobs: StoredJob[] = []
@@ -67,7 +75,8 @@ export class Records {
       jobs = this.#database.select('record', `jobs WHERE ${which} ORDER BY number`, ...values)
       this.#database.run(`UPDATE jobs SET host = ? WHERE ${which}`, writer.host, ...values)
     })
-    return claimed ? jobs : undefined
+    if (!claimed) throw new Error(stalled)
+    return jobs
   }
 
   /** A producer that this host lacks, of a live job that no host holds. */
@@ -111,18 +120,6 @@ export class Records {
     const paths = this.writer.isDeferring ? [join(folder, 'output'), join(folder, 'run')] : [folder]
     if (!this.whyGone()) for (const path of paths) rmSync(path, { recursive: true, force: true })
     this.writer.write({ type: 'remove', id })
-  }
-}
-
-/** False if it was there already. */
-function makeFolder(path: string): boolean {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
-  try {
-    mkdirSync(path, { mode: 0o700 })
-    return true
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false
-    throw error
   }
 }
 

@@ -1,9 +1,9 @@
 // The formats of jobs.db, and how a folder comes to have the current one.
 import { accessSync, constants, existsSync, renameSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { isBusy, lockFile } from '../../disk/lock-file.js'
+import { lockFile } from '../../disk/lock-file.js'
 import { bytesIn, filesIn } from '../../disk/output-files.js'
-import { Connection, damaged, using } from './database.js'
+import { Connection, damaged, explained, using } from './database.js'
 
 /** 'xjob', in the place where SQLite lets a program mark its files. */
 const applicationId = 0x786a6f62
@@ -48,14 +48,13 @@ const migrations: ((database: Connection, folder: string) => void)[] = [
   },
 ]
 
-export const databaseIn = (folder: string): string => join(folder, 'jobs.db')
+export const currentFormat = migrations.length
 
-/** A host of format 1 holds this lock for as long as it lives, and expects to be alone. */
-export const soleHostLockIn = (folder: string): string => join(folder, 'lock')
+export const databaseIn = (folder: string): string => join(folder, 'jobs.db')
 
 /** Opens a folder's database in the current format. It writes nothing to one that it refuses. */
 export function openDatabase(folder: string): Connection {
-  if (formatOf(folder) < migrations.length) setUp(folder)
+  if (formatOf(folder) < currentFormat) setUp(folder)
   const database = new Connection(databaseIn(folder), 'mode=rw')
   database.exec('PRAGMA state.synchronous = FULL')
   return database
@@ -70,29 +69,22 @@ export function formatOf(folder: string): number {
   let format: number
   try {
     format = formatInHeader(file)
-    if (format <= migrations.length) format = using(Connection.toRead(file), inspect)
+    if (format <= currentFormat) format = using(Connection.toRead(file), inspect)
   } catch (error) {
-    throw isBusy(error) ? error : damaged(error)
+    throw explained(error)
   }
-  if (format <= migrations.length) return format
-  const formats = `its format is ${format}, and this version reads up to ${migrations.length}`
+  if (format <= currentFormat) return format
+  const formats = `its format is ${format}, and this version reads up to ${currentFormat}`
   throw new Error(`it was written by a newer xstate-jobs (${formats}); upgrade, or give another folder`)
 }
 
 function setUp(folder: string): void {
-  const stalled = `another host has stalled while it sets up the state folder ${folder}`
-  const unlock = lockFile(join(folder, 'setup.lock'), stalled, { waitMs: setUpMs })
+  const inUse = `the state folder ${folder} is locked by another host`
+  const unlock = lockFile(join(folder, 'lock'), inUse, { waitMs: setUpMs })
   try {
-    const format = formatOf(folder)
-    if (format === migrations.length) return
-    const inUse = `the state folder ${folder} is in use by another host, of an earlier xstate-jobs that cannot share it`
-    const letIn = lockFile(soleHostLockIn(folder), inUse, { keep: true })
-    try {
-      if (existsSync(databaseIn(folder))) upgrade(folder)
-      else create(folder)
-    } finally {
-      letIn()
-    }
+    if (formatOf(folder) === currentFormat) return
+    if (existsSync(databaseIn(folder))) upgrade(folder)
+    else create(folder)
   } finally {
     unlock()
   }
@@ -107,7 +99,7 @@ function create(folder: string): void {
   const draft = join(folder, 'new.db')
   writeFileSync(draft, '', { mode: 0o600 })
   using(new Connection(draft, 'mode=rw'), (database) => {
-    database.exec(`PRAGMA state.journal_mode = OFF; PRAGMA state.application_id = ${applicationId}`)
+    database.exec(`PRAGMA state.journal_mode = MEMORY; PRAGMA state.application_id = ${applicationId}`)
     migrate(database, folder)
     database.exec('PRAGMA state.journal_mode = WAL')
   })
@@ -126,7 +118,7 @@ function upgrade(folder: string): void {
 function migrate(database: Connection, folder: string): void {
   database.transaction(() => {
     for (const step of migrations.slice(database.pragma('user_version') as number)) step(database, folder)
-    database.exec(`PRAGMA state.user_version = ${migrations.length}`)
+    database.exec(`PRAGMA state.user_version = ${currentFormat}`)
   })
 }
 
@@ -147,7 +139,7 @@ function formatInHeader(file: string): number {
 /** Gives the format, of which the write-ahead log may have a later one, and looks at both ends of the records. */
 function inspect(database: Connection): number {
   const format = database.pragma('user_version') as number
-  if (format > migrations.length) return format
+  if (format > currentFormat) return format
   for (const end of ['ASC', 'DESC']) database.select('record', `jobs ORDER BY number ${end} LIMIT 1`)
   return format
 }

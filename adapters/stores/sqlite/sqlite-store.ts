@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs'
 import { join, resolve } from 'node:path'
-import { JobError, type JobStore, type PersistentProducer, type StoredJob } from '../../../actors/index.js'
+import { JobError, type JobStore, type PersistentProducer } from '../../../actors/index.js'
 import { limit, listOf, text, withMethod } from '../../options/fields.js'
 import { check, optional, schemaOf } from '../../options/schema.js'
 import { isBusy } from '../../disk/lock-file.js'
@@ -13,8 +13,9 @@ import type { Connection } from './database.js'
 import { Presence } from './hosts.js'
 import { LogBound } from './log-bound.js'
 import { Records } from './records.js'
+import { diskIsFull, fillReserve, refillReserve, withReserve } from './reserve.js'
 import { openDatabase } from './schema.js'
-import { makePrivate, watchFolder } from './state-folder.js'
+import { hideFromGit, makePrivate, watchFolder } from './state-folder.js'
 import { StoredLogs } from './stored-logs.js'
 import { Writer } from './writes.js'
 
@@ -51,7 +52,10 @@ export function openSqliteStore(folder: string, options: SqliteStoreOptions = {}
   let presence: Presence | undefined
   try {
     makePrivate(root)
-    database = openDatabase(root)
+    database = withReserve(root, () => openDatabase(root))
+    // Neither is worth keeping a host from its live jobs, and the next host tries again.
+    attempt(() => withReserve(root, () => hideFromGit(root)))
+    attempt(() => fillReserve(root))
     presence = new Presence(root)
     return storeOver(database, presence, [persistentShell, ...producers], maxTotalLogBytes)
   } catch (cause) {
@@ -62,8 +66,8 @@ export function openSqliteStore(folder: string, options: SqliteStoreOptions = {}
       const message = `another host has stalled while it opens or closes the state folder ${root}`
       throw new JobError('storage-locked', message, { cause })
     }
-    const message = `cannot use the state folder ${root}: ${(cause as Error).message}`
-    throw new JobError('storage-failed', message, { cause })
+    const why = isDiskFull(cause) ? diskIsFull(root) : (cause as Error).message
+    throw new JobError('storage-failed', `cannot use the state folder ${root}: ${why}`, { cause })
   }
 }
 
@@ -122,30 +126,28 @@ function storeOver(
     }
     logs.retry()
   }
-  function takeOver(ownerId: string | undefined): StoredJob[] {
+  /** A new job needs a whole reserve, which the jobs that are there already may need for their endings. */
+  function whyNoRoom(): string | undefined {
     try {
-      const jobs = withRoom(root, () => records.takeOver(ownerId))
-      if (jobs) return jobs
+      if (!whyGone()) withRoom(root, () => fillReserve(root))
     } catch (error) {
-      if (!isDiskFull(error)) throw error
+      if (isDiskFull(error)) return diskIsFull(root)
     }
-    presence.remind()
-    return []
+    return undefined
   }
 
   return {
     folder: root,
     lastNumber: (kind) => records.lastNumber(kind),
-    jobsOf(ownerId) {
-      const held = records.held(ownerId)
-      return [...held, ...takeOver(ownerId)]
-    },
-    takeOver,
+    jobsOf: (ownerId) => [...records.held(ownerId), ...withRoom(root, () => records.claim(ownerId))],
     has: (id) => records.has(id),
-    onDeparture: (listener) => presence.watch(listener),
     ownerIds: () => records.ownerIds(),
-    whyNotDurable: whyGone,
-    add: (job, number) => withRoom(root, () => records.add(job, number)),
+    whyNotDurable: () => whyGone() ?? whyNoRoom(),
+    add(job, number) {
+      const noRoom = whyNoRoom()
+      if (noRoom) throw new Error(noRoom)
+      return withRoom(root, () => records.add(job, number))
+    },
     update(job) {
       if (job.finishedAt === undefined) return insist(job.id, () => records.update(job))
       // Output first, so that no record of an ending is on disk without it.
@@ -186,6 +188,7 @@ function storeOver(
       logs.close()
       try {
         database.close()
+        if (!whyGone()) refillReserve(root)
       } finally {
         presence.leave()
       }

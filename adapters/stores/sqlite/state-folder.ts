@@ -1,8 +1,12 @@
 import { createHash } from 'node:crypto'
-import { chmodSync, mkdirSync, readdirSync, statSync } from 'node:fs'
+import { appendFileSync, chmodSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { makeFolder } from '../../disk/make-folder.js'
+import { unlessGone } from '../../disk/output-files.js'
 
-const ownNames = /^(lock|setup\.lock|hosts|jobs|jobs\.db|new\.db)(-wal|-shm|-journal)?$/
+const ownNames = /^(\.gitignore|lock|setup\.lock|hosts|jobs|jobs\.(db|reserve)|new\.db)(-wal|-shm|-journal)?$/
+/** Not `*`, since a person may have given a folder that holds their own files too. */
+const ignored = ['/.gitignore', '/hosts/', '/jobs/', '/jobs.db*', '/jobs.reserve', '/lock', '/new.db*']
 
 /** Named for the job's id, or for a digest of it, since a kind may hold any character. */
 export function jobFolderOf(folder: string, id: string | number): string {
@@ -30,7 +34,7 @@ export function watchFolder(folder: string): () => string | undefined {
 }
 
 export function makePrivate(folder: string): void {
-  mkdirSync(folder, { recursive: true, mode: 0o700 })
+  makeFolder(folder)
   const { uid, mode } = statSync(folder)
   if (uid !== (process.getuid?.() ?? uid)) throw new Error('it belongs to another user')
   if ((mode & 0o077) === 0) return
@@ -39,4 +43,12 @@ export function makePrivate(folder: string): void {
     throw new Error('other users can read it, and it holds other files; give a folder of its own')
   }
   chmodSync(folder, 0o700)
+}
+
+/** Keeps the logs and the database out of a repository that the folder is in. */
+export function hideFromGit(folder: string): void {
+  const file = join(folder, '.gitignore')
+  const rules = unlessGone(() => readFileSync(file, 'utf8'))?.split(/\r?\n/) ?? []
+  const missing = ignored.filter((rule) => !rules.includes(rule))
+  if (missing.length > 0) appendFileSync(file, `\n${missing.join('\n')}\n`, { mode: 0o600 })
 }

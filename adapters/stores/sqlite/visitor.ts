@@ -1,27 +1,30 @@
 // A look at the jobs that no live host holds, for a registry that must leave the folder as it found it.
 import { join, resolve } from 'node:path'
 import type { JobHooks, JobOutcome, JobStore, Persistence, StoredJob } from '../../../actors/index.js'
-import { isLocked } from '../../disk/lock-file.js'
 import { copyOutput, currentOutputIn, outputIn } from '../../disk/output-files.js'
 import { persistentShell } from '../../producers/shell/persistent.js'
 import { Connection } from './database.js'
 import { hasGone, hostsWith } from './hosts.js'
-import { databaseIn, formatOf, soleHostLockIn } from './schema.js'
+import { refillReserve, withReserve } from './reserve.js'
+import { currentFormat, databaseIn, formatOf } from './schema.js'
 import { jobFolderOf } from './state-folder.js'
 import { deferredBy, withDeferred } from './writes.js'
 
 const nothing = (): void => {}
 
+export interface Visitor extends JobStore {
+  ownerIds(): string[]
+  /** Whether a host, now or later, would have this job. */
+  has(id: string): boolean
+}
+
 /**
- * A store that claims and writes nothing, so a host can take the jobs over at any time. Its registry lists, reads,
- * awaits and stops them, and can start none.
+ * A store that claims and writes nothing, so a host can claim the jobs at any time. Its registry lists, reads, awaits
+ * and stops them, and can start none.
  */
-export function visitStateFolder(folder: string): JobStore & { ownerIds(): string[] } {
+export function visitStateFolder(folder: string): Visitor {
   const root = resolve(folder)
-  const format = formatOf(root)
-  const database = format > 0 ? Connection.toRead(databaseIn(root)) : undefined
-  // Format 1 has one host at a time, and numbered folders. A host may upgrade it during the visit.
-  const isShared = (): boolean => database?.pragma('user_version') !== 1
+  const database = withReserve(root, () => openToRead(root))
   const select = <Value>(value: string, from: string, ...values: unknown[]) =>
     database?.select<Value>(value, from, ...values) ?? []
 
@@ -32,7 +35,6 @@ export function visitStateFolder(folder: string): JobStore & { ownerIds(): strin
       .flatMap((host) => deferredBy(root, host))
   const unheld = (where: string, ...values: unknown[]): StoredJob[] => {
     const from = `jobs WHERE ${where} ORDER BY number`
-    if (!isShared()) return isLocked(soleHostLockIn(root)) ? [] : select('record', from, ...values)
     const writes = deferred((host) => hasGone(root, host))
     const rows = select<[string, StoredJob]>('json_array(json(host), json(record))', from, ...values)
     const gone = [...new Set(rows.map(([host]) => host))].filter((host) => hasGone(root, host))
@@ -46,17 +48,17 @@ export function visitStateFolder(folder: string): JobStore & { ownerIds(): strin
     return withDeferred(select('record', 'jobs WHERE id = ?', id), writes).find((job) => job.id === id)
   }
   const pathOf = (id: string, part: string): string => {
-    const [number] = select<number | null>(
-      `json_quote(${isShared() ? 'folder' : 'number'})`,
-      'jobs WHERE id = ?',
-      id,
-    )
+    const [number] = select<number>('folder', 'jobs WHERE id = ? AND folder NOT NULL', id)
     return join(jobFolderOf(root, number ?? id), part)
   }
 
   return {
     ownerIds: () => [...new Set(unheld('true').flatMap((job) => job.ownerSession ?? []))],
     jobsOf: (ownerId) => unheld('owner = ?', ownerId).filter((job) => job.ownerSession === ownerId),
+    has(id) {
+      const job = recordOf(id)
+      return job !== undefined && !job.transient
+    },
     outputOf: (id) => currentOutputIn(pathOf(id, 'output')),
     folderOf: (id) => pathOf(id, 'run'),
     reattach(id, given) {
@@ -64,7 +66,7 @@ export function visitStateFolder(folder: string): JobStore & { ownerIds(): strin
       if (ticket.producer !== persistentShell.name) return outOfReach(ticket)
       const output = pathOf(id, 'output')
       const hooks = persistentShell.reattach(ticket, { folder: pathOf(id, 'run'), output: outputIn(output) })
-      // A host that has taken the job over stores its ending, and then removes the keeper's files.
+      // A host that has claimed the job stores its ending, and then removes the keeper's files.
       const done = hooks.done.then((outcome): JobOutcome => {
         const job = recordOf(id)
         if (job?.finishedAt === undefined) return outcome
@@ -82,8 +84,19 @@ export function visitStateFolder(folder: string): JobStore & { ownerIds(): strin
     update: nothing,
     remove: nothing,
     keepOutput: nothing,
-    close: () => database?.close(),
+    close() {
+      database?.close()
+      refillReserve(root)
+    },
   }
+}
+
+function openToRead(folder: string): Connection | undefined {
+  const format = formatOf(folder)
+  if (format === 0) return undefined
+  if (format < currentFormat)
+    throw new Error('it has an old format, which the next host to open it will upgrade')
+  return Connection.toRead(databaseIn(folder))
 }
 
 /** Work elsewhere, such as on a remote queue, stands as it was last stored. */

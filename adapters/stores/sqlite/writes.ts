@@ -7,6 +7,7 @@ import { unlessGone } from '../../disk/output-files.js'
 import { attempt } from '../../flow/attempt.js'
 import { patienceMs, type Connection } from './database.js'
 import { hasGone, hostFile, hostsWith } from './hosts.js'
+import { withReserve } from './reserve.js'
 import { jobFolderOf } from './state-folder.js'
 
 /** A series of these can be applied twice, to the same effect. */
@@ -37,7 +38,8 @@ export class Writer {
     const line = `\n${JSON.stringify(write)}`
     this.isDeferring = true
     this.retryLater()
-    appendFileSync(hostFile(this.folder, this.host, '.deferred'), line, { mode: 0o600, flush: true })
+    const file = hostFile(this.folder, this.host, '.deferred')
+    withReserve(this.folder, () => appendFileSync(file, line, { mode: 0o600, flush: true }))
   }
 
   /** Comes after all that this host has deferred. Says whether the lock could be had. */
@@ -52,16 +54,18 @@ export class Writer {
     return !this.isDeferring
   }
 
-  /** Says whether the database has all the writes of the hosts that have gone. */
-  catchUpWithTheGone(): boolean {
+  /** Puts the writes of the hosts that have gone into the database. Gives those that a frozen host keeps out. */
+  catchUpWithTheGone(): Write[] {
     const { folder } = this
-    return hostsWith(folder, '.deferred').every((host) => !hasGone(folder, host) || this.#takeIn(host))
+    return hostsWith(folder, '.deferred')
+      .filter((host) => hasGone(folder, host) && !this.#takeIn(host))
+      .flatMap((host) => deferredBy(folder, host))
   }
 
   #takeIn(host: string): boolean {
     let writes: Write[] = []
     const taken = this.#locked(() => {
-      // Under the lock: a host's jobs are taken over only once its file has gone, so these cannot undo later writes.
+      // Under the lock: a host's jobs are claimed only once its file has gone, so these cannot undo later writes.
       writes = deferredBy(this.folder, host)
       for (const write of writes) apply(this.database, host, write)
     })
@@ -77,7 +81,7 @@ export class Writer {
     const wasBlocked = this.#isBlocked
     if (wasBlocked) this.database.exec('PRAGMA busy_timeout = 0')
     try {
-      this.database.transaction(act)
+      withReserve(this.folder, () => this.database.transaction(act))
       this.#isBlocked = false
     } catch (error) {
       if (!isBusy(error)) throw error

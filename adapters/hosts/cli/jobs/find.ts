@@ -1,40 +1,11 @@
-import { findHosts, type Hosts } from '../../control/hosts.js'
+import { setTimeout as delay } from 'node:timers/promises'
+import { leftOut, type Hosts } from '../../control/hosts.js'
 import { ask, Refusal } from '../../control/route.js'
-import type { JobsUpdate, JobView } from '../../control/wire.js'
+import type { JobView } from '../../control/wire.js'
+import { patienceMs } from './list.js'
 import { say } from './print.js'
+import { retryMs, search } from './search.js'
 import { table, type Found } from './table.js'
-
-/** A host that has just answered may yet freeze. */
-export const patienceMs = 5000
-
-/** The jobs of these hosts, oldest first. */
-export async function jobsOf({ hosts, problems }: Hosts): Promise<Found[]> {
-  const lists = await Promise.all(
-    hosts.map(async (host) => {
-      const update = await ask<JobsUpdate>(host.route, 'GET jobs', {
-        signal: AbortSignal.timeout(patienceMs),
-      }).catch(() => {
-        problems.push(`the host with pid ${host.pid} has stopped answering, so its jobs are left out`)
-      })
-      const jobs = (update?.jobs ?? []).filter(({ detached }) => !detached)
-      return toldApart(jobs).map((job) => ({ host, job }))
-    }),
-  )
-  // A host that is ending may still show a job that its state folder shows too. The folder comes later.
-  const isStored = ({ host, job }: Found) => !job.ref.startsWith(`${host.pid}/`)
-  const once = new Map(lists.flat().map((found) => [isStored(found) ? found.job.ref : found, found]))
-  return [...once.values()].sort((one, other) => one.job.startedAt - other.job.startedAt)
-}
-
-/** Two registries in one program can each have a `bash-1`. A stored job that is opened twice is still one job. */
-function toldApart(jobs: JobView[]): JobView[] {
-  const firsts = new Map(jobs.toReversed().map((job) => [job.ref, job]))
-  return jobs.map((job) => {
-    const first = firsts.get(job.ref)!
-    const isSame = first === job || (first.finishedAt !== undefined && first.startedAt === job.startedAt)
-    return isSame ? job : { ...job, ref: `${job.ref}.${job.key}` }
-  })
-}
 
 /** One job, which is found again if it outlives its host. */
 export class Target {
@@ -66,7 +37,8 @@ export class Target {
       } catch (error) {
         if (error instanceof Refusal || options?.signal?.aborted || host.pid === undefined) throw error
       }
-      if (host === this.#found.host) this.#search ??= this.#findAgain().then(() => (this.#search = undefined))
+      if (host === this.#found.host)
+        this.#search ??= this.#findAgain(options?.signal).then(() => (this.#search = undefined))
     }
   }
 
@@ -74,40 +46,43 @@ export class Target {
     return this.#hosts.close()
   }
 
-  async #findAgain(): Promise<void> {
+  /** The job is known to have existed, so this waits for as long as it still may. */
+  async #findAgain(signal: AbortSignal | undefined): Promise<void> {
     const { host, job } = this.#found
-    // A host lets go of its state folder a moment after it has let go of the job.
-    for (let tries = job.ref.startsWith(`${host.pid}/`) ? 0 : 25; tries > 0; tries--) {
-      await new Promise((resolve) => setTimeout(resolve, 200))
-      await this.close()
-      this.#hosts = await findHosts()
-      const found = (await jobsOf(this.#hosts)).find((each) => each.job.ref === job.ref)
-      if (found) return void (this.#found = found)
-    }
-    throw new Error(`the host of ${job.ref} has gone, and how the job ended is not known`)
+    await delay(retryMs)
+    await this.close()
+    // A foreground job gets another reference when it moves to the background.
+    const matches = (each: Found) =>
+      each.job.ref === job.ref || (each.host.pid === host.pid && each.job.key === job.key)
+    const { hosts, found } = await search({ ref: job.ref, matches, signal })
+    this.#hosts = hosts
+    if (!found[0]) throw hostHasGone(job.ref)
+    this.#found = found[0]
   }
 }
 
+const hostHasGone = (ref: string) =>
+  new Error(`the host of ${ref} has gone, and how the job ended is not known`)
+
 /** Acts on the one job that the reference names, and gives the exit code. */
 export async function withJob(typed: string, act: (target: Target) => Promise<number>): Promise<number> {
-  const hosts = await findHosts()
   const ref = typed.trim().toLowerCase()
-  const matches = (await jobsOf(hosts)).filter(({ job }) =>
-    [job.ref, job.id].some((name) => name.toLowerCase() === ref),
-  )
-  if (matches.length !== 1 || !ref.includes('/')) hosts.problems.forEach(say)
-  if (matches.length !== 1) {
+  const matches = ({ job }: Found) => [job.ref, job.id].some((name) => name.toLowerCase() === ref)
+  const { hosts, found } = await search({ ref, matches, patienceMs })
+  if (!ref.includes('/')) hosts.problems.map(leftOut).forEach(say)
+  if (found.length !== 1) {
     await hosts.close()
-    if (matches.length === 0) {
-      const among = hosts.problems.length > 0 ? ' among the rest' : ''
-      say(`there is no job ${JSON.stringify(typed)}${among}; see xstate-jobs ps --all`)
-    } else {
-      say(`${matches.length} jobs are called ${ref}; name one by its REF`)
-      process.stderr.write(table(matches, process.stderr))
+    if (found.length > 1) {
+      say(`${found.length} jobs are called ${ref}; name one by its REF`)
+      process.stderr.write(table(found, process.stderr))
+      return 2
     }
+    const pid = /^(\d+)\//.exec(ref)?.[1]
+    if (pid && !hosts.hosts.some(({ name }) => name === pid)) throw hostHasGone(ref)
+    say(`there is no job ${JSON.stringify(typed)}; see xstate-jobs ps --all`)
     return 2
   }
-  const target = new Target(hosts, matches[0]!)
+  const target = new Target(hosts, found[0]!)
   // Nothing else keeps this process up while it waits for a job in a state folder.
   const keepAlive = setInterval(() => {}, 60_000)
   try {

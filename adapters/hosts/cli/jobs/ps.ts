@@ -1,7 +1,7 @@
-import { findHosts, type Host } from '../../control/hosts.js'
+import { findHosts, leftOut, type Host } from '../../control/hosts.js'
 import { ask } from '../../control/route.js'
 import type { Activity } from '../../control/wire.js'
-import { jobsOf, patienceMs } from './find.js'
+import { jobsOf, patienceMs } from './list.js'
 import { print, say } from './print.js'
 import { table, type Found } from './table.js'
 
@@ -15,7 +15,7 @@ export async function ps({ all, json }: { all?: boolean; json?: boolean }): Prom
         ...found,
         ...activities[hosts.hosts.indexOf(found.host)]!.find(({ key }) => key === found.job.key),
       }))
-    hosts.problems.forEach(say)
+    hosts.problems.map(leftOut).forEach(say)
     await print(json ? rows.map(jsonLine).join('') : table(rows, process.stdout))
   } finally {
     await hosts.close()

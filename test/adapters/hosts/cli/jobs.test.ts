@@ -107,7 +107,13 @@ test('a frozen host is named and a dead one forgotten, and neither is shown or h
     `xstate-jobs: the host with pid ${frozen.child.pid} does not answer, so its jobs are left out`,
   )
   expect(readdirSync(join(home, '.xstate-jobs'))).toHaveLength(2)
-  expect((await run('kill', `${frozen.child.pid}/bash-1`)).stderr).toMatch(/not answer[^]*among the rest/)
+  const [ofFrozen, ofDead] = await Promise.all(
+    [frozen, dead].map(({ child }) => run('kill', `${child.pid}/bash-1`)),
+  )
+  expect([ofFrozen, ofDead]).toMatchObject([
+    { exitCode: 1, stderr: expect.stringMatching(`cannot reach .*pid ${frozen.child.pid} does not answer$`) },
+    { exitCode: 1, stderr: expect.stringMatching(/^xstate-jobs: the host of \S+ has gone/) },
+  ])
 })
 
 test('a host that cannot listen says so, and serves its jobs', async () => {

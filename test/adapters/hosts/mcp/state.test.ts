@@ -5,7 +5,6 @@ import { awaitFile, eventually, hasProc, processesIn } from '../../../support/pr
 import { setUpState } from '../../producers/shell/persistent-support.js'
 import { cli } from '../cli/cli.js'
 import { serve } from './support.js'
-import { holdAsFirstRelease } from '../../stores/sqlite/support.js'
 
 const held = `echo hello; ${awaitFile('go')}; echo bye; exit 3`
 
@@ -70,7 +69,7 @@ describe.runIf(hasProc)('with --state', () => {
     await eventually(() => second.text('job_list')).toContain('bash-1 [bash] killed')
   })
 
-  test('two servers share a folder, and the one that stays is told of the jobs of the one that goes', async () => {
+  test('two servers share a folder, and one that is restarted gets its own jobs back', async () => {
     const { restart, touch } = setUp()
     const [first, second] = [await restart(), await restart()]
     await first.call('bash', { command: `${awaitFile('now')}; exit 3`, description: 'theirs', persist: true })
@@ -78,26 +77,12 @@ describe.runIf(hasProc)('with --state', () => {
     expect(await first.text('job_list')).toMatch(/^bash-1 \[bash\] running — theirs \(.*\)$/)
     expect(await second.text('job_list')).toMatch(/^bash-2 \[bash\] running — ours \(.*\)$/)
     await stop(first)
-    await eventually(() => second.text('job_list')).toContain('bash-1 [bash] running — theirs')
+    const again = await restart()
+    expect(await again.text('job_list')).toMatch(/^bash-1 \[bash\] running — theirs \(.*\)$/)
     touch('now')
-    expect(await second.text('job_wait', { job_id: 'bash-1' })).toContain('exit code: 3')
+    expect(await again.text('job_wait', { job_id: 'bash-1' })).toContain('exit code: 3')
+    expect(await second.text('job_list')).toMatch(/^bash-2 \[bash\] running — ours \(.*\)$/)
     expect(first.written.stderr + second.written.stderr).toBe('')
-  })
-
-  test('a server says if an earlier release has the folder, serves ordinary jobs and refuses persist', async () => {
-    const { restart, state } = setUp()
-    holdAsFirstRelease(state)
-    const second = await restart()
-    const reason = `the state folder ${state} is in use by another host`
-    await eventually(() => second.written.stderr).toContain(reason)
-    expect(second.client.getInstructions()).toContain(reason)
-    expect(await second.call('bash', { command: 'true', persist: true })).toMatchObject({
-      isError: true,
-      content: [{ text: expect.stringContaining(`cannot persist: ${reason}`) }],
-    })
-    await second.call('bash', { command: held, description: 'ours', run_in_background: true })
-    expect(await second.text('job_list')).toMatch(/^bash-1 \[bash\] running — ours \(.*\)$/)
-    await stop(second)
   })
 
   test('a server whose folder is deleted refuses persist, serves on, and leaves the next one alone', async () => {

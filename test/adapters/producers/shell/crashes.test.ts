@@ -4,7 +4,7 @@ import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { visitStateFolder } from '../../../../adapters/stores/sqlite/visitor.js'
 import { propertySettings, propertyTimeoutMs } from '../../../../model-tests/settings.js'
-import { eventually, hasProc } from '../../../support/processes.js'
+import { hasProc } from '../../../support/processes.js'
 import { setUpState } from './persistent-support.js'
 
 const fixture = fileURLToPath(new URL('crashes.fixture.mjs', import.meta.url))
@@ -35,7 +35,7 @@ test.runIf(hasProc)(
 )
 
 test.runIf(hasProc)(
-  'the same holds when three hosts at a time are killed, beside one that stays and takes over',
+  'the same holds when three hosts at a time are killed, beside one that stays',
   { timeout: propertyTimeoutMs },
   async () => {
     const plan = fc.sample(fc.noBias(anyMoment), propertySettings(9))
@@ -60,8 +60,9 @@ async function crashAndCheck(plan, together = 1) {
   }
   await Promise.all(Array.from({ length: together }, oneAfterAnother))
 
-  const { jobs, owner, settled, warnings } = staying || open()
-  await eventually(() => unheldOwnersIn(state)).toEqual([])
+  const { jobs, owner, settled, warnings } = open()
+  expect(unheldOwnersIn(state)).toEqual([])
+  if (staying) expect([staying.jobs.list(staying.owner), staying.warnings]).toEqual([[], []])
   facts.push(...(jobs.openNotices(owner).take() ?? []).map(({ id }) => ({ notice: id })))
   const records = new Map()
   for (const { id, label } of jobs.list(owner)) {

@@ -116,5 +116,5 @@ test('a half-made database is made again', () => {
   writeFileSync(join(folder, 'new.db'), readFileSync(join(folder, 'jobs.db')).subarray(0, 5000))
   rmSync(join(folder, 'jobs.db'))
   openSqliteStore(folder).close()
-  expect(readdirSync(folder)).toEqual(['hosts', 'jobs.db', 'lock'])
+  expect(readdirSync(folder)).toEqual(['.gitignore', 'hosts', 'jobs.db', 'jobs.reserve'])
 })

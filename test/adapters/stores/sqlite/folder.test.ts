@@ -1,10 +1,12 @@
+import { execFileSync } from 'node:child_process'
 import { chmodSync, chownSync, mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
-import { host, stateFolder, streaming } from '../../../actors/registry/store-support.js'
+import { host, outliving, stateFolder, streaming } from '../../../actors/registry/store-support.js'
 import { begin, refusal } from '../../../actors/registry/support.js'
-import { descriptorsOf, hasProc, runHost } from '../../../support/processes.js'
+import { descriptorsOf, hasProc, runHost, scratchDirectory } from '../../../support/processes.js'
+import { canMount, firstReleaseFolder } from './support.js'
 
 const isRoot = process.getuid() === 0
 const nobody = 65534
@@ -32,7 +34,7 @@ test.runIf(hasProc)('opening, sharing and closing leave no file open', async () 
     expect(descriptorsOf().filter(({ target }) => target.startsWith(folder))).toEqual([])
   }
   expect([readdirSync(folder), readdirSync(join(folder, 'hosts'))]).toEqual([
-    ['hosts', 'jobs', 'jobs.db', 'lock'],
+    ['.gitignore', 'hosts', 'jobs', 'jobs.db', 'jobs.reserve'],
     [],
   ])
 })
@@ -56,7 +58,7 @@ test('the folder and all in it are private', () => {
   const world = host()
   streaming(world).log.write('secret')
   const names = ['.', ...readdirSync(world.folder, { recursive: true })]
-  expect(names).toEqual(expect.arrayContaining(['lock', 'jobs.db-wal', 'jobs/bash-1/output/0.log']))
+  expect(names).toEqual(expect.arrayContaining(['jobs.reserve', 'jobs.db-wal', 'jobs/bash-1/output/0.log']))
   expect(names.filter((name) => modeOf(join(world.folder, name)) & 0o077)).toEqual([])
 })
 
@@ -69,6 +71,42 @@ test('an open folder is made private if it is empty, and is refused and left alo
   expect(() => openSqliteStore(project)).toThrow(refusal('storage-failed', 'give a folder of its own'))
   expect([modeOf(empty), modeOf(project), readdirSync(project)]).toEqual([0o700, 0o755, ['README']])
 })
+
+/** What `git add -A` stages in a new repository. */
+function stagedIn(project) {
+  const env = { PATH: process.env.PATH, HOME: scratchDirectory() }
+  const script = 'git init -q && git add -A && git ls-files'
+  return execFileSync('sh', ['-c', script], { cwd: project, env, encoding: 'utf8', stdio: 'pipe' })
+}
+
+test.for([
+  ['a new state folder', (folder) => folder],
+  ['one that an earlier release made', firstReleaseFolder],
+])('git stages nothing of %s', ([, make]) => {
+  const project = scratchDirectory()
+  streaming(host(make(join(project, '.jobs')), { producers: [outliving()] })).log.write('secret')
+  expect(stagedIn(project)).toBe('')
+})
+
+test("in a folder that holds a person's files too, git still sees those, and their rules stay", () => {
+  const project = scratchDirectory()
+  for (const name of ['README', 'notes']) writeFileSync(join(project, name), '')
+  writeFileSync(join(project, '.gitignore'), 'notes')
+  streaming(host(project)).log.write('secret')
+  expect(stagedIn(project)).toBe('README\n')
+})
+
+test.runIf(canMount)(
+  'a read-only home is named as the cause, for a state folder and for sharing',
+  async () => {
+    const home = scratchDirectory()
+    const before = `exec unshare -rm sh -c 'mount -t tmpfs -o ro none ${home} && exec "$@"' sh "$@"`
+    const body = `attempt(() => openSqliteStore(folder)); await (await import('xstate-jobs/inspector')).shareJobs()`
+    const { output } = await program(join(home, 'a/state'), body, { before, env: { HOME: home } }).ended
+    expect(output).toMatch(/^storage-failed .*read-only file system/m)
+    expect(output).toMatch(/will not show.*read-only file system/)
+  },
+)
 
 test('what is no folder is refused, with the cause', () => {
   const file = stateFolder()

@@ -6,11 +6,11 @@ import { shellJob } from 'xstate-jobs/shell'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
 import { visitStateFolder } from '../../../../adapters/stores/sqlite/visitor.js'
 import { collect } from '../../../actors/output/support.js'
-import { host, outliving, stateFolder } from '../../../actors/registry/store-support.js'
+import { host, outliving } from '../../../actors/registry/store-support.js'
 import { begin, refusal } from '../../../actors/registry/support.js'
 import { awaitFile, patienceMs } from '../../../support/processes.js'
 import { setUpState } from '../../producers/shell/persistent-support.js'
-import { firstReleaseFolder, holdAsFirstRelease, outputBytesIn } from './support.js'
+import { firstReleaseFolder, outputBytesIn } from './support.js'
 
 const job = (id, label, status, startedAt, reported, more) => ({
   id,
@@ -105,16 +105,10 @@ test('the output in a folder of format 1 counts towards the bound', async () => 
   expect(outputBytesIn(folder)).toBeLessThan(200_000)
 })
 
-test('a folder of format 1 is not migrated under its host, by a visitor, or if it is damaged', () => {
-  const folder = stateFolder()
-  const leave = holdAsFirstRelease(folder)
+test('a folder of format 1 is not migrated by a visitor, or if it is damaged', () => {
+  const folder = firstReleaseFolder()
   const before = readFileSync(`${folder}/jobs.db`)
-  const visitor = visitStateFolder(folder)
-  expect(() => openSqliteStore(folder)).toThrow(refusal('storage-locked', 'of an earlier xstate-jobs'))
-  expect(visitor.ownerIds()).toEqual([])
-  leave()
-  expect([visitor.jobsOf('alice').length, visitor.folderOf('bash-7')]).toEqual([7, `${folder}/jobs/9/run`])
-  visitor.close()
+  expect(() => visitStateFolder(folder)).toThrow('the next host to open it will upgrade')
   expect(readFileSync(`${folder}/jobs.db`).equals(before)).toBe(true)
 
   const broken = Buffer.from(before.toString('latin1').replaceAll('it broke', 'it"broke'), 'latin1')

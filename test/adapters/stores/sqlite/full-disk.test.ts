@@ -1,14 +1,14 @@
 // Each host here has a small disk of its own, mounted where only it and its keepers see it.
-import { spawnSync } from 'node:child_process'
 import { describe, expect, test } from 'vitest'
 import { awaitFile, patienceMs, runHost, scratchDirectory } from '../../../support/processes.js'
-
-const canMount = spawnSync('unshare', ['-rm', 'mount', '-t', 'tmpfs', 'none', '/tmp']).status === 0
+import { bin } from '../../hosts/cli/cli.js'
+import { canMount } from './support.js'
 
 /** Runs `body` with the state folder, the temporary folder or both on a disk of 4 MiB, and gives what it returns. */
 async function onSmallDisk(places, body) {
   const [disk, cwd] = [scratchDirectory(), scratchDirectory()]
-  const source = `
+  const prelude = `
+    import { spawnSync } from 'node:child_process'
     import * as fs from 'node:fs'
     import { createJobRegistry } from 'xstate-jobs'
     import { shellJob } from 'xstate-jobs/shell'
@@ -38,6 +38,13 @@ async function onSmallDisk(places, body) {
       }
     }
     const free = () => fs.rmSync(disk + '/filler')
+    const node = (...args) =>
+      spawnSync(process.execPath, args, { encoding: 'utf8', input: '', env: { ...process.env, HOME: disk } })
+    const cli = (...args) => node(${JSON.stringify(bin)}, ...args)`
+  const source = `${prelude}
+    /** Runs another host, which then gets SIGKILL. Gives what it printed. */
+    const killedAfter = (body) =>
+      node('--input-type=module', '-e', ${JSON.stringify(prelude)} + ';' + body + '; process.kill(process.pid, "SIGKILL")').stdout
     const result = await (async () => { ${body} })()
     process.stdout.write(JSON.stringify(result), () => process.exit(0))`
   const before = `exec unshare -rm sh -c 'mount -t tmpfs -o size=4m none ${disk} && exec "$@"' sh "$@"`
@@ -108,6 +115,85 @@ describe.runIf(canMount)('when the disk is full', () => {
       const { text, snapshot } = open(cwd + '/copy').peek(id)
       return [snapshot.detail, snapshot.reported, text]`
     expect(await onSmallDisk('state', body)).toEqual(['exit code: 3', true, numbers(1, 9000)])
+  })
+
+  test('a host starts, lists and stops live jobs, and refuses a new one because of the disk', async () => {
+    const body = `
+      const id = start('echo ready; sleep 60', { persist: true })
+      await printed(id, 'ready')
+      await jobs.dispose()
+      fill()
+      jobs = open()
+      fill()
+      const listed = jobs.list().map(({ status }) => status)
+      jobs.kill(id)
+      const { status } = await ended(id)
+      fill()
+      const refusal = await Promise.resolve('true').then(start).catch(({ message }) => message)
+      free()
+      return [listed, status, refusal, (await ended(start('true'))).detail]`
+    expect(await onSmallDisk('state', body)).toEqual([
+      ['running'],
+      'killed',
+      expect.stringMatching(/not started.*the disk that holds \S+ is full/),
+      'exit code: 0',
+    ])
+  })
+
+  test('a server names the disk as it starts, and the command line still lists and stops jobs', async () => {
+    const body = `
+      await printed(start('echo ready; sleep 60', { persist: true }), 'ready')
+      await jobs.dispose()
+      const serve = () => cli('mcp', '--state', disk + '/state')
+      serve()
+      const steps = [serve, () => cli('ps'), () => cli('kill', 'bash-1')]
+      return steps.map((step) => (fill(), step())).map(({ status, stdout, stderr }) => status + ' ' + stdout + stderr)`
+    expect(await onSmallDisk('state', body)).toEqual([
+      expect.stringMatching(/^0 xstate-jobs: the disk that holds \S+ is full.*\n$/),
+      expect.stringMatching(/^0 REF.*\n.*bash-1 .* running .*\n$/),
+      expect.stringMatching(/^0 \S+bash-1 killed/),
+    ])
+  })
+
+  test('a folder that has no room reserved is refused because of the disk, and opens once there is room', async () => {
+    const body = `
+      await ended(start('true'))
+      await jobs.dispose()
+      fs.rmSync(disk + '/state/jobs.reserve', { force: true })
+      fill()
+      const refusals = ['/state', '/new'].map((name) => cli('mcp', '--state', disk + name).stderr)
+      free()
+      return [...refusals, open().list().length]`
+    const refusal = expect.stringMatching(/^xstate-jobs: cannot use .*: the disk that holds \S+ is full\n$/)
+    expect(await onSmallDisk('state', body)).toEqual([refusal, refusal, 1])
+  })
+
+  test('after SIGKILL, the next host has the running job, and does not tell a told ending again', async () => {
+    const first = `
+      await printed(start('echo ready; sleep 60', { persist: true }), 'ready')
+      const ids = [{}, { persist: true }].map((more) => start('${awaitFile('full')}; exit 3', more))
+      const chatty = start('${awaitFile('full')}; seq 9000')
+      fill()
+      touch('full')
+      await ended(chatty)
+      // Each read moves a cursor, which is a write of the record.
+      for (let reads = 0; reads < 200; reads++) fill(), jobs.read(chatty, undefined, { maxBytes: 100 })
+      for (const id of ids) console.log((await ended(id)).detail)`
+    const body = `
+      await jobs.dispose()
+      const told = killedAfter(${JSON.stringify(first)})
+      fill()
+      jobs = open()
+      const found = jobs.list().map(({ status, detail, reported }) => [detail ?? status, reported])
+      if (found.length > 0) jobs.kill('bash-1'), await ended('bash-1')
+      return [told, ...found]`
+    expect(await onSmallDisk('state', body)).toEqual([
+      'exit code: 3\nexit code: 3\n',
+      ['running', false],
+      ['exit code: 3', true],
+      ['exit code: 3', true],
+      ['exit code: 0', true],
+    ])
   })
 
   test.for([

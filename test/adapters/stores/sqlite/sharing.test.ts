@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { visitStateFolder } from '../../../../adapters/stores/sqlite/visitor.js'
 import { host, outliving, stateFolder, streaming } from '../../../actors/registry/store-support.js'
-import { begin } from '../../../actors/registry/support.js'
+import { begin, refusal } from '../../../actors/registry/support.js'
 import { eventually, runHost, stateOf } from '../../../support/processes.js'
 import { holdMidWrite } from './support.js'
 
@@ -36,64 +36,62 @@ test('live hosts with one owner id keep their own jobs and notices, and share no
   expect([idsOf(third), begin(third.jobs, third.owner).id]).toEqual([['bash-1', 'bash-3'], 'bash-4'])
 })
 
-test('the jobs of a host that leaves go to one running host, with their output and notices', async () => {
+test('the jobs of a host that leaves go to the next that creates their owner, with their output and notices', async () => {
   const work = outliving()
   const leaving = host(undefined, { producers: [work] })
-  const others = [1, 2].map(() => host(leaving.folder, { producers: [work] }))
-  const heard = others.map(({ jobs, owner }) => {
-    const [changes, notices] = [[], jobs.openNotices(owner)]
-    jobs.onChange(({ type, snapshot }) => changes.push(`${snapshot.id} ${type}`))
-    return { changes, notices }
-  })
+  const staying = host(leaving.folder, { producers: [work] })
   streaming(leaving).log.write('so far')
   leaving.jobs.start({ ...work.job, owner: leaving.owner })
   await leaving.jobs.dispose()
 
-  await eventually(() => others.flatMap(idsOf)).toEqual(['bash-1', 'bash-2'])
-  const heir = others.findIndex((other) => idsOf(other).length > 0)
-  expect(heard[heir].changes).toEqual(['bash-2 started', 'bash-1 ended'])
-  expect(heard[heir].notices.take()).toMatchObject([{ id: 'bash-1', status: 'killed' }])
-  expect(others[heir].jobs.read('bash-1', others[heir].owner).text).toBe('so far')
-  expect([others[1 - heir].store.jobsOf('alice'), idsOf(host(leaving.folder))]).toEqual([[], []])
+  const next = host(leaving.folder, { producers: [work] })
+  expect([idsOf(staying), idsOf(next)]).toEqual([[], ['bash-1', 'bash-2']])
+  expect(next.jobs.openNotices(next.owner).take()).toMatchObject([{ id: 'bash-1', status: 'killed' }])
+  expect(next.jobs.read('bash-1', next.owner).text).toBe('so far')
+  expect([staying.store.jobsOf('alice'), idsOf(host(leaving.folder))]).toEqual([[], []])
   expect(work.calls).toEqual(['run', 'commit', 'detach', 'reattach 7'])
 })
 
-test('a host takes over unowned jobs, but not those of an owner or a producer that it lacks', async () => {
+test('a running host that creates an owner gets its jobs, but not those of a producer that it lacks', async () => {
   const work = outliving()
   const leaving = host(undefined, { producers: [work] })
-  leaving.jobs.start({ ...work.job, owner: leaving.owner })
-  await begin(leaving.jobs, leaving.jobs.createOwner('bob')).settle()
+  const bob = leaving.jobs.createOwner('bob')
+  leaving.jobs.start({ ...work.job, owner: bob })
+  await begin(leaving.jobs, bob).settle()
   await begin(leaving.jobs).settle()
-  const staying = host(leaving.folder)
+  const { jobs } = host(leaving.folder)
   await leaving.jobs.dispose()
-  await eventually(() => idsOf(staying)).toEqual(['bash-3'])
-  const next = host(leaving.folder, { producers: [work] })
-  expect([idsOf(next), next.jobs.list(next.jobs.createOwner('bob'))]).toMatchObject([
-    ['bash-1'],
-    [{ id: 'bash-2' }],
-  ])
+  expect(idsOf({ jobs, owner: jobs.createOwner('bob') })).toEqual(['bash-2'])
+  const next = host(leaving.folder, { producers: [work] }).jobs
+  expect(idsOf({ jobs: next, owner: next.createOwner('bob') }).sort()).toEqual(['bash-1', 'bash-3'])
 })
 
-test('a host that is alone sets no timer, and still learns of one that comes and is killed', async () => {
-  const timers = vi.spyOn(globalThis, 'setTimeout')
-  onTestFinished(() => timers.mockRestore())
-  const staying = host()
-  expect(timers).not.toHaveBeenCalled()
-  await elsewhere(staying.folder, "start(); process.kill(process.pid, 'SIGKILL')").ended
-  await eventually(() => staying.jobs.list(staying.owner)).toMatchObject([{ detail: 'lost in a restart' }])
-  expect(readdirSync(join(staying.folder, 'hosts'))).toHaveLength(1)
+test('a running host takes nothing from one that is killed, however long it runs', async () => {
+  const folder = stateFolder()
+  const { child, printed, ended } = elsewhere(folder, 'console.log(start())')
+  await printed('bash-1')
+  vi.useFakeTimers({ toFake: ['setTimeout'] })
+  onTestFinished(() => void vi.useRealTimers())
+  const staying = host(folder)
+  child.kill('SIGKILL')
+  await ended
+  vi.advanceTimersByTime(60_000)
+  expect(idsOf(staying)).toEqual([])
+  const next = host(folder)
+  expect(next.jobs.list(next.owner)).toMatchObject([{ detail: 'lost in a restart' }])
+  expect(readdirSync(join(folder, 'hosts'))).toHaveLength(2)
 })
 
 test('a frozen host keeps its jobs until it dies', async () => {
   const folder = stateFolder()
-  const { child, printed } = elsewhere(folder, 'console.log(start())')
+  const { child, printed, ended } = elsewhere(folder, 'console.log(start())')
   await printed('bash-1')
   child.kill('SIGSTOP')
   await eventually(() => stateOf(child.pid)).toBe('T')
-  const other = host(folder)
-  expect(idsOf(other)).toEqual([])
+  expect(idsOf(host(folder))).toEqual([])
   child.kill('SIGKILL')
-  await eventually(() => idsOf(other)).toEqual(['bash-1'])
+  await ended
+  expect(idsOf(host(folder))).toEqual(['bash-1'])
 })
 
 test('hosts that open a new folder together, and start jobs together, share no id', async () => {
@@ -107,7 +105,7 @@ test('hosts that open a new folder together, and start jobs together, share no i
 
 test('while a host is frozen in the middle of a write, others open, work and die, and nothing is lost', async () => {
   const staying = host()
-  const { folder, jobs, owner, warnings } = staying
+  const { folder, jobs, warnings } = staying
   const thaw = holdMidWrite(folder)
   const dying = elsewhere(folder, "await finish(); start(); process.kill(process.pid, 'SIGKILL')")
   const { id, log, settle } = streaming(staying)
@@ -125,19 +123,17 @@ test('while a host is frozen in the middle of a write, others open, work and die
   const ids = [id, ...theirs.map((job) => job.id)]
   expect(new Set([...ids, removed.id]).size).toBe(4)
 
+  // To start without them would be to call them unknown.
+  expect(() => host(folder)).toThrow(refusal('storage-failed', 'another host has stalled'))
+
   thaw()
-  await eventually(() => idsOf(staying)).toEqual(ids)
-  expect(
-    jobs
-      .openNotices(owner)
-      .take()
-      .map((job) => job.id),
-  ).toEqual([id, theirs[1].id])
   const next = await staying.restart()
+  const notices = next.jobs.openNotices(next.owner).take()
+  expect(new Set(notices.map((job) => job.id))).toEqual(new Set([id, theirs[1].id]))
   expect([new Set(idsOf(next)), next.store.ownerIds(), warnings]).toEqual([new Set(ids), ['alice'], []])
   expect([next.jobs.read(id, next.owner).text, begin(next.jobs, next.owner).id]).toEqual([
     'meanwhile',
     'bash-5',
   ])
-  expect(readdirSync(join(folder, 'hosts'))).toHaveLength(1)
+  expect(readdirSync(join(folder, 'hosts')).filter((name) => !name.endsWith('.lock'))).toEqual([])
 })

@@ -1,9 +1,12 @@
+import { spawnSync } from 'node:child_process'
 import { cpSync, statSync } from 'node:fs'
 import { join } from 'node:path'
 import Database from 'libsql'
 import { onTestFinished } from 'vitest'
 import { stateFolder } from '../../../actors/registry/store-support.js'
 import { filesUnder } from '../../producers/shell/persistent-support.js'
+
+export const canMount = spawnSync('unshare', ['-rm', 'mount', '-t', 'tmpfs', 'none', '/tmp']).status === 0
 
 export const outputBytesIn = (folder) =>
   filesUnder(folder).reduce((sum, file) => sum + (file.endsWith('.log') ? statSync(file).size : 0), 0)
@@ -13,16 +16,10 @@ export function firstReleaseFolder(folder = stateFolder()) {
   return folder
 }
 
-/** Makes a folder of format 1, and takes the lock as a host of that format does. */
-export const holdAsFirstRelease = (folder) =>
-  hold(join(firstReleaseFolder(folder), 'lock'), 'PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE')
-
 /** Does to the database what a host does that is frozen in the middle of a write. */
-export const holdMidWrite = (folder) => hold(join(folder, 'jobs.db'), 'BEGIN IMMEDIATE')
-
-function hold(file, sql) {
-  const database = new Database(file)
-  database.exec(sql)
+export function holdMidWrite(folder) {
+  const database = new Database(join(folder, 'jobs.db'))
+  database.exec('BEGIN IMMEDIATE')
   const release = () => {
     if (database.open) database.close()
   }
