@@ -6,7 +6,9 @@ import manifest from './package.json' with { type: 'json' }
 // Tests import the public entries by name and get their source. Programs that tests spawn get dist/.
 const entries = [
   ...Object.entries(manifest.exports).map(([entry, built]) => [manifest.name + entry.slice(1), built]),
-  ...Object.entries(manifest.imports).map(([name, built]) => [name, built.default]),
+  ...Object.entries(manifest.imports).flatMap(([name, built]) =>
+    'browser' in built ? [[name, built.default]] : [],
+  ),
 ]
 const alias = entries.map(([name, built]) => ({
   find: new RegExp(`^${name}$`),

@@ -85,6 +85,7 @@ export function problemWithHooks(value: unknown): string | undefined {
     problemWithOptional('pressCtrlC hook', hooks.pressCtrlC, rules.function) ??
     problemWithOptional('onSuccession hook', hooks.onSuccession, rules.function) ??
     problemWithOptional('hasProcess hook', hooks.hasProcess, rules.function) ??
+    problemWithOptional('pid hook', hooks.pid, rules.function) ??
     problemWithOptional('log hook', hooks.log, outputLog) ??
     problemWithOptional('persistence hook', hooks.persistence, persistence)
   )

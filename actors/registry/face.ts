@@ -125,6 +125,7 @@ export function faceOf(runtime: Runtime): JobRegistry {
       const { live } = job(id, caller)
       return live ? live.hooks.hasProcess?.(pid) : false
     },
+    pidOf: (id, caller) => job(id, caller).live?.hooks.pid?.(),
     reserveIds(ids) {
       for (const id of ids) {
         const [, kind, number] = /^(.+)-(\d{1,15})$/s.exec(id) ?? []

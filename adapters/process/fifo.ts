@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process'
 import { randomUUID } from 'node:crypto'
 import { closeSync, constants, openSync, rmSync } from 'node:fs'
 import { join } from 'node:path'
-import { checkFreeDescriptors, helperEnv } from './launch.js'
+import { checkFreeDescriptors, helperEnv } from './helper-programs.js'
 
 /** Both ends block. */
 export interface Fifo {
@@ -10,12 +10,12 @@ export interface Fifo {
   writeFd: number
 }
 
-/** A real pipe, which has a name in `folder` only for a moment. Node's own `'pipe'` is a socket. */
-export function createFifo(folder: string): Fifo {
+/** A real pipe, which has a name in `folder` only while `open` runs. Node's own `'pipe'` is a socket. */
+export function createFifo<Ends>(folder: string, open: (path: string) => Ends): Ends {
   const path = join(folder, randomUUID())
   makeFifo(path)
   try {
-    return openFifo(path)
+    return open(path)
   } finally {
     rmSync(path, { force: true })
   }
@@ -44,4 +44,11 @@ export function openFifo(path: string): Fifo {
   } finally {
     for (const fd of opened) closeSync(fd)
   }
+}
+
+/** A further reading end, which goes on blocking whatever Node does to the others. */
+export function openReader(path: string): number {
+  const { readFd, writeFd } = openFifo(path)
+  closeSync(writeFd)
+  return readFd
 }

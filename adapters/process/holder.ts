@@ -1,29 +1,25 @@
 import { spawn } from 'node:child_process'
 import type { Socket } from 'node:net'
-import { checkFreeDescriptors, helperEnv } from './launch.js'
+import { checkFreeDescriptors, helperEnv, holderName, named } from './helper-programs.js'
 
-/** As /proc shows it, which is at most 15 characters. */
-export const holderName = 'xstate-jobs-fds'
-
-// The first argument is the path of /proc or nothing. The end of stdin is the end of the host.
-const untilHostDies = `#${holderName} for ps
-trap '' HUP INT TERM
-[ -z "$1" ] || printf ${holderName} >"$1/$$/comm"
-shift
+// The end of stdin is the end of the host, and the end of descriptor 3 that of the job. It starts no other process.
+const script = `${named(holderName)}
 read -r _
+while read -r _; do :; done <&3
 `
-
-// The descriptors do not block, so `cat` fails whenever one is empty, and succeeds when the job has closed its end.
-const discardOutput = `for fd do until cat <&"$fd"; do sleep 0.02; done & done; wait`
-
-// A writer cannot see its readers go. This waits for their group, and for longer than the watchdog's grace at most.
-const outlastGroup = `n=0; while kill -s 0 -- "-$1" && [ $((n += 1)) -lt 200 ]; do sleep 0.02; done`
 
 export interface Holder {
   /** Resolves once it has gone. */
   release(this: void): Promise<void>
   unref(): void
   isAlive(): boolean
+}
+
+export interface Held {
+  /** A reading end of the job's output, which blocks. */
+  drainFd: number
+  /** The host's ends of what the job reads. */
+  inputs?: readonly (Socket | number)[]
 }
 
 type WithHandle = Socket & { _handle: { fd: number; setBlocking(blocking: boolean): void } }
@@ -34,34 +30,19 @@ type WithHandle = Socket & { _handle: { fd: number; setBlocking(blocking: boolea
  * holder discards the job's output, so that traps can print. Only a child can be given a descriptor, so the watchdog
  * cannot do this.
  */
-export function startHolder(sockets: Socket[], lifelineFd: number, procRoot: string): Holder {
-  const handles = sockets.map((socket) => (socket as WithHandle)._handle)
-  const numbers = handles.map((_, index) => String(3 + index))
-  const holder = hold(
-    discardOutput,
-    [procRoot, ...numbers],
-    lifelineFd,
-    handles.map(({ fd }) => fd),
-  )
-  // On macOS, Node makes every descriptor that it gives to a child block, and with it the host's own.
-  for (const handle of handles) handle.setBlocking(false)
-  return holder
-}
-
-/** The same for the writing end of a pipe. It has a holder of its own, which must go for the input to end. */
-export function startInputHolder(fd: number, group: number, lifelineFd: number, procRoot: string): Holder {
-  return hold(outlastGroup, [procRoot, String(group)], lifelineFd, [fd])
-}
-
-function hold(afterwards: string, args: string[], lifelineFd: number, fds: number[]): Holder {
+export function startHolder({ drainFd, inputs = [] }: Held, lifelineFd: number, procRoot: string): Holder {
   checkFreeDescriptors()
+  const ends = inputs.map((input) => (typeof input === 'number' ? input : (input as WithHandle)._handle))
+  const fds = ends.map((end) => (typeof end === 'number' ? end : end.fd))
   // Not through execa, whose garbage would double what a burst of starts costs in memory.
-  const child = spawn('/bin/sh', ['-c', untilHostDies + afterwards, holderName, ...args], {
-    stdio: [lifelineFd, 'ignore', 'ignore', ...fds],
+  const child = spawn('/bin/sh', ['-c', script, holderName, procRoot], {
+    stdio: [lifelineFd, 'ignore', 'ignore', drainFd, ...fds],
     cwd: '/',
     env: helperEnv,
     detached: true,
   }).on('error', () => {})
+  // On macOS, Node makes every descriptor that it gives to a child block, and with it the host's own.
+  for (const end of ends) if (typeof end !== 'number') end.setBlocking(false)
   if (child.pid === undefined) throw new Error('no process or descriptor is free for /bin/sh')
   const gone = new Promise<void>((resolve) => child.once('exit', () => resolve()))
   return {

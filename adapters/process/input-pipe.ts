@@ -2,46 +2,40 @@ import { closeSync, constants, openSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { Writable } from 'node:stream'
 import { messageOf } from '../text/wording.js'
-import type { Holder } from './holder.js'
+import { openReader } from './fifo.js'
+import type { Held, Holder } from './holder.js'
+import type { LeaderLine } from './leader-line.js'
 
-/**
- * Makes a shell's stdin a pipe that has no writer yet, and says so at the gate. Linux does not open a socket as
- * /dev/stdin, and opening a named pipe after its end would block for ever. Node can make no other kind.
- */
-export const makeInputPipe = 'exec < <(:); wait $! 2>/dev/null; echo >&3; '
-
-/** The gate stayed shut, and nothing was run. */
+/** The leader was not told to proceed, and nothing was run. */
 export class NoInputPipe extends Error {}
 
 /**
- * The host's end of that pipe, which it opens at `path`. Then it opens the gate. `hold` keeps a copy of the end, so
- * that the host's death is not the end of the input.
+ * The host's end of the pipe that a leader makes for stdin. It is opened in the leader's folder of `descriptors`, and
+ * then the leader may proceed. `hold` keeps a copy of the end, so that the host's death is not the end of the input.
  */
-export function inputPipe(gate: Socket, path: string, hold: (fd: number) => Holder): Writable {
+export function inputPipe(leader: LeaderLine, descriptors: string, hold: (held: Held) => Holder): Writable {
   let socket: Socket | undefined
   let holder: Holder | undefined
   const connect = (): void => {
-    const fd = openSync(path, constants.O_WRONLY | constants.O_NONBLOCK)
+    const drainFd = openReader(`${descriptors}/1`)
     try {
-      holder = hold(fd)
-    } catch (error) {
-      closeSync(fd)
-      throw error
+      const fd = openSync(`${descriptors}/0`, constants.O_WRONLY | constants.O_NONBLOCK)
+      socket = new Socket({ fd, readable: false }).on('error', () => {})
+      holder = hold({ drainFd, inputs: [fd] })
+    } finally {
+      closeSync(drainFd)
     }
-    socket = new Socket({ fd, readable: false }).on('error', () => {})
-    gate.write('\n')
+    leader.proceed()
   }
   return new Writable({
     construct(ready) {
-      const left = () => ready()
-      gate.once('close', left).once('data', () => {
-        gate.off('close', left)
+      void leader.madePipe.then((made) => {
         try {
-          connect()
+          if (made !== undefined) connect()
           ready()
         } catch (error) {
-          gate.destroy()
-          // A shell that was stopped at the gate has taken its pipe with it.
+          leader.close()
+          // A leader that was stopped meanwhile has taken its pipe with it.
           const isGone = /^(ENOENT|ESRCH)$/.test((error as NodeJS.ErrnoException).code ?? '')
           ready(isGone ? undefined : new NoInputPipe(`could not open its stdin: ${messageOf(error)}`))
         }

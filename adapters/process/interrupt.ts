@@ -1,5 +1,4 @@
 // Ctrl-C, with a terminal and without.
-import { readFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { attempt } from '../flow/attempt.js'
 import type { Membership } from './membership.js'
@@ -17,19 +16,9 @@ export async function interruptTerminal({ path, keys }: Terminal): Promise<void>
   keys.write('\u0003')
 }
 
-/** With no terminal there is no foreground, so every group gets the signal. A shell's `&` commands ignore it. */
+/** With no terminal there is no foreground, so each group of the work gets the signal. A shell's `&` commands ignore it. */
 export function interruptGroups(table: ProcessTable, membership: Membership): void {
   const groups = new Set(withoutHelpers(membership.find(table.now())).map(({ group }) => group))
+  groups.delete(membership.leader)
   for (const group of groups) attempt(() => process.kill(-group, 'SIGINT'))
-}
-
-/**
- * For a stop that begins with SIGINT: whether that would not do for this process. A shell's `&` commands ignore it.
- * The job's own shell goes on to its next command if the last one handled it, unless the script has traps of its own.
- */
-export function outlastsInterrupt({ root }: ProcessTable, pid: number): boolean {
-  const read = (name: string) => attempt(() => readFileSync(`${root}/${pid}/${name}`, 'latin1')) ?? ''
-  const [, script] = read('cmdline').split('\0--norc\0-c\0--\0')
-  const lowestSignals = /^SigIgn:.*(.)$/m.exec(read('status'))?.[1] ?? '0'
-  return Boolean(parseInt(lowestSignals, 16) & 2) || (script !== undefined && !/\btrap\b/.test(script))
 }

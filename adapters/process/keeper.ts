@@ -3,7 +3,7 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync, writeFileSync, writeSync } from 'node:fs'
 import { Socket } from 'node:net'
 import { createInterface } from 'node:readline'
-import { createFifo, makeFifo } from './fifo.js'
+import { createFifo, makeFifo, openFifo } from './fifo.js'
 import { launch } from './launch.js'
 import { ProcessHost } from './process-host.js'
 
@@ -23,7 +23,7 @@ export function startKeeper(
   { pipe, input }: Record<'pipe' | 'input', string>,
 ): (orders?: unknown) => void {
   makeFifo(pipe, input)
-  const { readFd, writeFd } = createFifo(folder)
+  const { readFd, writeFd } = createFifo(folder, openFifo)
   const named: number[] = []
   try {
     for (const path of [pipe, input]) named.push(openSync(path, constants.O_RDWR))

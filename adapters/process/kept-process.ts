@@ -17,14 +17,11 @@ export function keeperHasProcess(pipe: string, pid: number): boolean {
     .some((leader) => new Membership(leader.pid, leader.tag).find(scan).some((member) => member.pid === pid))
 }
 
-/** The same for what a command left running, whose shell has gone. */
-export function leftoversHaveProcess(
-  { session, tag }: { session: number; tag?: number },
-  pid: number,
-): boolean {
+/** The processes that a command has left running. Its own shell has gone. */
+export function leftoverPids({ session, tag }: { session: number; tag?: number }): number[] {
   const membership = new Membership(session, tag)
-  membership.leaderExited = true
-  return membership.find(new ProcessTable('/proc').now()).some((member) => member.pid === pid)
+  membership.exited.add(session)
+  return withoutHelpers(membership.find(new ProcessTable('/proc').now())).map(({ pid }) => pid)
 }
 
 function fileId(path: string): string | undefined {

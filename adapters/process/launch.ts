@@ -1,12 +1,7 @@
 import type { ChildProcess } from 'node:child_process'
 import { subscribe, unsubscribe } from 'node:diagnostics_channel'
-import { closeSync, openSync } from 'node:fs'
 import { execa, type Options, type ResultPromise } from 'execa'
-
-/** For the programs that we run ourselves, which must be found whatever the host's PATH is. */
-export const helperEnv = { PATH: `/usr/bin:/bin:${process.env.PATH ?? ''}` }
-
-const descriptorsForSpawn = 12
+import { checkFreeDescriptors } from './helper-programs.js'
 
 export interface LaunchOptions {
   stdio: readonly ('pipe' | 'ignore' | number | Uint8Array)[]
@@ -32,17 +27,5 @@ export function launch(file: string, args: readonly string[], options: LaunchOpt
     throw child ? new Error('too many open files (EMFILE)', { cause: error }) : error
   } finally {
     unsubscribe('child_process', listen)
-  }
-}
-
-/** A spawn that runs out of descriptors part of the way through never gives back those that it took. */
-export function checkFreeDescriptors(): void {
-  const taken: number[] = []
-  try {
-    while (taken.length < descriptorsForSpawn) taken.push(openSync('/dev/null', 'r'))
-  } catch (error) {
-    throw new Error(`too many open files (${(error as NodeJS.ErrnoException).code})`, { cause: error })
-  } finally {
-    for (const fd of taken) closeSync(fd)
   }
 }

@@ -1,8 +1,9 @@
 // What is still running once a command has exited.
 import { within } from '../flow/within.js'
-import { groupExists, type Member, type Membership } from './membership.js'
+import type { Member, Membership } from './membership.js'
 import type { ProcessTable } from './process-table.js'
 import { isLauncher, withoutHelpers } from './signal.js'
+import type { Watch } from './watchdog.js'
 
 export interface Leftovers {
   /** The command's own. */
@@ -14,12 +15,13 @@ export interface Leftovers {
 }
 
 const pollMs = 100
+const keptPollMs = 1000
 
 const workIn = (members: Member[]): Member[] =>
   withoutHelpers(members).filter((member) => !isLauncher(member))
 
 export async function leftoversOf(table: ProcessTable, membership: Membership): Promise<Member[]> {
-  if (!table.available && !groupExists(membership.leader)) return []
+  if (!table.available && !membership.hasGroup()) return []
   if (membership.find(await table.soon(membership)).length === 0) return []
   // A second look passes over those that were only on their way out.
   return workIn(membership.find(await table.later(membership)))
@@ -40,4 +42,19 @@ export async function leftoversEnd(
     if (members.some((member) => table.has(member))) continue
     members = workIn(membership.find(await table.soon(membership)))
   }
+}
+
+export function firstLeftover(table: ProcessTable, membership: Membership): number | undefined {
+  return workIn(membership.find(table.now()))[0]?.pid
+}
+
+/**
+ * For what runs on as no job. The watchdog must know of its groups while they last, and soon after, their numbers may
+ * be a stranger's. What has left them is then known by its tag alone.
+ */
+export function watchKept(table: ProcessTable, membership: Membership, watch: Watch): void {
+  if (membership.hasGroup()) return void setTimeout(watchKept, keptPollMs, table, membership, watch).unref()
+  membership.sessions.clear()
+  if (table.available && membership.find(table.now(membership)).length > 0) watch.update()
+  else watch.end()
 }

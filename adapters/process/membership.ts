@@ -7,36 +7,70 @@ export type Member = Pick<
 
 /**
  * Decides which processes are one job's: those with its tag, those in its session, and their descendants. Each of
- * the three catches what the others miss. Without a scan, all that can be seen is whether its group still exists.
+ * the three catches what the others miss. Without a scan, all that can be seen is whether its groups still exist.
  */
 export class Membership implements Origin {
+  /**
+   * The leader's session, and the command's group, which stands in for it where there is no /proc. One that is seen
+   * to have ended is dropped, because its number may then go to a stranger.
+   */
+  readonly sessions: Set<number>
+  /** The leader's child, once the leader has told of it. */
+  command: number | undefined
+  /** Those of these two that have been seen to exit. A process that has such a pid is a stranger. */
+  readonly exited = new Set<number>()
   /** Members stay members, even after the parent that gave them away has died. */
   #known = new Set<string>()
-  /** Once the session has been seen to end, its number may be a stranger's. */
-  #sessionEnded = false
-  leaderExited = false
 
   constructor(
     readonly leader: number,
     readonly tag: number | undefined,
     readonly startedAt = -Infinity,
-  ) {}
+  ) {
+    this.sessions = new Set([leader])
+  }
+
+  get leaderExited(): boolean {
+    return this.exited.has(this.leader)
+  }
+
+  addCommand(pid: number): void {
+    this.command = pid
+    this.sessions.add(pid)
+  }
+
+  isCommand({ pid, parent }: Member): boolean {
+    return this.command === undefined ? parent === this.leader : pid === this.command
+  }
+
+  /** A look that costs no scan. */
+  hasGroup(): boolean {
+    return [...this.sessions].some(groupExists)
+  }
 
   find(scan: Scan): Member[] {
-    const { leader } = this
+    const { sessions } = this
     if (!scan) {
-      this.#sessionEnded ||= !groupExists(leader)
-      return this.#sessionEnded
-        ? []
-        : [{ pid: leader, parent: 0, group: leader, name: '', identity: 'group' }]
+      for (const group of sessions) if (!groupExists(group)) sessions.delete(group)
+      return Array.from(sessions, (group) => ({
+        pid: group,
+        parent: 0,
+        group,
+        name: '',
+        identity: `group ${group}`,
+      }))
     }
 
     const having = indexOf(scan)
-    const session = having('session', leader)
-    const pidReused = this.leaderExited && session.some(({ pid }) => pid === leader)
-    this.#sessionEnded ||= pidReused || session.length === 0
-
-    const members = new Set(this.#sessionEnded ? [] : session)
+    const members = new Set<ProcessEntry>()
+    for (const session of sessions) {
+      const entries = having('session', session)
+      const isReused = this.exited.has(session) && entries.some(({ pid }) => pid === session)
+      // A scan may be older than the command.
+      const hasEnded = entries.length === 0 && !groupExists(session)
+      if (isReused || hasEnded) sessions.delete(session)
+      else for (const entry of entries) members.add(entry)
+    }
     if (this.tag !== undefined) for (const entry of having('tag', this.tag)) members.add(entry)
     for (const known of this.#known) for (const entry of having('identity', known)) members.add(entry)
     for (const { pid } of members) for (const entry of having('parent', pid)) members.add(entry)
@@ -64,7 +98,7 @@ function indexOf(scan: readonly ProcessEntry[]): Index {
   return indexes.get(scan)!
 }
 
-export function groupExists(group: number): boolean {
+function groupExists(group: number): boolean {
   try {
     return process.kill(-group, 0)
   } catch {

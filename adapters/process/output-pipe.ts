@@ -2,7 +2,7 @@ import { AsyncResource } from 'node:async_hooks'
 import { closeSync, constants, openSync, readSync } from 'node:fs'
 import { Socket, type OnReadOpts, type SocketConstructorOpts } from 'node:net'
 import { attempt } from '../flow/attempt.js'
-import { openFifo, type Fifo } from './fifo.js'
+import { openFifo, openReader, type Fifo } from './fifo.js'
 import type { Holder } from './holder.js'
 import type { ProcessTable } from './process-table.js'
 import type { Scratch } from './scratch.js'
@@ -10,7 +10,7 @@ import type { Scratch } from './scratch.js'
 /** The bytes are valid only during the call: one buffer serves every pipe. */
 export type OnOutput = (bytes: Uint8Array) => void
 
-type HeldFifo = Fifo & { holder?: Holder | undefined }
+type HeldFifo = Fifo & { drainFd: number; holder?: Holder | undefined }
 
 const buffer = Buffer.allocUnsafe(64 * 1024)
 const tinyReadBytes = 1024
@@ -27,7 +27,9 @@ const ofTheHost = new AsyncResource('xstate-jobs')
 
 /** The pipe that a process tree writes to, and the host's end of it. On a socket, `echo >/dev/stderr` would fail. */
 export class OutputPipe {
+  /** These two are for children, and the caller closes them: the job's end, and the one that a holder drains. */
   readonly writeFd: number
+  readonly drainFd: number
   /** Resolves when every writer has closed its end. */
   readonly closed: Promise<void>
   readonly socket: Socket
@@ -41,10 +43,11 @@ export class OutputPipe {
   #nextLook: NodeJS.Timeout | undefined
 
   constructor(table: ProcessTable, scratch: Scratch, onOutput: OnOutput) {
-    const { readFd, writeFd, holder }: HeldFifo = takeSpare(table) ?? scratch.createFifo()
+    const { readFd, writeFd, drainFd, holder } = takeSpare(table) ?? scratch.createFifo(openEnds)
     this.#holder = holder
     this.#table = table
     this.writeFd = writeFd
+    this.drainFd = drainFd
     this.#readFd = readFd
     this.#onOutput = onOutput
     const onread: OnReadOpts = { buffer, callback: (length) => this.#deliver(length) }
@@ -64,8 +67,8 @@ export class OutputPipe {
   }
 
   /** Gives it a holder, unless it has one from an earlier job. */
-  hold(start: (sockets: Socket[]) => Holder): void {
-    if (!this.#holder?.isAlive()) this.#holder = ofTheHost.runInAsyncScope(() => start([this.socket]))
+  hold(start: (drainFd: number) => Holder): void {
+    if (!this.#holder?.isAlive()) this.#holder = ofTheHost.runInAsyncScope(() => start(this.drainFd))
   }
 
   /** Looks for the pipe's end, ever less often, until it comes. macOS tells of it only to one who reads. */
@@ -125,12 +128,22 @@ export class OutputPipe {
   }
 }
 
+function openEnds(path: string): HeldFifo {
+  const drainFd = openReader(path)
+  try {
+    return { ...openFifo(path), drainFd }
+  } catch (error) {
+    closeSync(drainFd)
+    throw error
+  }
+}
+
 function takeSpare(table: ProcessTable): HeldFifo | undefined {
   if (!spare || !table.available) return undefined
   const { fd, holder } = spare
   spare = undefined
   // A host that has since changed its user may no longer open it.
-  const fifo = attempt(() => openFifo(`${table.root}/self/fd/${fd}`))
+  const fifo = attempt(() => openEnds(`${table.root}/self/fd/${fd}`))
   closeSync(fd)
   if (!fifo) void holder?.release()
   return fifo && { ...fifo, holder }

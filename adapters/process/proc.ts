@@ -1,9 +1,8 @@
 // Reads the processes that /proc shows.
 import { closeSync, existsSync, openSync, readdirSync, readSync } from 'node:fs'
 import { constants } from 'node:os'
-import type { Origin, ProcessEntry } from './process-entry.js'
+import { isShell, type Origin, type ProcessEntry } from './process-entry.js'
 
-const shells = /^(?:ba|da|z|k|fi|a)?sh$/
 /** In the mask of ignored signals. A shell sets it in order to hand its terminal to its commands. */
 const ignoresTtou = 1 << (constants.signals.SIGTTOU - 1)
 const buffer = Buffer.allocUnsafe(2048)
@@ -86,6 +85,6 @@ export function readEntry(root: string, pid: string): ProcessEntry | undefined {
     identity: `${pid}@${field(22)}`,
     // The soft limit on resident memory, in bytes. A tag has 19 digits there, and no limit at all has 20.
     tag: field(25).length === 19 ? Number(BigInt(field(25)) / 1024n) : undefined,
-    isInteractiveShell: shells.test(name) && (Number(field(33)) & ignoresTtou) !== 0,
+    isInteractiveShell: isShell(name) && (Number(field(33)) & ignoresTtou) !== 0,
   }
 }

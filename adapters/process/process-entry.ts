@@ -8,7 +8,7 @@ export interface ProcessEntry {
   identity: string
   /** The tag of the job that it belongs to, if it carries one. */
   tag: number | undefined
-  /** Such a shell ignores SIGTERM, and leaves at SIGHUP. Only /proc shows it. */
+  /** Such a shell ignores SIGTERM, and leaves at SIGHUP. */
   isInteractiveShell?: boolean
 }
 
@@ -21,3 +21,6 @@ export interface Origin {
   /** By `performance.now()`, and no later than the leader's start. */
   readonly startedAt: number
 }
+
+/** A login shell has a dash before its name. */
+export const isShell = (name: string): boolean => /^-?(?:ba|da|z|k|fi|a)?sh$/.test(name)

@@ -1,10 +1,11 @@
 import { closeSync } from 'node:fs'
-import type { Socket } from 'node:net'
 import { tmpdir } from 'node:os'
 import type { TerminalSize } from '../../actors/index.js'
-import type { Fifo } from './fifo.js'
-import { startHolder, startInputHolder } from './holder.js'
+import { openFifo, type Fifo } from './fifo.js'
+import { startHolder, type Held } from './holder.js'
 import { inputPipe } from './input-pipe.js'
+import { LeaderLine } from './leader-line.js'
+import { Membership } from './membership.js'
 import { OutputPipe, type OnOutput } from './output-pipe.js'
 import { ProcessTable } from './process-table.js'
 import {
@@ -64,7 +65,7 @@ export class ProcessHost {
     let terminal: Terminal | undefined
     try {
       this.#table.reserve()
-      this.#lifeline ??= this.#scratch.createFifo()
+      this.#lifeline ??= this.#scratch.createFifo(openFifo)
       const tag = this.#watchdog.nextTag()
       const startedAt = performance.now()
       try {
@@ -91,38 +92,42 @@ export class ProcessHost {
           pipes,
           bash.child.then(({ cause }) => cause),
         )
-      return this.#run(bash, { tag, startedAt, pipes, terminal }, options)
+      const membership = new Membership(bash.child.pid, tag, startedAt)
+      return this.#run(bash, { membership, pipes, terminal }, options)
     } catch (error) {
       bash?.child.kill('SIGKILL')
       return unstarted(
         pipes,
         Promise.resolve(bash?.child).then(() => error),
       )
+    } finally {
+      for (const pipe of pipes) closeSync(pipe.drainFd)
     }
   }
 
-  /** The gate opens last, which leaves no moment at which a command runs and the host could die unprepared. */
+  /** The leader proceeds last, which leaves no moment at which a command runs and the host could die unprepared. */
   #run(
-    { child, inputs, gate }: Bash,
-    parts: Pick<Started, 'tag' | 'startedAt' | 'pipes' | 'terminal'>,
+    { child, inputs, socket }: Bash,
+    { membership, pipes, terminal }: Pick<Started, 'membership' | 'pipes' | 'terminal'>,
     options: TreeOptions,
   ): ProcessTree {
     const { available, root } = this.#table
-    const unwatch = this.#watchdog.watch(child.pid!, options.graceMs)
+    const watch = this.#watchdog.watch(membership, options.graceMs)
     try {
-      const lifelineFd = this.#lifeline!.readFd
-      const holdAll = (sockets: Socket[]) => startHolder(sockets, lifelineFd, available ? root : '')
-      for (const pipe of parts.pipes) pipe.hold(holdAll)
-      const inputsHolder = inputs.length > 0 ? holdAll(inputs) : undefined
-      gate.on('error', () => {})
-      let stdin = parts.terminal?.keys ?? child.stdin ?? undefined
-      if (options.input === 'pipe' && !stdin) {
-        const hold = (fd: number) => startInputHolder(fd, child.pid!, lifelineFd, root)
-        stdin = inputPipe(gate, `${root}/${child.pid}/fd/0`, hold)
-      } else gate.write('\n')
-      return followTree(this.#table, { ...parts, child, stdin, gate, inputsHolder, unwatch }, options)
+      const hold = (held: Held) => startHolder(held, this.#lifeline!.readFd, available ? root : '')
+      for (const pipe of pipes) pipe.hold((drainFd) => hold({ drainFd }))
+      const inputsHolder = inputs.length > 0 ? hold({ drainFd: pipes[0]!.drainFd, inputs }) : undefined
+      const leader = new LeaderLine(socket, terminal !== undefined, (pid) => {
+        membership.addCommand(pid)
+        watch.update()
+      })
+      let stdin = terminal?.keys ?? child.stdin ?? undefined
+      if (options.input === 'pipe' && !stdin) stdin = inputPipe(leader, `${root}/${child.pid}/fd`, hold)
+      else leader.proceed()
+      const started = { child, membership, pipes, terminal, stdin, leader, inputsHolder, watch }
+      return followTree(this.#table, started, options)
     } catch (error) {
-      unwatch()
+      watch.end()
       throw error
     }
   }
@@ -137,6 +142,8 @@ function unstarted(pipes: OutputPipe[], cause: Promise<unknown>): ProcessTree {
     stop() {},
     async interrupt() {},
     hasProcess: () => false,
+    pid: () => undefined,
+    started: Promise.resolve(undefined),
     ended,
   }
 }

@@ -1,21 +1,19 @@
-import type { Socket } from 'node:net'
 import type { Writable } from 'node:stream'
 import type { ResultPromise } from 'execa'
 import { within } from '../flow/within.js'
 import type { Holder } from './holder.js'
 import { NoInputPipe } from './input-pipe.js'
 import { interruptGroups, interruptTerminal } from './interrupt.js'
-import { leftoversEnd, leftoversOf, type Leftovers } from './leftovers.js'
-import { groupExists, Membership } from './membership.js'
+import type { Exit, LeaderLine } from './leader-line.js'
+import { firstLeftover, leftoversEnd, leftoversOf, watchKept, type Leftovers } from './leftovers.js'
+import type { Membership } from './membership.js'
 import type { OutputPipe } from './output-pipe.js'
 import type { ProcessTable } from './process-table.js'
 import { sweep, untouched, type StopSignal, type SweepReport } from './sweep.js'
 import type { Terminal } from './terminal.js'
+import type { Watch } from './watchdog.js'
 
-export interface TreeEnding extends SweepReport {
-  exitCode: number | undefined
-  signal: string | undefined
-}
+export interface TreeEnding extends SweepReport, Exit {}
 
 export interface ProcessTree {
   readonly stdin: Writable | undefined
@@ -25,6 +23,10 @@ export interface ProcessTree {
   interrupt(this: void): Promise<void>
   /** Whether a stop would reach this process. */
   hasProcess(this: void, pid: number): boolean
+  /** The command's own process while that runs, and then one of those that it left running. */
+  pid(this: void): number | undefined
+  /** Resolves once the command has begun, or never will. */
+  readonly started: Promise<number | undefined>
   /** Resolves when the whole tree is gone and its output is delivered. Rejects only if nothing was started. */
   readonly ended: Promise<TreeEnding>
 }
@@ -40,28 +42,32 @@ export interface EndingOptions {
 
 export interface Started {
   child: ResultPromise
-  tag: number | undefined
-  startedAt: number
+  membership: Membership
   pipes: OutputPipe[]
   stdin: Writable | undefined
   terminal: Terminal | undefined
-  /** It closes as the command begins. */
-  gate: Socket
+  leader: LeaderLine
   inputsHolder: Holder | undefined
-  unwatch(this: void): void
+  watch: Watch
 }
 
-const keptPollMs = 1000
 /** A terminal's relay needs this long only if a process outside the job has the terminal open. */
 const relayWaitMs = 2000
 
 /** Sees a started tree to its end. */
 export function followTree(table: ProcessTable, started: Started, options: EndingOptions): ProcessTree {
-  const { child, tag, startedAt, pipes, stdin, terminal, gate, inputsHolder, unwatch } = started
+  const { child, membership, pipes, stdin, terminal, leader, inputsHolder, watch } = started
   const { graceMs, keepDescendants, adopt, lingerMs = 250 } = options
-  const membership = new Membership(child.pid!, tag, startedAt)
   const closed = Promise.all(pipes.map((pipe) => pipe.closed))
-  const exit = new Promise((resolve) => child.once('exit', () => resolve((membership.leaderExited = true))))
+  const exit = new Promise((resolve) =>
+    child.once('exit', () => resolve(membership.exited.add(membership.leader))),
+  )
+  void leader.ended.then((ended) => ended && membership.command && membership.exited.add(membership.command))
+  const commandExit = exit.then(async (): Promise<Exit> => {
+    if (child.signalCode) return { exitCode: undefined, signal: child.signalCode }
+    // Node gives exit code 0 for a signal that it has no name for, so only the leader's own word counts.
+    return (await leader.ended) ?? { exitCode: undefined, signal: 'unknown' }
+  })
   const lingered = exit.then(() => {
     for (const pipe of pipes) pipe.expectEnd()
     return within(lingerMs, closed)
@@ -74,12 +80,15 @@ export function followTree(table: ProcessTable, started: Started, options: Endin
     noteStop()
   }
 
-  const offerLeftovers = async (exitCode: number): Promise<void> => {
+  const offerLeftovers = async (): Promise<void> => {
+    const { exitCode } = await commandExit
+    if (exitCode === undefined) return
     const members = await leftoversOf(table, membership)
     if (members.length === 0 || stopSignal) return
     for (const pipe of pipes) pipe.drain()
     const names = members.map(({ name }) => name)
-    if (!adopt!({ exitCode, names, session: membership.leader, tag })) return
+    const session = table.available ? membership.leader : membership.command!
+    if (!adopt!({ exitCode, names, session, tag: membership.tag })) return
     stdin?.destroy()
     await leftoversEnd(table, membership, members, stopAsked)
   }
@@ -87,13 +96,12 @@ export function followTree(table: ProcessTable, started: Started, options: Endin
   const end = async (): Promise<TreeEnding> => {
     await Promise.race([stopAsked, lingered])
     const keep = !stopSignal && keepDescendants
-    if (adopt && !keep && !stopSignal && child.exitCode !== null) await offerLeftovers(child.exitCode)
+    if (adopt && !keep && !stopSignal) await offerLeftovers()
     const report = keep ? untouched : await sweep(table, membership, graceMs, exit, stopSignal)
-    if (report.survivors.includes(membership.leader)) child.unref()
-    else await exit
-    if (keep) whenGroupEnds(membership.leader, unwatch)
-    else unwatch()
-    gate.destroy()
+    const ending = await commandExit
+    leader.close()
+    if (keep) watchKept(table, membership, watch)
+    else watch.end()
     if (stdin && !stdin.closed) await new Promise((resolve) => stdin.destroy().once('close', resolve))
     if (terminal && !keep) {
       for (const pipe of pipes) pipe.expectEnd()
@@ -104,20 +112,16 @@ export function followTree(table: ProcessTable, started: Started, options: Endin
     if (pipes.every(({ socket }) => socket.destroyed)) await released
     else inputsHolder?.unref()
     if (stdin?.errored instanceof NoInputPipe) throw stdin.errored
-    return { ...report, exitCode: child.exitCode ?? undefined, signal: child.signalCode ?? undefined }
+    return { ...report, ...ending }
   }
   const hasProcess = (pid: number) => membership.find(table.now()).some((member) => member.pid === pid)
+  const pid = () => (membership.leaderExited ? firstLeftover(table, membership) : membership.command)
   const interrupt = async (): Promise<void> => {
-    if (!terminal || membership.leaderExited) return interruptGroups(table, membership)
-    // Until then the terminal has no foreground, and the key would be lost.
-    if (!gate.closed) await new Promise((resolve) => gate.once('close', resolve))
-    await interruptTerminal(terminal)
+    // Until then there is no command to hear it.
+    await leader.started
+    if (terminal && !membership.leaderExited) await interruptTerminal(terminal)
+    else interruptGroups(table, membership)
   }
-  return { stdin, terminalPath: terminal?.path, stop, interrupt, hasProcess, ended: end() }
-}
-
-/** Until then the watchdog must know of the group, and soon after, its number may be a stranger's. */
-function whenGroupEnds(group: number, then: () => void): void {
-  if (groupExists(group)) setTimeout(whenGroupEnds, keptPollMs, group, then).unref()
-  else then()
+  const terminalPath = terminal?.path
+  return { stdin, terminalPath, stop, interrupt, hasProcess, pid, started: leader.started, ended: end() }
 }

@@ -1,10 +1,10 @@
 import { spawnSync } from 'node:child_process'
 import { basename } from 'node:path'
-import { checkFreeDescriptors, helperEnv } from './launch.js'
-import type { ProcessEntry } from './process-entry.js'
+import { checkFreeDescriptors, helperEnv } from './helper-programs.js'
+import { isShell, type ProcessEntry } from './process-entry.js'
 
-/** What both macOS and Linux take. `lstart` is five words. */
-export const psArguments = '-A -ww -o pid= -o ppid= -o pgid= -o stat= -o lstart= -o args='
+/** What macOS, the BSDs and Linux all take, though POSIX lacks `-ww`, `stat` and `lstart`. The last is five words. */
+const psArguments = '-A -ww -o pid= -o ppid= -o pgid= -o tty= -o stat= -o lstart= -o args='
 
 /**
  * The live processes, where there is no /proc. No tag or session can be seen, so a group stands in for the session.
@@ -16,16 +16,28 @@ export function askPs(): ProcessEntry[] {
   const { status, stdout } = spawnSync('ps', psArguments.split(' '), options)
   if (status !== 0) throw new Error('ps failed')
   return stdout.split('\n').flatMap((line) => {
-    const [pid, parent, group, state, , , , time, , program = '', , script] = line.trim().split(/ +/, 12)
+    const [pid, parent, group, terminal, state, , , , time, , program = '', ...args] = line
+      .trim()
+      .split(/ +/, 32)
     if (!state || state.startsWith('Z')) return []
+    const name = args[1]?.startsWith('#xstate-jobs-') ? args[1].slice(1) : basename(program)
     return {
       pid: Number(pid),
-      name: script?.startsWith('#xstate-jobs-') ? script.slice(1) : basename(program),
+      name,
       parent: Number(parent),
       group: Number(group),
       session: Number(group),
       identity: `${pid}@${time}`,
       tag: undefined,
+      isInteractiveShell: isShell(name) && isInteractive(args, !terminal!.startsWith('?')),
     }
   })
+}
+
+/** POSIX's rule: it was given `-i`, or has a terminal and neither a command nor a script. */
+function isInteractive(args: string[], hasTerminal: boolean): boolean {
+  const words = args.filter((_, index) => !/^(?:[-+][oO]|--rcfile|--init-file)$/.test(args[index - 1] ?? ''))
+  const firstOperand = words.findIndex((word) => !/^[-+]/.test(word))
+  if (firstOperand < 0 && hasTerminal) return true
+  return words.slice(0, firstOperand < 0 ? undefined : firstOperand).some((word) => /^-\w*i/.test(word))
 }

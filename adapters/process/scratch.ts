@@ -2,7 +2,7 @@ import { lstatSync, mkdtempSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { resolve } from 'node:path'
 import { attempt } from '../flow/attempt.js'
-import { createFifo, type Fifo } from './fifo.js'
+import { createFifo } from './fifo.js'
 import type { Watchdog } from './watchdog.js'
 
 /** A host's private temporary folders, which its watchdog removes. */
@@ -21,11 +21,11 @@ export class Scratch {
   }
 
   /** A full or missing temporary folder must not cost a job, so two more places are tried. */
-  createFifo(): Fifo {
+  createFifo<Ends>(open: (path: string) => Ends): Ends {
     let failure: unknown
     for (const parent of new Set([tmpdir(), '/tmp', '/dev/shm'])) {
       try {
-        return createFifo(this.folderIn(parent))
+        return createFifo(this.folderIn(parent), open)
       } catch (error) {
         failure ??= error
       }

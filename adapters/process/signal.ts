@@ -1,12 +1,19 @@
 import { attempt } from '../flow/attempt.js'
-import { holderName } from './holder.js'
+import { holderName, watchdogName } from './helper-programs.js'
 import type { Member, Membership } from './membership.js'
 import type { ProcessTable } from './process-table.js'
-import { mostFreezes, watchdogName } from './watchdog-script.js'
 
-/** A nested host's helpers are awaited, never signalled: they alone know that host's jobs, and leave after them. */
+/** A process that may not be signalled could go on forking for ever. */
+const mostFreezes = 20
+
+/**
+ * A nested host's helpers, and what they have started, are awaited and never signalled: they alone know that host's
+ * jobs, and leave after them.
+ */
 export function withoutHelpers<Process extends Member>(members: readonly Process[]): Process[] {
-  return members.filter(({ name }) => name !== watchdogName && name !== holderName)
+  const helpers = members.filter(({ name }) => name === watchdogName || name === holderName)
+  const groups = new Set(helpers.map(({ group }) => group))
+  return members.filter(({ group }) => !groups.has(group))
 }
 
 /** A sandbox's own processes are no part of the work. They heed only SIGKILL, and leave after the work has. */
@@ -15,22 +22,21 @@ export const isLauncher = ({ name }: Member): boolean => name === 'bwrap'
 /**
  * Signals a tree so that no process can react to another's death, as `a || b` and the reader of a pipe would: all are
  * frozen first. Parents freeze first and wake last, since a shell with job control also reacts to a child that stops.
- * Those that `needsTerm` picks also get SIGTERM. Gives the identities of those that were signalled.
+ * Those that `needsTerm` picks also get SIGTERM. A leader that has started its command is only woken, so that it can
+ * tell how the command ended. Gives those that were signalled.
  */
 export async function signalAsOne(
   table: ProcessTable,
   membership: Membership,
-  targets: Member[],
+  members: Member[],
   signal: NodeJS.Signals,
   needsTerm?: (pid: number) => boolean,
-): Promise<Set<string>> {
-  const frozen = new Map<string, number>()
-  const pids: number[] = []
-  for (let fresh = targets, round = 0; fresh.length > 0 && round < mostFreezes; round++) {
-    for (const { pid, group, identity } of parentsFirst(fresh)) {
-      const target = group === membership.leader ? -group : pid
-      frozen.set(identity, target)
-      pids.push(pid)
+): Promise<Member[]> {
+  const frozen = new Map<string, { member: Member; target: number }>()
+  for (let fresh = members, round = 0; fresh.length > 0 && round < mostFreezes; round++) {
+    for (const member of parentsFirst(fresh)) {
+      const target = member.group === membership.command ? -member.group : member.pid
+      frozen.set(member.identity, { member, target })
       send(target, 'SIGSTOP')
     }
     // What was forked since the last scan.
@@ -38,11 +44,15 @@ export async function signalAsOne(
       ({ identity }) => !frozen.has(identity),
     )
   }
-  const childrenFirst = [...new Set(frozen.values())].reverse()
-  for (const target of childrenFirst) send(target, signal)
-  for (const pid of pids) if (needsTerm?.(pid)) send(pid, 'SIGTERM')
-  for (const target of childrenFirst) send(target, 'SIGCONT')
-  return new Set(frozen.keys())
+  const all = [...frozen.values()]
+  const hasStarted =
+    membership.command !== undefined || all.some(({ member }) => membership.isCommand(member))
+  const signalled = all.filter(({ member }) => !hasStarted || member.pid !== membership.leader)
+  const childrenFirst = (some: typeof all) => [...new Set(some.map(({ target }) => target))].reverse()
+  for (const target of childrenFirst(signalled)) send(target, signal)
+  for (const { member } of signalled) if (needsTerm?.(member.pid)) send(member.pid, 'SIGTERM')
+  for (const target of childrenFirst(all)) send(target, 'SIGCONT')
+  return signalled.map(({ member }) => member)
 }
 
 function parentsFirst(members: Member[]): Set<Member> {

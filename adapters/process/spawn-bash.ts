@@ -2,8 +2,9 @@ import type { Socket } from 'node:net'
 import { resolve } from 'node:path'
 import type { ResultPromise } from 'execa'
 import which from 'which'
-import { makeInputPipe } from './input-pipe.js'
-import { helperEnv, launch } from './launch.js'
+import { helperEnv } from './helper-programs.js'
+import { launch } from './launch.js'
+import { leaderOf } from './leader-script.js'
 
 export interface BashOptions {
   /** Bash source, with `args` as its positional parameters. */
@@ -16,7 +17,7 @@ export interface BashOptions {
   wrap?: ((command: Command, firstDescriptor: number) => Command) | undefined
 }
 
-/** `shell` starts with `cwd`, `env` and the further descriptors, and becomes `argv` when the gate opens. */
+/** `shell` starts with `cwd`, `env` and the further descriptors, and runs `argv` as the job's leader. */
 export interface Command extends Pick<BashOptions, 'cwd' | 'env'> {
   shell: string
   argv: readonly string[]
@@ -34,53 +35,37 @@ export interface Bash {
   child: ResultPromise
   /** The host's ends of what the shell reads. */
   inputs: Socket[]
-  /** The script runs once this gets a line. If it closes first, as when the host dies, the shell leaves. */
-  gate: Socket
+  /** For a `LeaderLine`. */
+  socket: Socket
 }
 
-/** Linux refuses an argument of 128 KiB. A longer script goes through descriptor 4. */
+/** Linux refuses an argument of 128 KiB. A longer script goes through descriptor 5. */
 const longestArgumentBytes = 100_000
-const scriptFromDescriptor = 'eval "$(command -p cat <&4)" 4<&-'
-
-/**
- * A session leader's exit hangs up on its terminal's foreground group, which would cut short every clean-up and end
- * what the command left running. So this shell stays the leader, runs the command in the foreground as a login shell
- * would, and takes the terminal back before it leaves. Nobody could resume a suspended command, so it does that too.
- */
-const leadTerminal = `{
-trap : HUP QUIT TERM; exec 2>/dev/null 3<&-
-"$@" 2>&1; code=$?
-while [ $code -gt 128 ] && [ -n "$(jobs -s)" ]; do fg >/dev/null; code=$?; done
-exit $code
-}`
+const scriptFromDescriptor = 'eval "$(command -p dd bs=65536 <&5 2>/dev/null)" 5<&-'
 
 let bash: string | undefined
 
-/** Starts a new session whose shell takes the tag, waits at the gate, and becomes a fresh shell for the script. */
+/** Starts a new session, whose leader waits for the host and then runs the script in a fresh shell. */
 export function spawnBash(options: BashOptions, tag: number | undefined, streams: Streams): Bash {
   const { script, args = [], cwd, env, wrap } = options
   const { input, outputFd, errorFd } = streams
-  // Where there is no tag, only its group shows what is the job's, so the command must stay in that.
-  const leads = typeof input === 'number' && tag !== undefined
   bash ??= findBash()
   const long = Buffer.byteLength(script) > longestArgumentBytes
-  const setTag = tag === undefined ? '' : `ulimit -S -m ${tag} 2>/dev/null; `
-  const atGate = `${setTag}${input === 'pipe' ? makeInputPipe : ''}TMOUT= read -ru 3 _`
-  const prelude = `${atGate} && ${leads ? leadTerminal : 'exec "$@" 3<&-'}`
-  // Without --norc, bash takes a socket on stdin for a remote login and reads ~/.bashrc.
-  const first = ['--norc', leads ? '-pmc' : '-pc', prelude, 'bash']
-  const second = [bash, '--norc', '-c', '--', long ? scriptFromDescriptor : script, 'bash', ...args]
-  const rest = long ? [Buffer.from(script)] : []
+  const argv = [bash, '--norc', '-c', '--', long ? scriptFromDescriptor : script, 'bash', ...args]
   const stdin = typeof input === 'number' ? input : input === 'socket' ? 'pipe' : 'ignore'
-  const stdio = [stdin, outputFd, errorFd, 'pipe', ...rest] as const
-  const plain: Command = { shell: bash, argv: second, cwd, env, descriptors: [] }
-  const { shell, argv, descriptors, ...place } = wrap?.(plain, stdio.length) ?? plain
-  const child = launch(shell, [...first, ...restoreShellOptions(place.env), ...argv], {
-    ...place,
-    stdio: [...stdio, ...descriptors],
+  // The leader uses descriptor 4 itself.
+  const stdio = [stdin, outputFd, errorFd, 'pipe', 'ignore', long ? Buffer.from(script) : 'ignore'] as const
+  const plain: Command = { shell: bash, argv, cwd, env, descriptors: [] }
+  const command = wrap?.(plain, stdio.length) ?? plain
+  const kind = typeof input === 'number' ? 'terminal' : input === 'pipe' ? 'pipe' : 'other'
+  const leader = leaderOf([...restoreShellOptions(command.env), ...command.argv], kind, tag)
+  const child = launch(command.shell, leader.args, {
+    cwd: command.cwd,
+    env: { ...command.env, ...leader.env },
+    stdio: [...stdio, ...command.descriptors],
   })
-  const [inputSocket, , , gate, scriptInput] = child.stdio as unknown as (Socket | null)[]
-  return { child, gate: gate!, inputs: [inputSocket, scriptInput].filter((socket) => !!socket) }
+  const [inputSocket, , , socket, , scriptInput] = child.stdio as unknown as (Socket | null)[]
+  return { child, socket: socket!, inputs: [inputSocket, scriptInput].filter((each) => !!each) }
 }
 
 function findBash(): string {
@@ -92,7 +77,7 @@ function findBash(): string {
   return resolve(found)
 }
 
-/** The shell that runs the prelude replaces these two variables with its own options, `privileged` among them. */
+/** The leader replaces these two variables with its own options, `privileged` among them. */
 function restoreShellOptions(env: NodeJS.ProcessEnv): string[] {
   const names = ['SHELLOPTS', 'BASHOPTS'].filter((name) => env[name] !== undefined)
   return names.length > 0 ? ['/usr/bin/env', ...names.map((name) => `${name}=${env[name]}`)] : []

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module'
 import type { Socket } from 'node:net'
 import type { TerminalSize } from '../../actors/index.js'
 import { attempt } from '../flow/attempt.js'
-import { checkFreeDescriptors, helperEnv } from './launch.js'
+import { checkFreeDescriptors, helperEnv } from './helper-programs.js'
 
 export interface Terminal {
   path: string
@@ -22,8 +22,9 @@ interface Pty {
 export const longestLineBytes = process.platform === 'linux' ? 4095 : 1023
 
 // Descriptors 0 and 4 are the terminal's master side, 1 is the job's pipe and 3 brings the keys. Reading the master
-// fails once it is empty and the last process has closed the other side.
-const relay = `trap '' HUP INT TERM; trap : USR1; cat <&3 >&4 & cat; kill -s USR1 0; wait`
+// fails once it is empty and the last process has closed the other side. Not `cat`: BusyBox's and uutils' splice, and
+// the kernel then holds the pipe's lock while the terminal is quiet, which blocks the host beyond even SIGKILL.
+const relay = `trap '' HUP INT TERM; dd bs=65536 <&3 >&4 & dd bs=65536; kill -s KILL $!; wait`
 
 /**
  * Opens a pseudo-terminal whose output goes down a pipe, as any job's does. A small `sh` holds the master side, and

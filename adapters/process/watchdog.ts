@@ -1,13 +1,25 @@
 import { randomInt } from 'node:crypto'
 import type { Socket } from 'node:net'
 import { join } from 'node:path'
+import sweepProgram from '#sweep-program'
 import { attempt } from '../flow/attempt.js'
-import { helperEnv, launch } from './launch.js'
+import { helperEnv, watchdogName } from './helper-programs.js'
+import { launch } from './launch.js'
+import type { Membership } from './membership.js'
 import type { ProcessTable } from './process-table.js'
-import { longestGraceMs, tagsPerHost, watchdogName, watchdogScript } from './watchdog-script.js'
+import { jobPrefix, watchdogScript } from './watchdog-script.js'
+
+const tagsPerHost = 10_000_000
+
+export interface Watch {
+  /** Tells the watchdog again, after the job's sessions have changed. */
+  update(): void
+  end(): void
+}
 
 export interface WatchdogOptions {
   shell?: string
+  node?: string
   /** A descriptor that it keeps open until the host's jobs have gone, for others to learn of that by. */
   heldFd?: number
 }
@@ -19,8 +31,9 @@ export interface WatchdogOptions {
 export class Watchdog {
   readonly #host = randomInt(100_000_000, 900_000_000)
   /** What it has been told that still holds, for the one that replaces it. */
-  readonly #facts = new Set<string>()
+  readonly #facts = new Map<string, string>()
   #jobCount = 0
+  #watchCount = 0
   #input: Socket | undefined
 
   constructor(
@@ -33,14 +46,16 @@ export class Watchdog {
     return this.table.available ? this.#host * tagsPerHost + (this.#jobCount++ % tagsPerHost) : undefined
   }
 
-  /** Tells of a job's session, and returns the function to call once that has ended. */
-  watch(session: number, graceMs: number): () => void {
-    const job = `${session} ${Math.ceil(Math.min(graceMs, longestGraceMs))}\n`
-    this.#tell(`+ ${job}`)
-    return () => {
-      this.#facts.delete(`+ ${job}`)
-      this.#input?.write(`- ${job}`)
+  /** From now until the watch ends, the job is stopped if the host dies. */
+  watch(membership: Membership, graceMs: number): Watch {
+    const name = `${jobPrefix}${this.#watchCount++}`
+    const update = (): void => {
+      const { leader, command = '', tag = '', sessions } = membership
+      this.#tell(name, `+ ${name} ${[graceMs, tag, leader, command, [...sessions].join(' ')].join(':')}\n`)
     }
+    this.#ensureRunning()
+    update()
+    return { update, end: () => void (this.#facts.delete(name) && this.#input?.write(`- ${name}\n`)) }
   }
 
   /**
@@ -48,27 +63,29 @@ export class Watchdog {
    * the parent too, if it is then empty and has the sticky bit.
    */
   clearLater(parent: string, how: 'in' | 'with' = 'in'): string {
-    this.#tell(`${how} ${Array.from(Buffer.from(parent), (byte) => `\\${byte.toString(8)}`).join('')}\n`)
+    const fact = `${how} ${Array.from(Buffer.from(parent), (byte) => `\\${byte.toString(8)}`).join('')}\n`
+    this.#ensureRunning()
+    this.#tell(fact, fact)
     return join(parent, `xstate-jobs-${this.#host}-`)
   }
 
-  #tell(fact: string): void {
-    const input = this.#ensureRunning()
-    if (!this.#facts.has(fact)) input.write(fact)
-    this.#facts.add(fact)
+  #tell(name: string, fact: string): void {
+    if (this.#facts.get(name) !== fact) this.#input?.write(fact)
+    this.#facts.set(name, fact)
   }
 
-  #ensureRunning(): Socket {
-    if (this.#input) return this.#input
-    const { available, root, usesPs } = this.table
-    const { shell = '/bin/sh', heldFd } = this.options
+  #ensureRunning(): void {
+    if (this.#input) return
+    const { available, root } = this.table
+    const { shell = '/bin/sh', node = process.execPath, heldFd } = this.options
     const dog = launch(
       shell,
-      ['-c', watchdogScript, watchdogName, String(this.#host), available ? root : '', usesPs ? 'yes' : ''],
+      ['-c', watchdogScript, watchdogName, available ? root : '', String(this.#host)],
       {
         stdio: ['pipe', 'ignore', 'ignore', heldFd ?? 'ignore'],
         cwd: '/',
-        env: helperEnv,
+        // The program is text, so that it outlasts the package's files, and goes wherever a bundler takes this module.
+        env: { ...helperEnv, NODE: node, PROGRAM: sweepProgram, PROC_ROOT: root, ELECTRON_RUN_AS_NODE: '1' },
       },
     )
     if (dog.pid === undefined) throw new Error(`could not start the watchdog with ${shell}`)
@@ -79,7 +96,6 @@ export class Watchdog {
       if (signal) attempt(() => this.#ensureRunning())
     })
     this.#input = (dog.stdin as Socket).unref().on('error', () => {})
-    this.#input.write([...this.#facts].join(''))
-    return this.#input
+    this.#input.write([...this.#facts.values()].join(''))
   }
 }

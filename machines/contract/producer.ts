@@ -52,6 +52,8 @@ export interface JobHooks<Data = Json> {
   onSuccession?(start: (successor: Successor) => JobId): void
   /** Whether a process of this machine is part of the work. */
   hasProcess?(pid: number): boolean
+  /** The process of this machine that does the work, if one does just now. */
+  pid?(): number | undefined
   /** Offers to outlive the host. A registry that has no store ignores it. */
   persistence?: Persistence | undefined
 }

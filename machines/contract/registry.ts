@@ -103,6 +103,8 @@ export interface JobRegistry extends AsyncDisposable {
   takesInput(this: void, id: JobId, caller?: Owner): boolean
   /** Whether a process is part of a job. Undefined if the job is live and its producer cannot tell. */
   hasProcess(this: void, id: JobId, pid: number, caller?: Owner): boolean | undefined
+  /** The process that does a live job's work on this machine, if it has one and that has begun. */
+  pidOf(this: void, id: JobId, caller?: Owner): number | undefined
   /** For ids from an earlier life, such as those in a resumed conversation: numbering goes on after them. */
   reserveIds(this: void, ids: Iterable<JobId>): void
 

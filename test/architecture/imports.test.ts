@@ -58,7 +58,8 @@ test('every relative import is found, and leads to a source file', () => {
       'adapters/hosts/cli/bin.ts → commander',
     ]),
   )
-  expect(importsWhere(({ to, local }) => local && !files.some(({ path }) => path === to))).toEqual([])
+  const isSource = (to) => files.some(({ path }) => path.replace(/\.d\.ts$/, '.ts') === to)
+  expect(importsWhere(({ to, local }) => local && !isSource(to))).toEqual([])
 })
 
 test('machines import only each other and xstate', () => {

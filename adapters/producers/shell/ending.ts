@@ -5,9 +5,9 @@ import { messageOf } from '../../text/wording.js'
 
 /** `killed` needs both a request and a command that was still running to receive it. */
 export function outcomeOf(ending: TreeEnding, stopReason: string | undefined, hadCtrlC = false): JobOutcome {
-  const { exitCode, signal, leaderStopped, found, survivors } = ending
+  const { exitCode, signal, commandStopped, found, survivors } = ending
   const data = exitCode !== undefined ? { exitCode } : signal ? { signal } : {}
-  if (stopReason !== undefined && leaderStopped) return { ...stopped(ending, stopReason), data }
+  if (stopReason !== undefined && commandStopped) return { ...stopped(ending, stopReason), data }
   if (hadCtrlC && signal === 'SIGINT') return { ...stopped(ending, 'interrupted with Ctrl-C'), data }
   const exit = describeExit(ending)
   const after = survivors.length > 0 ? orphans(survivors) : found.length > 0 && stoppedLeftovers(found)

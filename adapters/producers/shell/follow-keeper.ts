@@ -1,11 +1,12 @@
 // The host's hold on a keeper, whichever host started it.
-import { existsSync, mkdirSync, renameSync } from 'node:fs'
+import { existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs'
 import { dirname } from 'node:path'
 import type { JobHooks, JobId, JobOutcome, Persistence, Successor } from '../../../actors/index.js'
 import { copyOutput, outputIn } from '../../disk/output-files.js'
+import { attempt } from '../../flow/attempt.js'
 import { BellListener } from '../../process/bell.js'
 import { KeeperLine } from '../../process/keeper.js'
-import { keeperHasProcess, leftoversHaveProcess } from '../../process/kept-process.js'
+import { keeperHasProcess, leftoverPids } from '../../process/kept-process.js'
 import type { Leftovers } from '../../process/leftovers.js'
 import { leftoversLabel } from './command-text.js'
 import { stoppedLeftovers, withHeir } from './ending.js'
@@ -115,7 +116,11 @@ export function followKeeper(folder: string, ticket: Ticket): JobHooks & { persi
     done,
     cancel,
     hasProcess: (pid) =>
-      leftovers ? leftoversHaveProcess(leftovers, pid) : keeperHasProcess(files.pipe, pid),
+      leftovers ? leftoverPids(leftovers).includes(pid) : keeperHasProcess(files.pipe, pid),
+    pid: () =>
+      leftovers
+        ? leftoverPids(leftovers)[0]
+        : Number(attempt(() => readFileSync(files.pid, 'utf8'))) || undefined,
     onSuccession(start) {
       startSuccessor = start
       checkSoon()

@@ -10,6 +10,9 @@ export function filesOf(folder: string) {
     input: join(folder, 'input'),
     /** What hosts must know of the input that was sent before them. It holds none of that input. */
     inputState: join(folder, 'input.json'),
+    /** How many bytes of all that input no longer wait in the keeper. */
+    inputTaken: join(folder, 'input-taken'),
+    pid: join(folder, 'pid'),
     /** Holds the path of the command's terminal. */
     terminal: join(folder, 'terminal'),
     /** The keeper's next folder, once the command has left something running. A host moves it to that job's place. */

@@ -4,11 +4,23 @@ import { Socket } from 'node:net'
 import { attempt } from '../../flow/attempt.js'
 import { keeperInput } from '../../process/keeper.js'
 import { splitLines } from '../../text/split-lines.js'
-import { admitInput, freshInput, mostUnreadInputBytes, type InputState, type Typed } from './input.js'
+import { admitInput, freshInput, type InputState, type Typed } from './input.js'
 import { filesOf } from './keeper-files.js'
 import type { RunningCommand } from './run-command.js'
 
-type Message = Typed | 'ctrl-c'
+/** `sentBytes` counts all of the command's input, up to the end of this text. */
+type Message = (Typed & { sentBytes: number }) | 'ctrl-c'
+type KeptState = InputState & { sentBytes?: number }
+
+/** The count is overwritten in place at one width, which needs no room on the disk and never shows half a number. */
+function writeTaken(folder: string, bytes: number, flag: 'w' | 'r+'): void {
+  writeFileSync(filesOf(folder).inputTaken, String(bytes).padStart(16), { flag, mode: 0o600 })
+}
+
+/** For the host that starts the command. */
+export function prepareInput(folder: string): void {
+  writeTaken(folder, 0, 'w')
+}
 
 /** How long a host that is leaving goes on trying to hand over what it has accepted. */
 const lastWritesMs = 5000
@@ -16,7 +28,7 @@ const lastWritesMs = 5000
 /** The host's side. */
 export class KeptInput {
   readonly #files: ReturnType<typeof filesOf>
-  #state: InputState
+  #state: KeptState
   #socket: Socket | undefined
 
   constructor(
@@ -25,19 +37,25 @@ export class KeptInput {
   ) {
     this.#files = filesOf(folder)
     this.#state =
-      attempt(() => JSON.parse(readFileSync(this.#files.inputState, 'utf8')) as InputState) ?? freshInput
+      attempt(() => JSON.parse(readFileSync(this.#files.inputState, 'utf8')) as KeptState) ?? freshInput
   }
 
   type(typed: Typed): void {
     const path = attempt(() => readFileSync(this.#files.terminal, 'utf8'))
-    const unreadBytes = this.#socket?.writableLength ?? 0
+    const { sentBytes: sentBefore = 0 } = this.#state
+    // A keeper that was started before there was this count stops reading instead.
+    const takenBytes =
+      attempt(() => Number(readFileSync(this.#files.inputTaken, 'utf8'))) ??
+      sentBefore - (this.#socket?.writableLength ?? 0)
+    const unreadBytes = Math.max(sentBefore - takenBytes, 0)
     const { state, ...admitted } = admitInput(
       this.#state,
       typed,
       unreadBytes,
       this.hasTerminal ? { path } : undefined,
     )
-    this.#send(admitted, state)
+    const sentBytes = takenBytes + unreadBytes + Buffer.byteLength(admitted.text)
+    this.#send({ ...admitted, sentBytes }, { ...state, sentBytes })
   }
 
   pressCtrlC(): void {
@@ -51,7 +69,7 @@ export class KeptInput {
     setTimeout(() => socket.destroy(), lastWritesMs).unref()
   }
 
-  #send(message: Message, state: InputState): void {
+  #send(message: Message, state: KeptState): void {
     if (!this.#socket?.writable) {
       const fd = openSync(this.#files.input, constants.O_WRONLY | constants.O_NONBLOCK)
       this.#socket = new Socket({ fd, readable: false }).on('error', () => {})
@@ -63,17 +81,15 @@ export class KeptInput {
   }
 }
 
-/** The keeper's side. While too much waits unread it stops reading, so that the host comes to refuse more. */
-export function passInputTo({ work, stdin, send }: RunningCommand): void {
-  const pipe = keeperInput()
+/** The keeper's side. It never stops reading, so Ctrl-C gets past unread input. Hosts keep that within its bound. */
+export function passInputTo({ work, stdin, send }: RunningCommand, folder: string): void {
   const take = splitLines((line) => {
     const message = attempt(() => JSON.parse(line) as Message)
-    if (message === 'ctrl-c') work.pressCtrlC()
-    else if (message && stdin?.writable) send(message)
+    if (message === 'ctrl-c') return work.pressCtrlC()
+    if (!message) return
+    const onTaken = () => void attempt(() => writeTaken(folder, message.sentBytes, 'r+'))
+    if (stdin?.writable) send(message, onTaken)
+    else onTaken()
   })
-  pipe.on('data', (bytes: Uint8Array) => {
-    take(bytes)
-    if (stdin?.writable && stdin.writableLength > mostUnreadInputBytes) pipe.pause()
-  })
-  for (const event of ['drain', 'close']) stdin?.on(event, () => pipe.resume())
+  keeperInput().on('data', take)
 }

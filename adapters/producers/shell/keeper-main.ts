@@ -40,7 +40,10 @@ const command = runCommand(keptProcesses(), options, env, (leftovers, work) => {
 })
 const { terminalPath } = command
 if (terminalPath) attempt(() => writeFileSync(files.terminal, terminalPath, { mode: 0o600 }))
-passInputTo(command)
+void command.started.then(
+  (pid) => pid && attempt(() => writeFileSync(files.pid, String(pid), { mode: 0o600 })),
+)
+passInputTo(command, folder)
 
 const stop = (reason: string): void => command.work.cancel(reason)
 onMessage(stop)

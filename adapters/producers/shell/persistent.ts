@@ -8,6 +8,7 @@ import { startKeeper } from '../../process/keeper.js'
 import { followKeeper, type Ticket } from './follow-keeper.js'
 import { reserveEnding } from './keeper-ending.js'
 import { filesOf } from './keeper-files.js'
+import { prepareInput } from './keeper-input.js'
 import type { RunOptions } from './run-command.js'
 import type { LogLimits } from './spill.js'
 
@@ -39,6 +40,7 @@ export function runPersistent(options: RunOptions, env: NodeJS.ProcessEnv, folde
   withRoom(folder, () => {
     mkdirSync(folder, { recursive: true, mode: 0o700 })
     reserveEnding(folder)
+    prepareInput(folder)
   })
   const give = startKeeper(builtFile('adapters/producers/shell/keeper.cjs'), folder, filesOf(folder))
   const hooks = followKeeper(folder, { producer: 'shell', input, ...limits } as Ticket)

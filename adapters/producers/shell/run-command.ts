@@ -14,14 +14,14 @@ import { answerQueries } from './terminal-queries.js'
 import { terminalOf } from './terminal-size.js'
 
 /** The hooks that a command and its leftovers both have. */
-export type Work = Required<Pick<JobHooks, 'cancel' | 'done' | 'hasProcess' | 'pressCtrlC'>> & {
+export type Work = Required<Pick<JobHooks, 'cancel' | 'done' | 'hasProcess' | 'pid' | 'pressCtrlC'>> & {
   log: OutputLog
 }
 
-export interface RunningCommand extends Pick<ProcessTree, 'stdin' | 'terminalPath'> {
+export interface RunningCommand extends Pick<ProcessTree, 'stdin' | 'terminalPath' | 'started'> {
   work: Work
-  /** For input that has been admitted. */
-  send(this: void, typed: Typed): void
+  /** For input that has been admitted. `onTaken` is called once it no longer waits in this process. */
+  send(this: void, typed: Typed, onTaken?: () => void): void
 }
 
 /** Takes on what a command left running, and gives the command's ending. If it throws, the leftovers are stopped. */
@@ -55,6 +55,7 @@ export function runCommand(
     log,
     done,
     hasProcess: tree.hasProcess,
+    pid: tree.pid,
     cancel(reason) {
       stopReason ??= reason || 'stopped on request'
       tree.stop(stopReason === 'received SIGINT' ? 'SIGINT' : 'SIGTERM')
@@ -100,17 +101,18 @@ export function runCommand(
     .then(explained)
     .finally(keepDescendants ? undefined : enclosure?.close)
   const done = Promise.race([ended, new Promise<JobOutcome>((resolve) => (endEarly = resolve))])
-  const write = ({ text, close }: Typed): void => {
-    if (close) tree.stdin?.end(text)
-    else tree.stdin?.write(text)
+  const write = ({ text, close }: Typed, onTaken?: () => void): void => {
+    tree.stdin?.write(text, onTaken)
+    if (close) tree.stdin?.end()
   }
   return {
     work: workOn(log, done),
     stdin: tree.stdin,
     terminalPath: tree.terminalPath,
-    send(typed) {
-      if (interrupted && terminal) interrupted = interrupted.then(() => write(typed))
-      else write(typed)
+    started: tree.started,
+    send(typed, onTaken) {
+      if (interrupted && terminal) interrupted = interrupted.then(() => write(typed, onTaken))
+      else write(typed, onTaken)
     },
   }
 }

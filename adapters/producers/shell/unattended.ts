@@ -4,8 +4,19 @@
  */
 function gitEditor(setting: string, otherwise: string): string {
   const chosen = `GIT_DIR=/dev/null GIT_CONFIG_GLOBAL=/dev/null GIT_CONFIG_NOSYSTEM=1 git config ${setting}`
-  return `sh -c 'editor=$(${chosen}); eval "\${editor:-${otherwise}}" \\"\\$@\\"' editor`
+  return `sh -c 'editor=$(${chosen}); eval "\${editor:-${otherwise}}" \\"\\$@\\" >&2' editor`
 }
+
+/** An editor that says so, and leaves the text as it is. Programs split it in many ways, so it has only plain words. */
+const noEditor = 'echo No editor was opened, as this command has no terminal. It left this file unchanged:'
+
+const editors = (editor: string) => ({
+  EDITOR: editor,
+  GH_EDITOR: editor,
+  HGEDITOR: editor,
+  JJ_EDITOR: editor,
+  SVN_EDITOR: editor,
+})
 
 /** Discourages colours, pagers, editors, prompts and buffering. The caller's `env` overrides it. */
 export const unattended = {
@@ -18,15 +29,10 @@ export const unattended = {
   PAGER: 'cat',
   GIT_PAGER: 'cat',
   GH_PAGER: 'cat',
-  // `true` leaves the text as it is.
-  EDITOR: 'true',
+  ...editors(noEditor),
   VISUAL: undefined,
-  GIT_EDITOR: gitEditor('core.editor', '${VISUAL:-${EDITOR:-true}}'),
-  GIT_SEQUENCE_EDITOR: gitEditor('sequence.editor', '${GIT_EDITOR:-true}'),
-  GH_EDITOR: 'true',
-  HGEDITOR: 'true',
-  JJ_EDITOR: 'true',
-  SVN_EDITOR: 'true',
+  GIT_EDITOR: gitEditor('core.editor', '${VISUAL:-${EDITOR:-vi}}'),
+  GIT_SEQUENCE_EDITOR: gitEditor('sequence.editor', '${GIT_EDITOR:-vi}'),
   KUBE_EDITOR: undefined,
   SUDO_EDITOR: undefined,
   SYSTEMD_EDITOR: undefined,
@@ -34,5 +40,13 @@ export const unattended = {
   PYTHONUNBUFFERED: '1',
 }
 
-/** On a terminal a prompt can be answered, and the size is the terminal's. */
-export const onTerminal = { GIT_TERMINAL_PROMPT: undefined, COLUMNS: undefined, LINES: undefined }
+/**
+ * On a terminal a prompt can be answered, and the size is the terminal's. The editor is the one that POSIX names,
+ * because the person's own may be a window.
+ */
+export const onTerminal = {
+  ...editors('vi'),
+  GIT_TERMINAL_PROMPT: undefined,
+  COLUMNS: undefined,
+  LINES: undefined,
+}

@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs'
 import { describe, expect, test, vi, onTestFinished } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
+import { eventually } from '../../../support/processes.js'
 import { setUpState } from './persistent-support.js'
 import { setUpShell } from './support.js'
 
@@ -73,11 +74,31 @@ describe('with nobody at the keyboard', () => {
     for n in one two; do git commit -q --allow-empty -m $n; done`
   const person = 'echo opened; false'
 
-  test("git keeps its text, whichever way a person's editor is set", async () => {
+  test("git keeps its text and says that no editor was opened, whichever way a person's editor is set", async () => {
     hostHas({ EDITOR: person, VISUAL: person, GIT_EDITOR: person, GIT_SEQUENCE_EDITOR: person })
     const command = `set -e; ${repository}; git config core.editor '${person}'; git config sequence.editor '${person}'
       git commit -q --allow-empty --amend; git rebase -qi HEAD~ >/dev/null; $EDITOR; git log --format=%s`
-    expect(await setUpShell().run(command)).toMatchObject({ text: 'two\none\n', detail: 'exit code: 0' })
+    const { text, detail } = await setUpShell().run(command)
+    expect([detail, ...text.split('\n')]).toEqual([
+      'exit code: 0',
+      expect.stringMatching(/^No editor was opened.* unchanged: .*COMMIT_EDITMSG$/),
+      expect.stringMatching(/^No editor was opened.* unchanged: .*git-rebase-todo$/),
+      expect.stringMatching(/^No editor was opened/),
+      'two',
+      'one',
+      '',
+    ])
+  })
+
+  test("on a terminal, git opens vi in place of the person's editor", async () => {
+    hostHas({ EDITOR: person, VISUAL: person, GIT_SEQUENCE_EDITOR: person })
+    const { cwd, jobs, start, printed, settled } = setUpShell()
+    const command = `${repository}; git rebase -qi HEAD~; echo; git log --format=is:%s`
+    const id = start(command, { tty: true, env: { HOME: cwd } })
+    await eventually(() => Buffer.from(jobs.peekBytes(id).bytes).toString()).toContain('pick')
+    jobs.input(id, ':1s/pick/drop/\r:wq\r')
+    await printed(id, 'is:one')
+    expect((await settled(id)).text).not.toContain('is:two')
   })
 
   const write = `sh -c 'echo mine >"$0"'`

@@ -4,29 +4,82 @@ import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
 import { outcomeOf } from '../../../../adapters/producers/shell/ending.js'
-import { isAlive, patienceMs, quote } from '../../../support/processes.js'
-import { setUpShell, sleeper, stubborn } from './support.js'
+import { eventually, isAlive, patienceMs, quote, stateOf, statOf } from '../../../support/processes.js'
+import { endlessGraceMs, setUpShell, sleeper, stubborn } from './support.js'
 import { withoutProc } from './without-proc.js'
 
 describe.each([
   ['by default', shellJob],
   ['without /proc', withoutProc],
 ])('%s', (_, declare) => {
-  test.each([0, 3, 127, 143, 255])('exit %i is completed, and listeners hear the code', async (exitCode) => {
-    const { jobs, start } = setUpShell({ declare })
-    const heard = new Promise((resolve) => jobs.onJobDone(resolve))
-    start(`exit ${exitCode}`)
-    expect(await heard).toMatchObject({
-      status: 'completed',
-      detail: `exit code: ${exitCode}`,
-      data: { exitCode },
+  test.each([0, 3, 127, 130, 143, 147, 255])(
+    'exit %i is completed, and listeners hear the code',
+    async (exitCode) => {
+      const { jobs, start } = setUpShell({ declare })
+      const heard = new Promise((resolve) => jobs.onJobDone(resolve))
+      start(`exit ${exitCode}`)
+      expect(await heard).toMatchObject({
+        status: 'completed',
+        detail: `exit code: ${exitCode}`,
+        data: { exitCode },
+      })
+    },
+  )
+
+  test.each(['SEGV', 'TERM', 'KILL', 'INT', 'PIPE'])(
+    'a SIG%s that we did not send is a failure',
+    async (name) => {
+      const signal = `SIG${name}`
+      const ending = await setUpShell({ declare }).run(`ulimit -c 0; kill -${name} $$`)
+      expect(ending).toMatchObject({ status: 'failed', detail: `signal: ${signal}`, data: { signal } })
+    },
+  )
+
+  test.runIf(process.platform === 'linux').for([
+    ['$$', 'signal: SIG34'],
+    ['$PPID; sleep 300', expect.stringMatching(/^signal: unknown/)],
+  ])('a signal that Node has no name for is a failure too: kill -34 %s', async ([target, detail]) => {
+    expect(await setUpShell({ declare }).run(`kill -34 ${target}`)).toMatchObject({
+      status: 'failed',
+      detail,
     })
   })
 
-  test.each(['SEGV', 'TERM', 'KILL'])('a SIG%s that we did not send is a failure', async (name) => {
-    const signal = `SIG${name}`
-    const ending = await setUpShell({ declare }).run(`ulimit -c 0; kill -${name} $$`)
-    expect(ending).toMatchObject({ status: 'failed', detail: `signal: ${signal}`, data: { signal } })
+  test.for([{}, { tty: true }])(
+    "killing a command's parent ends that job alone, with %j",
+    async (options) => {
+      const { jobs, startReady, settled } = setUpShell({ declare })
+      const [doomed, spared] = [await startReady(`exec ${sleeper}`, options), await startReady(sleeper)]
+      const pid = jobs.pidOf(doomed)
+      const { parent } = statOf(pid)
+      expect(parent).not.toBe(process.pid)
+      process.kill(parent, 'SIGTERM')
+      expect(await settled(doomed)).toMatchObject({ status: 'failed', data: { signal: 'SIGTERM' } })
+      expect([isAlive(pid), jobs.get(spared).status]).toEqual([false, 'running'])
+    },
+  )
+
+  test('a command can signal its own group, and no search of command lines finds its parent', async () => {
+    const command = `trap '' TERM; kill 0; kill -- -$$; ps -o args= -p $PPID # needle`
+    const { text, detail } = await setUpShell({ declare }).run(command)
+    expect([text, detail]).toEqual([expect.stringMatching(/^(?!.*needle).*bash/), 'exit code: 0'])
+  })
+
+  test('a command that is paused and resumed has not ended', async () => {
+    const { jobs, startReady, settled } = setUpShell({ declare })
+    const id = await startReady('echo ready; kill -STOP $$; exit 6')
+    await eventually(() => stateOf(jobs.pidOf(id))).toBe('T')
+    expect(jobs.get(id).status).toBe('running')
+    process.kill(jobs.pidOf(id), 'SIGCONT')
+    expect(await settled(id)).toMatchObject({ detail: 'exit code: 6', text: 'ready\n' })
+  })
+
+  test('an interactive shell leaves without being forced', async () => {
+    const { jobs, start, printed, kill } = setUpShell({ declare })
+    const id = start('bash --norc', { tty: true, graceMs: endlessGraceMs })
+    jobs.input(id, 'echo $((6 * 7))\r')
+    await printed(id, '42')
+    expect(await kill(id, 'enough')).toMatchObject({ status: 'killed', detail: 'enough' })
   })
 
   test('a job that times out is killed even if it exits 0, and a notice is owed', async () => {
@@ -94,7 +147,7 @@ test('the last words and the code of a short job arrive every time', async () =>
 })
 
 test('a process that could not be stopped is named, and the job is not called killed', () => {
-  const ending = { signal: 'SIGTERM', leaderStopped: true, forced: true, found: ['sudo'], survivors: [42] }
+  const ending = { signal: 'SIGTERM', commandStopped: true, forced: true, found: ['sudo'], survivors: [42] }
   expect(outcomeOf(ending, 'enough')).toMatchObject({
     status: 'failed',
     detail: 'enough; could not stop pid 42; work may be orphaned',

@@ -1,5 +1,6 @@
-import { existsSync, readdirSync, statSync } from 'node:fs'
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import {
   allPids,
@@ -13,6 +14,9 @@ import {
 } from '../../../support/processes.js'
 import { readyHost, setUpShell, sleeper, stall, startAll, watchdogsOf } from './support.js'
 
+const isHolder = (pid) => readFileSync(`/proc/${pid}/cmdline`, 'utf8').includes('\0xstate-jobs-fds\0')
+const pageFaultsOfChildren = (pid) =>
+  Number(readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ')[8])
 const ran = (cwd) => readdirSync(cwd).filter((name) => name.startsWith('ran'))
 
 /** The others lie between the pipe's writer and its reader, so that one signal after another leaves a gap. */
@@ -56,6 +60,27 @@ describe.runIf(hasProc)('no further command of a job runs', () => {
       expect(existsSync(join(cwd, 'cleaned'))).toBe(true)
     },
   )
+
+  test('while its pipes are held for a dead host, which starts no process for that', async () => {
+    const cwd = scratchDirectory()
+    const host = await readyHost(
+      cwd,
+      startAll(sleeper).replace('start(command)', 'start(command, { stdin: true })'),
+    )
+    const holders = allPids().filter((pid) => statOf(pid)?.parent === host.child.pid && isHolder(pid))
+    const [watchdog] = watchdogsOf(host.child)
+    process.kill(watchdog, 'SIGSTOP')
+    try {
+      host.child.kill('SIGKILL')
+      await host.ended
+      await sleep(200)
+      expect(holders.map(pageFaultsOfChildren)).toEqual([0, 0])
+      expect(allPids().filter((pid) => holders.includes(statOf(pid)?.parent))).toEqual([])
+    } finally {
+      process.kill(watchdog, 'SIGCONT')
+    }
+    await expectToDie(holders)
+  })
 
   test('when the watchdog signals it', async () => {
     const cwd = scratchDirectory()

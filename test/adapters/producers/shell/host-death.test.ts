@@ -91,6 +91,13 @@ describe.runIf(hasProc)('no process of a job is left', () => {
     await expectEmpty(cwd)
   })
 
+  test('when Node can no longer be run', async () => {
+    const cwd = scratchDirectory()
+    const host = await readyHost(cwd, startAll(stubborn, `${sleeper} & wait`), { node: '/no/such/node' })
+    host.child.kill('SIGKILL')
+    await expectEmpty(cwd)
+  })
+
   test('when the watchdog was killed before the host', async () => {
     const cwd = scratchDirectory()
     const untagged = `ulimit -S -m hard; ${stubborn}`

@@ -30,7 +30,7 @@ test('a member stays one when it is orphaned, but the next holder of its pid is 
 
 test("a stranger who got the leader's pid is no member, nor is its session", () => {
   const membership = new Membership(100, 7)
-  membership.leaderExited = true
+  membership.exited.add(100)
   expect(found(membership, entry(100), entry(101, { session: 100, parent: 100 }))).toEqual([])
 })
 

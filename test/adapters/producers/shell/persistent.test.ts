@@ -225,3 +225,18 @@ test('persist without a store is refused with the remedy', () => {
 test('persist is refused together with keepDescendants', () => {
   expect(() => shellJob({ command: 'true', persist: true, keepDescendants: true })).toThrow(/keepDescendants/)
 })
+
+test('the pid of a command is its own, under its host and under the next, and then that of what it left', async () => {
+  const { open, touch, textOf } = setUpState()
+  const first = open()
+  const command = `echo $$ >pid; echo ready; ${awaitFile('go')}; sleep 300 & echo $! >pid`
+  const id = first.start(command, { adoptLeftovers: true })
+  await first.printed(id, 'ready')
+  await eventually(() => first.jobs.pidOf(id, first.owner)).toBe(Number(textOf('pid')))
+  await first.jobs.dispose()
+  const { jobs, owner, settled } = open()
+  expect(jobs.pidOf(id, owner)).toBe(Number(textOf('pid')))
+  touch('go')
+  await settled(id)
+  expect([jobs.pidOf(id, owner), jobs.pidOf('bash-2', owner)]).toEqual([undefined, Number(textOf('pid'))])
+})

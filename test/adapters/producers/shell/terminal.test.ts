@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { setTimeout as sleep } from 'node:timers/promises'
+import { expect, test, vi } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
 import { ProcessHost } from '../../../../adapters/process/process-host.js'
 import { shellJobOn } from '../../../../adapters/producers/shell/shell-job.js'
@@ -11,6 +12,7 @@ import {
   eventually,
   hasProc,
   isAlive,
+  patienceMs,
   processesIn,
   scratchDirectory,
 } from '../../../support/processes.js'
@@ -88,6 +90,18 @@ test.for([
   const id = await startReady(`${sleeper}; echo never`, options)
   jobs.input(id, '\u0003')
   expect(await settled(id)).toMatchObject({ ...ending, text: expect.not.stringContaining('never') })
+})
+
+test('what is typed before and after Ctrl-C arrives, on a terminal that has been quiet', async () => {
+  const { jobs, startReady, printed, settled } = setUpShell()
+  const command = `trap 'echo interrupted' INT; echo ready; read -r a; ${sleeper.replace('ready', 'asleep')}; read -r b; echo "$a, $b"`
+  const id = await startReady(command, { tty })
+  jobs.input(id, 'one\r')
+  await printed(id, 'asleep')
+  jobs.input(id, '\u0003')
+  await printed(id, 'interrupted')
+  jobs.input(id, 'two\r')
+  expect((await settled(id)).text).toContain('one, two\n')
 })
 
 test('Ctrl-C that comes with the start is not lost', async () => {
@@ -182,6 +196,32 @@ test.for(['tty', 'stdin'])(
     await allGone()
   },
 )
+
+test('a persistent command bounds unread input as any other does, and Ctrl-C gets past it', async () => {
+  const { open, allGone } = setUpState()
+  const mebibyte = 'x'.repeat(2 ** 20)
+  const first = open()
+  const id = first.start(sleeper, { stdin: true })
+  await first.printed(id, 'ready')
+  for (let sent = 0; sent < 4; sent++) {
+    first.jobs.input(id, mebibyte, first.owner)
+    await sleep(50)
+  }
+  expect(() => first.jobs.input(id, mebibyte, first.owner)).toThrow(/more than 4 MiB/)
+  first.jobs.input(id, '\u0003', first.owner)
+  expect(await first.settled(id)).toMatchObject({ status: 'killed', detail: 'interrupted with Ctrl-C' })
+  await allGone()
+})
+
+test('a persistent command that reads its input takes any amount', async () => {
+  const { jobs, owner, start, printed, settled } = setUpState().open()
+  const id = start('for n in 1 2 3; do head -c 3000000 >/dev/null; echo "took $n"; done', { stdin: true })
+  for (const n of [1, 2, 3]) {
+    await vi.waitFor(() => jobs.input(id, 'x'.repeat(3e6), owner), patienceMs)
+    await printed(id, `took ${n}`)
+  }
+  expect((await settled(id)).detail).toBe('exit code: 0')
+})
 
 function childrenOf(parent) {
   return allPids().filter((pid) => statOf(pid)?.parent === parent)
