@@ -17,7 +17,7 @@ export function inputPipe(leader: LeaderLine, descriptors: string, hold: (held: 
   let socket: Socket | undefined
   let holder: Holder | undefined
   const connect = (): void => {
-    const drainFd = openReader(`${descriptors}/1`)
+    const drainFd = openReader(`${descriptors}/2`)
     try {
       const fd = openSync(`${descriptors}/0`, constants.O_WRONLY | constants.O_NONBLOCK)
       socket = new Socket({ fd, readable: false }).on('error', () => {})

@@ -27,9 +27,11 @@ export class LeaderLine {
       })
     let notice = ''
     const take = splitLines((line) => {
-      const [word = '', value = ''] = line.split(' ')
-      if (word === 'started') onStart(Number(value))
-      if (word === 'awaiting') this.proceed()
+      const [word = '', value = '', awaiting] = line.split(' ')
+      if (word === 'started') {
+        onStart(Number(value))
+        if (awaiting) this.proceed()
+      }
       if (line.includes('exec "$@"') && !hasTerminal) notice = line
       listeners.get(word)?.(value)
     })

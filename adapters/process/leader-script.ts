@@ -47,7 +47,7 @@ exec 4>&2 2>&3
 const becomeCommand = 'exec 2>&4 3<&- 4>&- && exec "$@"'
 
 /** With no tag, only its group shows what is the job's. A host that dies now has not told its watchdog of that. */
-const dieUnlessKnown = 'echo awaiting >&3; TMOUT= read -ru 3 _ || kill -s KILL -- -$command'
+const dieUnlessKnown = 'echo started $command awaiting >&3; TMOUT= read -ru 3 _ || kill -s KILL -- -$command'
 
 /** `wait` also returns when the command is paused, which is no ending. */
 const onPipe = (hasTag: boolean) => `
@@ -55,8 +55,7 @@ set -m
 { ${becomeCommand}; } &
 command=$!
 exec </dev/null 5<&-; trap '' PIPE; set +o posix; LC_ALL=C
-echo started $command >&3
-${hasTag ? '' : dieUnlessKnown}
+${hasTag ? 'echo started $command >&3' : dieUnlessKnown}
 while wait $command; kill -s 0 $command; do [ -z "$(jobs -s)" ] || read -t 1 -ru 3 _; done
 wait $command
 echo ended $? >&3
@@ -69,7 +68,7 @@ echo ended $? >&3
  */
 const onTerminal = `
 trap : HUP QUIT; trap 'echo ended $? >&3' EXIT
-( /bin/sh -c 'echo started $PPID' >&3; echo awaiting >&3; TMOUT= read -ru 3 _ && ${becomeCommand} )
+( echo started $(exec /bin/sh -c 'echo $PPID') awaiting >&3; TMOUT= read -ru 3 _ && ${becomeCommand} )
 code=$?
 while [ $code -gt 128 ] && [ -n "$(jobs -s)" ]; do fg >/dev/null; code=$?; done
 exit $code

@@ -62,11 +62,12 @@ export function followTree(table: ProcessTable, started: Started, options: Endin
   const exit = new Promise((resolve) =>
     child.once('exit', () => resolve(membership.exited.add(membership.leader))),
   )
-  void leader.ended.then((ended) => ended && membership.command && membership.exited.add(membership.command))
   const commandExit = exit.then(async (): Promise<Exit> => {
     if (child.signalCode) return { exitCode: undefined, signal: child.signalCode }
     // Node gives exit code 0 for a signal that it has no name for, so only the leader's own word counts.
-    return (await leader.ended) ?? { exitCode: undefined, signal: 'unknown' }
+    const ended = await leader.ended
+    if (ended) membership.exited.add(membership.command!)
+    return ended ?? { exitCode: undefined, signal: 'unknown' }
   })
   const lingered = exit.then(() => {
     for (const pipe of pipes) pipe.expectEnd()
