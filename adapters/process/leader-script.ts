@@ -65,10 +65,11 @@ echo ended $? >&3
  * A session leader's exit hangs up on its terminal's foreground group, which would cut short every clean-up and end
  * what the command left running. So this shell takes the terminal back before it leaves. Nobody could resume a
  * suspended command, so it does that too. After Ctrl-C bash runs nothing more of a script but its exit trap.
+ * A fresh shell announces the command, because a subshell can lose a Ctrl-C that comes at once.
  */
 const onTerminal = `
 trap : HUP QUIT; trap 'echo ended $? >&3' EXIT
-( echo started $(exec /bin/sh -c 'echo $PPID') awaiting >&3; TMOUT= read -ru 3 _ && ${becomeCommand} )
+"$BASH" --norc -pc 'echo started $$ awaiting >&3; TMOUT= read -ru 3 _ && ${becomeCommand}' bash "$@"
 code=$?
 while [ $code -gt 128 ] && [ -n "$(jobs -s)" ]; do fg >/dev/null; code=$?; done
 exit $code

@@ -21,6 +21,9 @@ export const patienceMs = 20_000
 
 export const hasProc = existsSync('/proc/self/stat')
 
+/** False on a Mac, and on its likeness in test/platforms, where the tests themselves still read /proc. */
+export const librarySeesProc = attempt(() => readlinkSync('/proc/self')) !== undefined
+
 export const isInstalled = (program) => spawnSync('sh', ['-c', `command -v ${program}`]).status === 0
 
 /** Quotes one word for a shell. */

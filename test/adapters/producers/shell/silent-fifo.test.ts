@@ -2,13 +2,13 @@ import { execFileSync } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { hasProc, quote, runHost, scratchDirectory } from '../../../support/processes.js'
+import { hasProc, quote, root, runHost, scratchDirectory } from '../../../support/processes.js'
 import { endlessGraceMs, hostSource } from './support.js'
 
 test.runIf(hasProc)('jobs end, without lingering, where a named pipe never reports its end', async () => {
   const cwd = scratchDirectory()
   const [shim, node] = [join(cwd, 'shim.so'), join(cwd, 'node')]
-  execFileSync('gcc', ['-shared', '-fPIC', '-o', shim, join(import.meta.dirname, 'silent-fifo.c')])
+  execFileSync('gcc', ['-shared', '-fPIC', '-o', shim, join(root, 'test/platforms/silent-fifo.c')])
   // A keeper does not get the host's environment.
   writeFileSync(node, `#!/bin/sh\nLD_PRELOAD=${quote(shim)} exec ${quote(process.execPath)} "$@"`, {
     mode: 0o700,
