@@ -96,6 +96,7 @@ async function activityOf(entries: Entry[]): Promise<Activity[]> {
         .text.trimEnd()
         .split('\n')
         .at(-1)!
-      return { key: entry.view.key, ports: [...new Set(ports)].sort((a, b) => a - b), lastLine }
+      const pid = jobs.pidOf(entry.view.id, owner)
+      return { key: entry.view.key, pid, ports: [...new Set(ports)].sort((a, b) => a - b), lastLine }
     })
 }

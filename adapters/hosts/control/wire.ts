@@ -77,6 +77,8 @@ export interface JobsUpdate {
 /** `GET activity` gives one for each live job. */
 export interface Activity {
   key: number
+  /** Of its command's own process, if it has one on this machine. */
+  pid?: number | undefined
   /** Those that its processes listen on. */
   ports: number[]
   lastLine: string

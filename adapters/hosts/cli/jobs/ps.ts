@@ -26,7 +26,8 @@ function activityOf({ route }: Host): Promise<Activity[]> {
   return ask<Activity[]>(route, 'GET activity', { signal: AbortSignal.timeout(patienceMs) }).catch(() => [])
 }
 
-function jsonLine({ host: { project, pid }, job, ports, lastLine }: Found): string {
+function jsonLine({ host: { project, pid: hostPid }, job, pid, ports, lastLine }: Found): string {
   const { ref, id, label, status, detail, exitCode, startedAt, finishedAt } = job
-  return `${JSON.stringify({ ref, id, label, status, detail, exitCode, startedAt, finishedAt, project, pid, ports, lastLine })}\n`
+  const facts = { ref, id, label, status, detail, exitCode, startedAt, finishedAt }
+  return `${JSON.stringify({ ...facts, project, pid, hostPid, ports, lastLine })}\n`
 }

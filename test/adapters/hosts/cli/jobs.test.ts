@@ -64,6 +64,24 @@ test("a person sees two agents' jobs, reads one without using it up, and stops i
   ])
 })
 
+test("ps --json gives the pid of the job's own process, with a host or without, and the host's apart", async () => {
+  const { run, ps, agent, home } = person()
+  const host = await agent('--state', join(home, 'state'))
+  for (const persist of [false, true]) await background(host, 'echo $$; exec sleep 600', { persist })
+  let rows
+  await eventually(async () => (rows = await ps()).filter(({ lastLine }) => lastLine).length).toBe(2)
+  const pids = rows.map(({ lastLine }) => Number(lastLine))
+  expect(rows).toMatchObject(pids.map((pid) => ({ pid, hostPid: host.child.pid })))
+
+  host.child.kill('SIGKILL')
+  await host.exited
+  expect((await ps('--all')).map(({ pid, hostPid }) => [pid, hostPid])).toEqual([
+    [undefined, undefined],
+    [pids[1], undefined],
+  ])
+  await run('kill', 'bash-2')
+})
+
 test('a foreground command is listed while it runs, and its call hears who stopped it', async () => {
   const { run, ps, agent } = person()
   const answer = (await agent()).text('bash', { command: 'sleep 600' })
