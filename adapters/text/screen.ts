@@ -11,6 +11,8 @@ export interface Screen {
   isFullScreen: boolean
   /** The arrows are expected as `ESC O A`, and not as `ESC [ A`. */
   hasApplicationArrows: boolean
+  /** A paste is expected between `ESC [ 200 ~` and `ESC [ 201 ~`. */
+  hasBracketedPaste: boolean
 }
 
 export function screenAfter(bytes: Uint8Array, size: TerminalSize): Promise<Screen> {
@@ -23,6 +25,7 @@ export function screenAfter(bytes: Uint8Array, size: TerminalSize): Promise<Scre
       cursor: { row: buffer.cursorY, column: buffer.cursorX },
       isFullScreen: buffer.type === 'alternate',
       hasApplicationArrows: terminal.modes.applicationCursorKeysMode,
+      hasBracketedPaste: terminal.modes.bracketedPasteMode,
     }
   })
 }

@@ -56,6 +56,20 @@ describe.for([undefined, 'workspace-write'])('with the sandbox %s', (sandbox) =>
     expect(processesIn(cwd)).toEqual([])
   })
 
+  test.for([
+    ['bash --norc', true],
+    ['python3', true],
+    ['node', true],
+    ['vim -u NONE', true],
+    ['seq 500 | less', true],
+    ['python3 -c "import getpass; getpass.getpass()" </dev/null', true],
+    ['python3 -c "input()"', false],
+    [`node -e "process.stdin.on('data', console.log)"`, false],
+  ])('%s, with tty: %s, is seen to wait for input', async ([command, tty]) => {
+    const { start, say } = setUp({ sandbox })
+    expect(await say('job_wait', { job_ids: [await start(command, { tty })] })).toMatch(/^waiting for input/)
+  })
+
   test('/dev/stdin opens, and Ctrl-C without a terminal runs a trap', async () => {
     const { start, say } = setUp({ sandbox })
     const job_id = await start(`trap 'echo caught; exit 4' INT; cat /dev/stdin`, { stdin: true })
@@ -94,7 +108,7 @@ describe.for([undefined, 'workspace-write'])('with the sandbox %s', (sandbox) =>
 
 test('python3 keeps its state, takes a long line, is interrupted, and leaves at Ctrl-D', async () => {
   const { ask, type, wait, ended } = await setUp().converse('python3', />>> $/)
-  expect(await wait()).toMatch(/^waiting for input.*\n.*prompt: ">>>"/)
+  expect(await wait()).toMatch(/^waiting for input[^]*>>>/)
   await ask('double = lambda n: 2 * n; print("defined")\n', 'defined$')
   expect(await ask('double(21)\n', '42')).toMatch(/\n42\n/)
   await ask(`len("${'x'.repeat(9000)}")\n`, '^9000')
@@ -104,6 +118,26 @@ test('python3 keeps its state, takes a long line, is interrupted, and leaves at 
   await wait()
   await type({ keys: ['ctrl-d'] })
   expect((await ended()).detail).toBe('exit code: 0')
+})
+
+test('a here-document with a tab is pasted into bash whole, and its echo is not the reply', async () => {
+  const { converse, cwd } = setUp()
+  const { ask } = await converse('bash --norc', /[$#] $/)
+  await ask("sleep 1; cat > Makefile <<'END'\nall:\n\tcc a.c\nEND\necho written\n", 'written')
+  expect(readFileSync(join(cwd, 'Makefile'), 'utf8')).toBe('all:\n\tcc a.c\n')
+  await ask('cat <<END\nagain\nEND\n', '^again')
+})
+
+test('lines that are pasted into vim keep their indentation, despite autoindent', async () => {
+  const { converse, cwd } = setUp()
+  const { type, wait, ended } = await converse(`vim -u NONE -N -c 'set autoindent' a.py`, /a\.py/)
+  const text = 'def f():\n    if x:\n        y()\n    return 1'
+  await wait()
+  await type({ text: 'i' })
+  await type({ text, keys: ['escape'] })
+  await type({ text: ':wq\n' })
+  await ended()
+  expect(readFileSync(join(cwd, 'a.py'), 'utf8')).toBe(`${text}\n`)
 })
 
 test('node recalls a line with the up arrow', async () => {
@@ -132,7 +166,7 @@ test('git add -p stages one hunk of two', async () => {
   await say('bash', { command: 'git init -q && git add list' })
   write('list', `first\n${numbers(30)}last\n`)
   const { ask, type, wait, ended } = await converse('git add -p', /Stage this hunk.*\? $/)
-  expect(await wait()).toMatch(/prompt: "\(1\/2\) Stage this hunk/)
+  expect(await wait()).toMatch(/^waiting for input[^]*\(1\/2\) Stage this hunk/)
   expect(await ask('y\n', '2/2')).toContain('+last')
   await type({ text: 'n\n' })
   await ended()
@@ -146,7 +180,7 @@ test('npm init asks its questions, and writes the answers', async () => {
   let reply = await ask('2.0.0\n', 'description:')
   for (let more = 0; more < 12 && !reply.includes('Is this OK?'); more++)
     reply = await type({ keys: ['enter'], wait: true })
-  expect(reply).toContain('what looks like a prompt')
+  expect(reply).toContain('waiting for input')
   await type({ text: 'yes\n' })
   expect((await ended()).detail).toBe('exit code: 0')
   expect(JSON.parse(readFileSync(join(cwd, 'package.json'), 'utf8'))).toMatchObject({
@@ -169,7 +203,7 @@ test('less pages, scrolls by the arrows, searches and quits', async () => {
   write('list', numbers(500))
   const { type, screen, wait, ended } = await converse('less list', /list/)
   expect(await screen()).toMatch(/^1\n2\n[^]*\n39\nlist\n/)
-  expect(await wait()).toContain('a full-screen program')
+  expect(await wait()).toMatch(/^waiting for input.*\n.*screen: true/)
   await type({ keys: ['down', 'down'] })
   await eventually(screen).toMatch(/^3\n[^]*\n41\n:\n/)
   expect(await type({ text: '/250\n', wait: true })).toMatch(
@@ -186,12 +220,12 @@ test('vitest --watch runs again on a change and on a key, and quits', async () =
   const suite = (sum) =>
     `import { expect, test } from 'vitest'; test('adds', () => expect(1 + 1).toBe(${sum}))`
   write('sum.test.js', suite(3))
-  const { ask, type, wait, screen, ended } = await converse(
+  const { ask, type, screen, ended } = await converse(
     'node node_modules/vitest/vitest.mjs --watch',
     /q to quit/,
   )
   expect(await screen()).toContain('1 failed')
-  expect(await wait()).toMatch(/^waiting for input/)
+  expect(await say('job_wait', { job_ids: ['bash-1'], timeout_ms: 2000 })).toMatch(/^timed out/)
   write('sum.test.js', suite(2))
   expect(await say('job_wait', { job_ids: ['bash-1'], pattern: 'PASS +Waiting' })).toMatch(/^matched/)
   await ask('a', 'PASS +Waiting')

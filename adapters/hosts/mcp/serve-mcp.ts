@@ -36,6 +36,8 @@ export interface McpSession {
   readonly jobs: JobRegistry
   /** The connection. The model reaches the jobs that a program starts for it, and hears of their endings. */
   readonly owner: Owner
+  /** The names of this process's variables that commands do not get, for the host to show to its user. */
+  readonly withheld: readonly string[]
   /** Resolves when the connection has closed and every job has gone. */
   readonly closed: Promise<void>
   close(this: void): Promise<void>
@@ -74,7 +76,7 @@ export function serveMcp(options: McpOptions = {}): McpSession {
       resolve(jobs.dispose())
     }
   })
-  return { jobs, owner, closed, close: () => connection.close().then(() => closed) }
+  return { jobs, owner, withheld: tools.withheld, closed, close: () => connection.close().then(() => closed) }
 }
 
 function warn({ message }: Error): void {

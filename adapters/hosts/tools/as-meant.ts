@@ -10,7 +10,7 @@ const otherNames: Record<string, string[]> = {
   run_in_background: ['background', 'isbackground'],
   job_id: ['id', 'job', 'jobids', 'ids', 'taskid', 'bashid', 'shellid'],
   job_ids: ['id', 'ids', 'job', 'jobs', 'jobid', 'taskid'],
-  filter: ['pattern', 'grep'],
+  filter: ['grep'],
   pattern: ['filter', 'regex'],
   text: ['input', 'chars'],
   keys: ['key'],
@@ -20,11 +20,12 @@ const otherNames: Record<string, string[]> = {
 
 /**
  * Models quote numbers and booleans, give a list as one string, use the names that they know from other tools, and
- * fill unused arguments with null or ''.
+ * fill unused arguments with null or ''. What could mean two things is given to `refuse`.
  */
 export function asMeant(
   input: unknown,
   { properties = {}, required = [] }: z.core.JSONSchema.BaseSchema,
+  refuse: (name: string, why: string) => void,
 ): unknown {
   if (typeof input !== 'object' || Array.isArray(input)) return input ?? {}
   const given = Object.entries(input ?? {}).filter(
@@ -34,9 +35,12 @@ export function asMeant(
   const free = new Set(Object.keys(properties).filter((own) => !given.some(([name]) => name === own)))
   return Object.fromEntries(
     given.map(([typed, value]) => {
-      const name =
-        [...free].find((own) => [bare(own), ...(otherNames[own] ?? [])].includes(bare(typed))) ?? typed
+      const isMeant = (own: string) => [bare(own), ...(otherNames[own] ?? [])].includes(bare(typed))
+      const name = Object.hasOwn(properties, typed) ? typed : ([...free].find(isMeant) ?? typed)
       free.delete(name)
+      if (name.endsWith('_ms') && !bare(typed).endsWith('ms') && isBareNumber(value)) {
+        refuse(typed, `a bare number may be seconds or milliseconds; give ${name}, or a unit, as in "120s"`)
+      }
       return [name, asType(name, value, properties[name])]
     }),
   )
@@ -44,6 +48,11 @@ export function asMeant(
 
 function bare(name: string): string {
   return name.toLowerCase().replace(/[_-]/g, '')
+}
+
+/** 0 is the same in any unit. */
+function isBareNumber(value: unknown): boolean {
+  return ['number', 'string'].includes(typeof value) && /^[^a-z]*[1-9][^a-z]*$/i.test(String(value))
 }
 
 function asType(name: string, value: unknown, property: z.core.JSONSchema._JSONSchema | undefined): unknown {

@@ -2,7 +2,8 @@ import { isAbsolute, join } from 'node:path'
 import * as z from 'zod'
 import { JobError, type JobStart } from '../../../actors/index.js'
 import { passEnvField } from '../../credentials/pass-env.js'
-import { commandEnvironment, withoutCredentials } from '../../credentials/withhold.js'
+import { commandEnvironment } from '../../credentials/withhold.js'
+import { attempt } from '../../flow/attempt.js'
 import { expandHome } from '../../options/expand-home.js'
 import { shellJob, type ShellJobOptions } from '../../producers/shell/index.js'
 import { callable } from '../../options/fields.js'
@@ -13,7 +14,7 @@ import { describeSandbox } from '../../sandbox/wording.js'
 import { rawArgument, type ToolContext } from './context.js'
 import { runInForeground, runOnTerminal, startInBackground, type RunAnswer } from './run-job.js'
 import { defineTool } from './tool.js'
-import { withheldNotes } from './withheld.js'
+import { listOf, withheldNames } from './withheld.js'
 
 export interface BashOptions extends Pick<
   ShellJobOptions,
@@ -27,9 +28,13 @@ export interface BashOptions extends Pick<
 
 export const bashFields = { ...commandFields, ...optional({ passEnv: passEnvField, shell: callable }) }
 
+/** Every request pays for the description. */
+const withheldListBytes = 400
+
 export function bashTool(context: ToolContext, options: BashOptions) {
   const { cwd = '.', env, passEnv = [], graceMs, maxLogBytes, maxTotalLogBytes, shell = shellJob } = options
   const sandbox = options.sandbox && sandboxAt(cwd, options.sandbox)
+  const withheld = listOf(withheldNames(passEnv, env), withheldListBytes)
   return defineTool(context.closed, {
     effect: 'runs',
     description:
@@ -37,7 +42,8 @@ export function bashTool(context: ToolContext, options: BashOptions) {
       `One that is still running after ${context.foregroundMs} ms becomes a background job. ` +
       'So does what it leaves running. Use run_in_background for servers, watchers and long builds. ' +
       'Each call gets a fresh shell; for one that lasts, run `bash` with tty.' +
-      (sandbox ? ` ${describeSandbox(sandbox)}` : ''),
+      (sandbox ? ` ${describeSandbox(sandbox)}` : '') +
+      (withheld && ` Commands do not get these variables, unless the user passes them on: ${withheld}.`),
     shape: {
       command: z.string().describe('The command to run.'),
       description: z.string().optional().describe('A few words that name the job in lists and notices.'),
@@ -60,7 +66,7 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         .boolean()
         .optional()
         .describe(
-          'Keeps stdin open, for job_input or a watcher that quits when it closes. Runs in the background.',
+          'true keeps stdin open for job_input, in the background, where that is the default. false gives /dev/null.',
         ),
       persist: z
         .boolean()
@@ -81,9 +87,8 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         raw,
       } = input
       const given = { ...env, ...literal(input.env) }
-      const withheld = withoutCredentials(passEnv)
       const folder = expandHome(workdir)
-      const job = shell({
+      const declared: ShellJobOptions = {
         command,
         owner: context.owner,
         label: description?.trim() || undefined,
@@ -100,14 +105,14 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         sandbox,
         maxLogBytes,
         maxTotalLogBytes,
-      })
-      const notes = withheldNotes(
-        [command, ...Object.values(input.env ?? {})].join('\n'),
-        Object.keys(withheld).filter((name) => !Object.hasOwn(given, name)),
-      )
-      if (run_in_background || persist || (stdin && !tty)) return startInBackground(context, job, notes)
-      if (tty) return runOnTerminal(context, job, signal, { raw, notes })
-      return runInForeground(context, job, signal, { promoteAfterMs: context.foregroundMs, raw, notes })
+      }
+      const inBackground = run_in_background || persist || (stdin && !tty)
+      // Many watchers quit when their stdin ends. A shell that cannot keep it open, such as a remote's, refuses.
+      const opensStdin = inBackground && !tty && stdin === undefined
+      const job = (opensStdin && attempt(() => shell({ ...declared, stdin: true }))) || shell(declared)
+      if (inBackground) return startInBackground(context, job)
+      if (tty) return runOnTerminal(context, job, signal, raw)
+      return runInForeground(context, job, signal, { promoteAfterMs: context.foregroundMs, raw })
     },
   })
 }

@@ -19,6 +19,7 @@ import { jobOutputTool } from './job-output.js'
 import { jobWaitTool } from './job-wait.js'
 import { batchOf, type NoticeBatch } from './notice-text.js'
 import { noticePrompts } from './prompts.js'
+import { withheldNames } from './withheld.js'
 
 export interface JobToolsOptions extends BashOptions, DelegationOptions, NoticeOptions<NoticeBatch> {
   jobs: JobRegistry
@@ -55,6 +56,8 @@ export interface JobTools extends AsyncDisposable {
   readonly tools: ReturnType<typeof toolsFor>
   /** A few lines for the system prompt. */
   readonly guidance: string
+  /** The names of the host's variables that commands do not get, for the host to show to its user. */
+  readonly withheld: readonly string[]
   readonly notices: Omit<Notices<NoticeBatch>, 'close' | 'flag'>
   /** Detaches the controller, aborts the calls in progress and awaits them. Background jobs go on. */
   dispose(this: void): Promise<void>
@@ -106,7 +109,8 @@ export function createJobTools(options: JobToolsOptions): JobTools {
     const ended = notices.take()
     return ended && batchOf(context, ended)
   }
-  return { tools, guidance, notices: { ...notices, take }, dispose, [Symbol.asyncDispose]: dispose }
+  const withheld = withheldNames(options.passEnv, options.env)
+  return { tools, guidance, withheld, notices: { ...notices, take }, dispose, [Symbol.asyncDispose]: dispose }
 }
 
 export function contextFor(

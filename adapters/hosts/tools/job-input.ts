@@ -2,9 +2,19 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import * as z from 'zod'
 import { JobError, type JobSnapshot } from '../../../actors/index.js'
 import { findJob, grantWait, jobId, limitOf, sourceOf, waitArgument, type ToolContext } from './context.js'
-import { ctrlC, ctrlD, hasArrows, keyFor, textAsMeant, withApplicationArrows, withEnter } from './keys.js'
+import {
+  asPaste,
+  ctrlC,
+  ctrlD,
+  hasArrows,
+  isSeveralLines,
+  keyFor,
+  textAsMeant,
+  withApplicationArrows,
+  withEnter,
+} from './keys.js'
 import { readPattern } from './pattern.js'
-import { answerWithReply, awaitReply, type ReplyResult } from './reply.js'
+import { answerWithReply, awaitReply, whyReturned, type ReplyResult } from './reply.js'
 import { screenOf } from './screen.js'
 import { extentOf } from './shown.js'
 import { defineTool, type Answer } from './tool.js'
@@ -23,15 +33,13 @@ const pauseMs = 1000
 const keyGapMs = 20
 
 export function jobInputTool(context: ToolContext) {
-  const { jobs, owner } = context
   return defineTool(context.closed, {
     // What is typed into a shell or a REPL is run as surely as a command is.
     effect: 'runs',
-    description:
-      'Types into a job that was started with tty or stdin. The text "\\u0003" alone is Ctrl-C, for any command.',
+    description: 'Types into a background job. The text "\\u0003" alone is Ctrl-C, for any command.',
     shape: {
       job_id: jobId,
-      text: z.string().optional().describe('End a line with a newline.'),
+      text: z.string().optional().describe('End a line with a newline. Several lines are a paste.'),
       keys: z
         .array(z.string())
         .max(100)
@@ -51,13 +59,14 @@ export function jobInputTool(context: ToolContext) {
       }
       const job = findJob(context, job_id)
       const { id } = job
-      const reading = pattern === undefined ? undefined : readPattern(pattern)
       // A bad pattern is refused before anything is typed.
-      if (reading) await jobs.filter(id, reading.pattern, owner, { to: 0 })
+      const reading = pattern === undefined ? undefined : await readPattern(sourceOf(context, id), pattern)
       const meant = [textAsMeant(text), ...keys.map(keyFor)].filter(Boolean)
       // Without a terminal, Ctrl-D can only mean the end of the input.
       if (!job.terminal && meant.at(-1) === ctrlD) close = Boolean(meant.pop())
-      const strokes = job.terminal ? await forTerminal(context, id, meant) : forPipe(meant, text ? 1 : 0)
+      const { strokes, isPaste } = job.terminal
+        ? await forTerminal(context, id, meant)
+        : { strokes: forPipe(meant, text ? 1 : 0), isPaste: false }
 
       signal.throwIfAborted()
       const offset = extentOf(sourceOf(context, id)).size
@@ -69,16 +78,19 @@ export function jobInputTool(context: ToolContext) {
 
       const bytes = Buffer.byteLength(meant.join(''))
       const remark = remarkOn(job, meant, close, keys.length > 0)
-      const sent = `sent ${bytes} ${bytes === 1 ? 'byte' : 'bytes'} to job ${id}${remark}`
+      const sent = `sent ${bytes} ${bytes === 1 ? 'byte' : 'bytes'} to job ${id}${isPaste ? ' as a paste' : ''}${remark}`
       if (!(wait ?? Boolean(timeout_ms)) && !reading) {
         return { job, bytes, text: firstThatFits(job, limitOf(context, job), sent) }
       }
 
       const { ms, notes } = grantWait(context, timeout_ms)
-      const line = reading && { pattern: reading.pattern, offset, typed: text }
+      const line = reading && { pattern: reading.pattern, offset, typed: job.terminal ? text : '', isPaste }
       const result = await awaitReply(context, id, { timeoutMs: ms, pauseMs, line }, signal)
       const why = whyReturned(result, reading !== undefined, ms)
-      const around = { before: [sent], after: [...why, ...notes, ...(reading?.notes ?? [])] }
+      const around = {
+        before: [sent],
+        after: [...why, ...notes, ...(reading?.notes(result === 'matched') ?? [])],
+      }
       return { bytes, result, ...(await answerWithReply(context, id, around, signal)) }
     },
   })
@@ -89,11 +101,14 @@ function forPipe(meant: string[], firstKey: number): string[] {
   return meant.map((stroke, index) => (index >= firstKey && stroke === '\r' ? '\n' : stroke))
 }
 
-async function forTerminal(context: ToolContext, id: string, meant: string[]): Promise<string[]> {
-  const strokes = meant.map(withEnter)
-  if (!strokes.some(hasArrows)) return strokes
-  const { hasApplicationArrows } = await screenOf(sourceOf(context, id))
-  return hasApplicationArrows ? strokes.map(withApplicationArrows) : strokes
+/** The program's own output says in which form it expects the arrows and a paste. */
+async function forTerminal(context: ToolContext, id: string, meant: string[]) {
+  const [first = '', ...rest] = meant
+  const needsModes = isSeveralLines(first) || meant.some(hasArrows)
+  const screen = needsModes ? await screenOf(sourceOf(context, id)) : undefined
+  const isPaste = isSeveralLines(first) && Boolean(screen?.hasBracketedPaste)
+  const strokes = isPaste ? [...asPaste(first), ...rest] : meant.map(withEnter)
+  return { strokes: screen?.hasApplicationArrows ? strokes.map(withApplicationArrows) : strokes, isPaste }
 }
 
 function send(context: ToolContext, job: JobSnapshot, text: string, close: boolean | undefined): void {
@@ -109,7 +124,9 @@ function send(context: ToolContext, job: JobSnapshot, text: string, close: boole
       : 'job_output gives its output'
     throw new JobError(error.code, `${error.message} (${next})`)
   }
-  Object.assign(context.memory.of(job.id), { answeredTo: size, toldOfPrompt: false })
+  // Its quiet counts from now, and whatever it waits for next is news.
+  const fresh = { quiet: undefined, toldOfPrompt: false, toldOfQuiet: false, repliedAt: undefined }
+  Object.assign(context.memory.of(job.id), { answeredTo: size, ...fresh })
 }
 
 function remarkOn(job: JobSnapshot, meant: string[], close: boolean | undefined, hasKeys: boolean): string {
@@ -118,12 +135,4 @@ function remarkOn(job: JobSnapshot, meant: string[], close: boolean | undefined,
   if (last === ctrlC) return ' (Ctrl-C)'
   const isOpenLine = job.kind !== 'subagent' && !hasKeys && /\P{Cc}$/u.test(last) && !last.includes('\x1b')
   return isOpenLine ? ', with no newline at the end' : ''
-}
-
-function whyReturned(result: ReplyResult, forLine: boolean, ms: number): string[] {
-  const unmet = forLine ? ' before a line matched' : ''
-  if (result === 'prompt') return [`(it has gone quiet at what looks like a prompt${unmet})`]
-  if (result === 'quiet') return ['(it has gone quiet; more may follow)']
-  if (result === 'timed-out') return [`(timed out after ${ms} ms${unmet})`]
-  return result === 'finished' && forLine ? [`(it finished${unmet})`] : []
 }

@@ -1,14 +1,20 @@
 import type { JobRegistry, Owner } from '../../../actors/index.js'
+import type { InputProbe } from '../../process/input-probe.js'
 import { extentOf, Shown } from './shown.js'
 
 interface Remembered {
   shown?: Shown
   /** The size of its output, and since when it has been seen to have that size. */
   quiet?: { size: number; since: number }
-  /** The size of its output when it was last given input. A prompt up to there has been answered. */
+  /** The size of its output when it was last given input. */
   answeredTo?: number
   /** Since that input, a wait or a notice has told of a prompt. */
   toldOfPrompt?: boolean
+  /** Since that input, a notice has told that it is quiet. */
+  toldOfQuiet?: boolean
+  /** The size of its output when a reply last said that it waits for input. */
+  repliedAt?: number
+  probe?: InputProbe
   /** The sockets that were listening just before it started, if these tools started it. */
   earlierSockets?: ReadonlySet<string> | undefined
 }

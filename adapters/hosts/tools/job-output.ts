@@ -1,21 +1,18 @@
 import * as z from 'zod'
 import { JobError } from '../../../actors/index.js'
-import {
-  findJob,
-  grantWait,
-  jobId,
-  rawArgument,
-  sourceOf,
-  waitArgument,
-  type ToolContext,
-} from './context.js'
+import { oneLine } from '../../text/wording.js'
+import { findJob, jobId, rawArgument, sourceOf, waitArgument, type ToolContext } from './context.js'
+import { waitFor } from './job-wait.js'
 import { answerWithOutput } from './output-answer.js'
 import { readPattern } from './pattern.js'
-import { firstPrompt, tellOfPrompts } from './prompts.js'
+import { tellOfPrompts } from './prompts.js'
+import { whyReturned } from './reply.js'
 import { screenOf } from './screen.js'
 import { lastMatches } from './search.js'
 import type { Selection } from './selection.js'
+import type { Source } from './shown.js'
 import { defineTool } from './tool.js'
+import { linesNoted, type Wait } from './wait-answer.js'
 
 export function jobOutputTool(context: ToolContext) {
   return defineTool(context.closed, {
@@ -26,6 +23,7 @@ export function jobOutputTool(context: ToolContext) {
     shape: {
       job_id: jobId,
       wait: z.boolean().optional().describe('First waits for the job to finish.'),
+      pattern: z.string().optional().describe('With wait, waits for a matching line instead.'),
       timeout_ms: waitArgument(context),
       tail: z
         .int()
@@ -33,14 +31,17 @@ export function jobOutputTool(context: ToolContext) {
         .optional()
         .describe('Gives the last lines, or with filter the last matching lines.'),
       offset: z.int().min(0).optional().describe('Gives one page from this byte offset. Leave out tail.'),
-      filter: z.string().optional().describe('Gives the lines that match this RE2 regular expression.'),
+      filter: z.string().optional().describe('Gives the lines that match this text or RE2 expression.'),
       raw: rawArgument,
       screen: z.boolean().optional().describe("Gives a tty job's screen as a person would see it."),
     },
-    async call(
-      { job_id, timeout_ms, wait = Boolean(timeout_ms), tail, offset, filter, raw, screen },
-      signal,
-    ) {
+    async call(input, signal) {
+      const { job_id, timeout_ms, wait = Boolean(timeout_ms), pattern, tail, offset, raw, screen } = input
+      if (!wait && pattern !== undefined && input.filter !== undefined) {
+        throw new JobError('invalid-argument', 'pattern goes with filter only if wait is true; give one')
+      }
+      // With nothing to wait for, a pattern can only mean a filter.
+      const filter = wait ? input.filter : (input.filter ?? pattern)
       if (screen && (raw || tail || offset || filter !== undefined)) {
         throw new JobError(
           'invalid-argument',
@@ -54,28 +55,39 @@ export function jobOutputTool(context: ToolContext) {
         throw new JobError('invalid-argument', 'tail and offset cannot be combined; give one')
       const source = sourceOf(context, findJob(context, job_id).id)
       const { jobs, id, owner } = source
-      const { ms, notes } = grantWait(context, wait ? timeout_ms : undefined)
-      if (wait) {
-        await Promise.race([jobs.watch(id, ms, owner, { signal }), firstPrompt(context, [id], false, signal)])
-      }
+      const reading = filter === undefined ? undefined : await readPattern(source, filter)
+      const awaited = { pattern, offset: offset || undefined, timeoutMs: timeout_ms }
+      const waited = wait ? await waitFor(context, [source], awaited, signal) : undefined
 
       // A model that fills every unused argument with 0 is not asking for the first page.
       const zeroFilled = tail === 0 && offset === 0
       const selection: Selection = tail ? { tail, raw } : zeroFilled ? { raw } : { offset, raw }
-      if (filter !== undefined) {
-        const { pattern, notes: howRead } = readPattern(filter)
-        notes.push(...howRead)
+      if (reading) {
         // More than fits, because a line that is too long takes little of the answer.
         const maxBytes = Math.min(4 * source.limitBytes, Number.MAX_SAFE_INTEGER)
         selection.matches = tail
-          ? await lastMatches(source, { pattern, signal }, tail)
-          : await jobs.filter(id, pattern, owner, { offset, signal, maxBytes })
+          ? await lastMatches(source, { pattern: reading.pattern, signal }, tail)
+          : await jobs.filter(id, reading.pattern, owner, { offset, signal, maxBytes })
       }
       if (screen) selection.screen = await screenOf(source)
       // Nothing has been used up so far, and nothing after this line waits.
       signal.throwIfAborted()
-      if (wait) notes.push(...tellOfPrompts(context, [id]))
-      return answerWithOutput(source, selection, { after: notes })
+      const after = [
+        ...(waited ? [...outcomeOf(source, waited), ...waited.notes, ...tellOfPrompts(context, [id])] : []),
+        ...(reading?.notes(Boolean(selection.matches?.lines.length)) ?? []),
+      ]
+      return answerWithOutput(source, selection, { after })
     },
   })
+}
+
+/** How a wait for a line ended. The status line shows that of any other wait. */
+function outcomeOf(source: Source, wait: Wait): string[] {
+  const watch = wait.forLine && Array.isArray(wait.results) ? wait.results[0] : undefined
+  if (!watch) return []
+  const outcome =
+    watch.result === 'matched'
+      ? [`(matched: ${oneLine(watch.line.text, 200)})`]
+      : whyReturned(watch.result, true, wait.waitedMs)
+  return [...outcome, ...linesNoted([source], wait)]
 }

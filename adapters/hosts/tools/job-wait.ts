@@ -4,23 +4,31 @@ import { readPattern } from './pattern.js'
 import { watchPort } from './port.js'
 import { firstPrompt, tellOfPrompts } from './prompts.js'
 import { watchForLine, type LineWatch } from './search.js'
+import type { Source } from './shown.js'
 import { defineTool } from './tool.js'
-import { answerWait, type WaitAnswer } from './wait-answer.js'
+import { answerWait, type Wait, type WaitAnswer } from './wait-answer.js'
+
+interface Awaited {
+  mode?: 'any' | 'all' | undefined
+  pattern?: string | undefined
+  offset?: number | undefined
+  port?: number | undefined
+  timeoutMs: number | undefined
+}
 
 export function jobWaitTool(context: ToolContext) {
-  const { jobs, owner } = context
   return defineTool(context.closed, {
     effect: 'reads',
     description:
       'Waits until jobs finish, or print a line that matches a pattern, or open a local port. ' +
-      'It also returns if a job ends or stops at a prompt. Use it instead of sleeping or polling.',
+      'It also returns if a job ends or waits for input. Use it instead of sleeping or polling.',
     shape: {
       job_ids: z.array(jobId).min(1).max(100),
       mode: z.enum(['any', 'all']).optional().describe('Whether one job is enough. Default any.'),
       pattern: z
         .string()
         .optional()
-        .describe('An RE2 regular expression. A line printed earlier counts, unless you have been shown it.'),
+        .describe('Plain text or an RE2 expression. An earlier line counts, unless you have been shown it.'),
       offset: z.int().min(0).optional().describe('With 0, lines that you have been shown count too.'),
       port: z.int().min(0).max(65_535).optional().describe('A TCP port on this machine.'),
       timeout_ms: waitArgument(context),
@@ -29,32 +37,45 @@ export function jobWaitTool(context: ToolContext) {
       const sources = [...new Set(job_ids.map((id) => findJob(context, id).id))].map((id) =>
         sourceOf(context, id),
       )
-      const { ms, notes } = grantWait(context, timeout_ms)
-      const reading = pattern === undefined ? undefined : readPattern(pattern)
       // A model that fills every unused argument with 0 is not asking for old lines.
       const from = port === 0 && offset === 0 ? undefined : offset
-      const watches = sources.map((source) =>
-        reading
-          ? watchForLine(source, { pattern: reading.pattern, signal }, ms, from)
-          : jobs.watch(source.id, ms, owner, { signal }),
+      const awaited = { mode, pattern, offset: from, port, timeoutMs: timeout_ms }
+      const wait = await waitFor(context, sources, awaited, signal)
+      const prompts = tellOfPrompts(
+        context,
+        sources.map(({ id }) => id),
       )
-      const watched = mode === 'all' ? allOf(watches, Boolean(pattern || port)) : firstOf(watches)
-      const portWatch = port ? watchPort(context, sources, port, signal) : undefined
-      const ids = sources.map(({ id }) => id)
-      const results = await Promise.race([
-        ...(portWatch ? [portWatch.opened, watched.finally(() => portWatch.looked)] : [watched]),
-        firstPrompt(context, ids, Boolean(pattern || port), signal),
-      ])
-      signal.throwIfAborted()
-      return answerWait(sources, {
-        results,
-        waitedMs: ms,
-        forLine: reading !== undefined,
-        port: portWatch,
-        notes: [...tellOfPrompts(context, ids), ...notes, ...(reading?.notes ?? [])],
-      })
+      return answerWait(sources, { ...wait, notes: [...prompts, ...wait.notes] })
     },
   })
+}
+
+/** Waits for an ending, a line, a port or a prompt, and uses nothing up. */
+export async function waitFor(
+  context: ToolContext,
+  sources: Source[],
+  { mode, pattern, offset, port, timeoutMs }: Awaited,
+  signal: AbortSignal,
+): Promise<Wait> {
+  const { jobs, owner } = context
+  const { ms, notes } = grantWait(context, timeoutMs)
+  const reading = pattern === undefined ? undefined : await readPattern(sources[0]!, pattern)
+  const watches = sources.map((source) =>
+    reading
+      ? watchForLine(source, { pattern: reading.pattern, signal }, ms, offset)
+      : jobs.watch(source.id, ms, owner, { signal }),
+  )
+  const watched = mode === 'all' ? allOf(watches, Boolean(pattern || port)) : firstOf(watches)
+  const portWatch = port ? watchPort(context, sources, port, signal) : undefined
+  const ids = sources.map(({ id }) => id)
+  const results = await Promise.race([
+    ...(portWatch ? [portWatch.opened, watched.finally(() => portWatch.looked)] : [watched]),
+    firstPrompt(context, ids, Boolean(pattern || port), signal),
+  ])
+  signal.throwIfAborted()
+  const hasMatched = Array.isArray(results) && results.some(({ result }) => result === 'matched')
+  notes.push(...(reading?.notes(hasMatched) ?? []))
+  return { results, waitedMs: ms, forLine: reading !== undefined, port: portWatch, notes }
 }
 
 /** The first result, with any that come in the same turn, so that a match is not hidden by a finished job. */

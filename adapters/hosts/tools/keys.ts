@@ -56,6 +56,18 @@ export function withEnter(text: string): string {
   return /^[^\n]*\n$/.test(text) ? text.replace(/\r?\n$/, '\r') : text.replaceAll('\r\n', '\n')
 }
 
+/** With any other control character, such as an escape, the text is a series of keys. */
+export function isSeveralLines(text: string): boolean {
+  return /\n./s.test(text) && !/[^\P{Cc}\t\r\n]/u.test(text)
+}
+
+/** As a terminal sends a paste to a program that has asked for brackets. A final newline is Enter, after the paste. */
+export function asPaste(text: string): string[] {
+  const lines = text.replace(/\r?\n/g, '\r')
+  const paste = `\x1b[200~${lines.replace(/\r$/, '')}\x1b[201~`
+  return lines.endsWith('\r') ? [paste, '\r'] : [paste]
+}
+
 // oxlint-disable-next-line no-control-regex -- an arrow begins with an escape
 const arrows = /\x1b\[([A-DHF])/g
 

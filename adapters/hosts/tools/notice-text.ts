@@ -2,15 +2,17 @@ import type { Endings, JobSnapshot } from '../../../actors/index.js'
 import { bytesOf, oneLine } from '../../text/wording.js'
 import { limitOf, sourceOf, type ToolContext } from './context.js'
 import { lastWords, quoted, tailSizes } from './last-words.js'
+import { isWaiting, remedyFor } from './prompts.js'
+import { quietMs } from './quiet.js'
 import { isFullScreen } from './screen.js'
 import { extentOf, showTail } from './shown.js'
-import { firstThatFits, lines, statusLine } from './wording.js'
+import { duration, firstThatFits, lines, statusLine } from './wording.js'
 
 /** A runtime event, not a message from a person. What the jobs printed is fenced within `text`. */
 export interface NoticeBatch {
   type: 'jobs.finished'
   jobs: JobSnapshot[]
-  /** Live jobs that have gone quiet at what looks like a prompt. */
+  /** Live jobs that are waiting for input. */
   atPrompt?: JobSnapshot[]
   text: string
 }
@@ -21,23 +23,27 @@ export function batchOf(context: ToolContext, jobs: Endings): NoticeBatch {
     const lost = 'with their status and output, before you were told; too many had finished unread'
     notices.unshift(`background jobs that finished and were dropped, ${lost}: ${jobs.dropped}`)
   }
-  const atPrompt = jobs.flagged
+  const { flagged = [] } = jobs
   delete jobs.flagged
-  notices.push(...(atPrompt ?? []).map((job) => promptNoticeOf(context, job)))
-  return { type: 'jobs.finished', jobs, ...(atPrompt && { atPrompt }), text: notices.join('\n\n') }
+  const atPrompt = flagged.filter(({ id }) => isWaiting(context, id))
+  notices.push(...flagged.map((job) => liveNoticeOf(context, job, atPrompt.includes(job))))
+  return { type: 'jobs.finished', jobs, ...(atPrompt.length > 0 && { atPrompt }), text: notices.join('\n\n') }
 }
 
-function promptNoticeOf(context: ToolContext, job: JobSnapshot): string {
+/** Of a job that waits for input, or else of one that is only known to be quiet. */
+function liveNoticeOf(context: ToolContext, job: JobSnapshot, isAtPrompt: boolean): string {
   const source = sourceOf(context, job.id)
-  const brief = `background job ${job.id} seems to be waiting for input`
-  const heading =
-    `background job ${job.id} (${job.kind}: ${oneLine(job.label, 160)}) seems to be waiting for input: ` +
-    'it has gone quiet at what looks like a prompt. job_input types into it.'
-  const rest = isFullScreen(source)
-    ? ['job_output with screen: true shows it.']
+  const state = isAtPrompt
+    ? 'is waiting for input'
+    : `has been quiet for ${duration(quietMs(context, job.id))}`
+  const remedy = remedyFor(context, job.id)
+  const heading = `background job ${job.id} (${job.kind}: ${oneLine(job.label, 160)}) ${state}; ${remedy}.`
+  const tails = isFullScreen(source)
+    ? []
     : tailSizes.map((maxBytes) => quoted('It', lastWords(source, maxBytes)))
-  context.memory.of(job.id).toldOfPrompt = true
-  return firstThatFits(job, source.limitBytes, ...rest.map((more) => lines(heading, more)), heading, brief)
+  context.memory.of(job.id)[isAtPrompt ? 'toldOfPrompt' : 'toldOfQuiet'] = true
+  const brief = `background job ${job.id} ${state}`
+  return firstThatFits(job, source.limitBytes, ...tails.map((tail) => lines(heading, tail)), heading, brief)
 }
 
 function noticeOf(context: ToolContext, job: JobSnapshot): string {

@@ -1,49 +1,69 @@
-// Jobs that have gone quiet at what looks like a prompt.
+// Jobs that wait for input. The system says which those are, and what a job has printed is never taken for a sign.
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { Notices } from '../../../actors/index.js'
-import { oneLine } from '../../text/wording.js'
+import { InputProbe, type InputUse } from '../../process/input-probe.js'
 import { sourceOf, type ToolContext } from './context.js'
-import { promptIn } from './prompt-shapes.js'
-import { isLive, quietMs, untilOutput, untilQuiet } from './quiet.js'
+import { pollMs, quietMs } from './quiet.js'
 import { isFullScreen } from './screen.js'
-import { extentOf } from './shown.js'
+import { extentOf, startOfLastLines } from './shown.js'
 
 /** A notice comes later than a wait would answer, so that one which is in progress gets there first. */
-export const quietForMs = { reply: 250, wait: 1000, notice: 2000 }
+export const quietForMs = { reply: 250, wait: 1000, notice: 2000, noticeOfQuiet: 10_000 }
 
-/** The words for the prompt at which a job stands, if it has been quiet there for this long. */
-export function promptOf(
-  context: ToolContext,
-  id: string,
-  leastQuietMs = quietForMs.reply,
-): string | undefined {
+/** The longer a job has been quiet, the less often it is looked at. */
+const longestPollMs = 5000
+
+function inputUse(context: ToolContext, id: string): InputUse {
   const { jobs, owner, memory } = context
-  if (!jobs.takesInput(id, owner) || quietMs(context, id) < leastQuietMs) return undefined
-  const { text, size } = jobs.peek(id, owner, { tailLines: 30, maxBytes: 4000 })
-  if (size <= (memory.of(id).answeredTo ?? 0)) return undefined
-  if (isFullScreen({ jobs, owner, id })) return 'a full-screen program; job_output with screen: true shows it'
-  const line = promptIn(text)
-  return line && `what looks like a prompt: ${JSON.stringify(oneLine(line, 200))}`
+  const { kind, startedAt } = jobs.get(id, owner)
+  if (kind !== 'bash' || !jobs.takesInput(id, owner)) return 'not-reading'
+  const remembered = memory.of(id)
+  remembered.probe ??= new InputProbe((pid) => jobs.hasProcess(id, pid, owner), startedAt)
+  return remembered.probe.look()
 }
 
-/** Whether the model has neither seen the end of the output, nor been told that it is a prompt. */
-export function isPromptNews(context: ToolContext, id: string): boolean {
+/** Whether the job has been quiet for this long, and is blocked reading its input. */
+export function isWaiting(context: ToolContext, id: string, leastQuietMs = quietForMs.reply): boolean {
+  // Until the job has printed something since, its last input may still be on the way to it.
+  const hasReplied = extentOf({ ...context, id }).size !== context.memory.of(id).answeredTo
+  const least = hasReplied ? leastQuietMs : Math.max(leastQuietMs, quietForMs.notice)
+  return quietMs(context, id) >= least && inputUse(context, id) === 'waiting'
+}
+
+/** Whether it holds at two looks in a row. What the job printed just before the first has arrived by the second. */
+export async function stays(holds: () => boolean, signal: AbortSignal): Promise<boolean> {
+  if (!holds()) return false
+  await sleep(pollMs, undefined, { signal })
+  return holds()
+}
+
+/** Whether the model has neither been told that the job waits, nor seen the unfinished line at which it does. */
+function isNews(context: ToolContext, id: string): boolean {
   const source = sourceOf(context, id)
   const { size } = extentOf(source)
-  return !context.memory.of(id).toldOfPrompt && source.shown.endFrom(size - 1) < size
+  const { toldOfPrompt, repliedAt } = context.memory.of(id)
+  const hasSeenPrompt = startOfLastLines(source, 0) < size && source.shown.endFrom(size - 1) >= size
+  return !toldOfPrompt && repliedAt !== size && !hasSeenPrompt
 }
 
-/** Says whether the job came to a prompt that counts, and did not end first. */
-export async function untilPrompt(
-  context: ToolContext,
-  id: string,
-  { quietMs: ms, counts, signal }: { quietMs: number; counts: () => boolean; signal: AbortSignal },
-): Promise<boolean> {
+/**
+ * Whether the job has long been quiet where the system cannot say if it waits. Servers and watchers go quiet after a
+ * whole line, and that is not worth a notice.
+ */
+function isQuietInDoubt(context: ToolContext, id: string): boolean {
+  if (context.memory.of(id).toldOfQuiet || quietMs(context, id) < quietForMs.noticeOfQuiet) return false
+  const source = sourceOf(context, id)
+  const { size } = extentOf(source)
+  if (size === 0) return inputUse(context, id) === 'unknown'
+  return startOfLastLines(source, 0) < size && ['unknown', 'listening'].includes(inputUse(context, id))
+}
+
+/** Resolves with true once the condition holds, or with false once the job takes no more input. */
+async function until(context: ToolContext, id: string, holds: () => boolean, signal: AbortSignal) {
   while (context.jobs.takesInput(id, context.owner)) {
-    await untilQuiet(context, id, ms, signal)
-    if (!isLive(context, id)) break
-    const { size } = context.memory.of(id).quiet!
-    if (promptOf(context, id, ms) && counts()) return true
-    await untilOutput(context, id, size, signal)
+    if (await stays(holds, signal)) return true
+    const ms = Math.min(Math.max(quietForMs.reply, quietMs(context, id) / 4), longestPollMs)
+    await sleep(ms, undefined, { signal, ref: false })
   }
   return false
 }
@@ -55,8 +75,9 @@ export async function untilPrompt(
 export function firstPrompt(context: ToolContext, ids: string[], awaitsMore: boolean, signal: AbortSignal) {
   return new Promise<{ promptIn: string }>((resolve) => {
     for (const id of ids) {
-      const counts = () => (awaitsMore ? isPromptNews(context, id) : !context.memory.of(id).toldOfPrompt)
-      untilPrompt(context, id, { quietMs: quietForMs.wait, counts, signal }).then(
+      const counts = () => (awaitsMore ? isNews(context, id) : !context.memory.of(id).toldOfPrompt)
+      const holds = () => counts() && isWaiting(context, id, quietForMs.wait)
+      until(context, id, holds, signal).then(
         (isThere) => isThere && resolve({ promptIn: id }),
         // The wait that this runs beside learns of the abort itself.
         () => {},
@@ -65,24 +86,33 @@ export function firstPrompt(context: ToolContext, ids: string[], awaitsMore: boo
   })
 }
 
-/** A line for each job that stands at a prompt. No notice follows for these. */
-export function tellOfPrompts(context: ToolContext, ids: string[]): string[] {
-  return ids.flatMap((id) => {
-    const prompt = promptOf(context, id)
-    if (!prompt) return []
-    context.memory.of(id).toldOfPrompt = true
-    return `(${id} has gone quiet at ${prompt}; job_input types into it)`
-  })
+/** What a model can do about a job that waits. */
+export function remedyFor(context: ToolContext, id: string): string {
+  if (!context.jobs.get(id, context.owner).terminal) {
+    return 'job_input types into it; if it should read nothing, run it again with stdin: false'
+  }
+  const isScreen = isFullScreen({ ...context, id })
+  return `job_input types into it${isScreen ? ', and job_output with screen: true shows it' : ''}`
 }
 
-/** Flags each of the owner's jobs that comes to a prompt which is news, until the tools are disposed of. */
+/** A line for each job that waits for input. No notice follows for these. */
+export function tellOfPrompts(context: ToolContext, ids: string[]): string[] {
+  const waiting = ids.filter((id) => isWaiting(context, id))
+  for (const id of waiting) context.memory.of(id).toldOfPrompt = true
+  return waiting.map((id) => `(${id} is waiting for input; ${remedyFor(context, id)})`)
+}
+
+/** Flags each of the owner's jobs that comes to wait for input, or may have, until the tools are disposed of. */
 export function noticePrompts(context: ToolContext, notices: Pick<Notices, 'flag'>): void {
   const { jobs, owner, closed: signal } = context
   const watch = async (id: string): Promise<void> => {
-    const counts = () => isPromptNews(context, id)
-    while (await untilPrompt(context, id, { quietMs: quietForMs.notice, counts, signal })) {
-      notices.flag(id, () => counts() && promptOf(context, id) !== undefined)
-      await untilOutput(context, id, context.memory.of(id).quiet!.size, signal)
+    const isDue = () =>
+      quietMs(context, id) >= quietForMs.notice &&
+      isNews(context, id) &&
+      (isWaiting(context, id) || isQuietInDoubt(context, id))
+    while (await until(context, id, isDue, signal)) {
+      notices.flag(id, isDue)
+      await until(context, id, () => !isDue(), signal)
     }
   }
   // It fails only when the tools or the job's record have gone.

@@ -1,4 +1,4 @@
-// Waits for a job's output to pause, and to go on.
+// Waits for a job's output to pause.
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { ToolContext } from './context.js'
 import { extentOf } from './shown.js'
@@ -22,17 +22,4 @@ export async function untilQuiet(context: ToolContext, id: string, ms: number, s
   while (isLive(context, id) && quietMs(context, id) < ms) {
     await sleep(Math.max(pollMs, ms / 8), undefined, { signal })
   }
-}
-
-/** Resolves once there is text past this offset, or the job has ended. */
-export async function untilOutput(
-  { jobs, owner }: ToolContext,
-  id: string,
-  offset: number,
-  signal: AbortSignal,
-) {
-  const pages = jobs.follow(id, owner, { offset, signal })
-  await pages.next()
-  await pages.return?.()
-  signal.throwIfAborted()
 }

@@ -1,20 +1,20 @@
 // Waits for what a job says to input, or as it starts.
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { MatchedLine } from '../../../actors/index.js'
 import { within } from '../../flow/within.js'
 import { sourceOf, type ToolContext } from './context.js'
+import { isEcho, type Typing } from './echo.js'
 import { answerWithOutput, type Notes, type OutputAnswer } from './output-answer.js'
-import { promptIn } from './prompt-shapes.js'
-import { promptOf, quietForMs } from './prompts.js'
+import { isWaiting, quietForMs, stays } from './prompts.js'
 import { isLive, pollMs, quietMs, untilQuiet } from './quiet.js'
 import { isFullScreen, screenOf } from './screen.js'
+import { extentOf } from './shown.js'
 
 export interface Awaited {
   timeoutMs: number
   /** Without a pattern, a pause this long ends the wait. */
   pauseMs: number
   /** A line that matches, from this offset on. What the terminal echoes of `typed` does not count. */
-  line?: { pattern: string; offset: number; typed: string } | undefined
+  line?: (Typing & { pattern: string }) | undefined
 }
 
 export type ReplyResult = 'matched' | 'prompt' | 'quiet' | 'finished' | 'timed-out'
@@ -28,7 +28,10 @@ export function awaitReply(context: ToolContext, id: string, awaited: Awaited, s
   const settled = async (): Promise<ReplyResult> => {
     for (; isLive(context, id); await sleep(pollMs, undefined, { signal })) {
       const waitedMs = performance.now() - startedAt
-      if (promptOf(context, id, line ? quietForMs.wait : quietForMs.reply)) return 'prompt'
+      if (await stays(() => isWaiting(context, id, line ? quietForMs.wait : quietForMs.reply), signal)) {
+        context.memory.of(id).repliedAt = extentOf({ ...context, id }).size
+        return 'prompt'
+      }
       if (!line && Math.min(waitedMs, quietMs(context, id)) >= pauseMs) return 'quiet'
       if (waitedMs >= timeoutMs) return 'timed-out'
     }
@@ -38,6 +41,15 @@ export function awaitReply(context: ToolContext, id: string, awaited: Awaited, s
   const matched = untilLine(context, id, line, timeoutMs, signal)
   // The search alone says that the job has ended, since the last line may match.
   return Promise.race([matched, settled().then((result) => (result === 'prompt' ? result : matched))])
+}
+
+/** The line that says why a wait is over, unless the rest of the answer shows it. */
+export function whyReturned(result: ReplyResult, forLine: boolean, ms: number): string[] {
+  const unmet = forLine ? ' before a line matched' : ''
+  if (result === 'prompt') return [`(it is waiting for input${forLine ? ', and no line has matched' : ''})`]
+  if (result === 'quiet') return ['(it has gone quiet; more may follow)']
+  if (result === 'timed-out') return [`(timed out after ${ms} ms${unmet})`]
+  return result === 'finished' && forLine ? [`(it finished${unmet})`] : []
 }
 
 /** What is new. Of a full-screen program that would be a jumble, so it is the screen. */
@@ -57,16 +69,15 @@ export async function answerWithReply(
 async function untilLine(
   context: ToolContext,
   id: string,
-  { pattern, offset: start, typed }: NonNullable<Awaited['line']>,
+  { pattern, ...typing }: NonNullable<Awaited['line']>,
   timeoutMs: number,
   signal: AbortSignal,
 ): Promise<ReplyResult> {
   const { jobs, owner } = context
   const dueAt = performance.now() + timeoutMs
-  const isEcho = echoesOf(jobs.get(id, owner).terminal ? typed : '', start)
   const next = (offset: number) =>
     jobs.watch(id, Math.max(1, dueAt - performance.now()), owner, { pattern, offset, signal })
-  for (let offset = start; ;) {
+  for (let offset = typing.offset; ;) {
     const first = await next(offset)
     if (first.result !== 'matched') return first.result
     await within(
@@ -76,24 +87,7 @@ async function untilLine(
     // Again, for the line may have been half written.
     const again = await next(offset)
     const { line } = again.result === 'matched' ? again : first
-    if (!isEcho(line)) return 'matched'
+    if (!isEcho(sourceOf(context, id), typing, line)) return 'matched'
     offset = line.nextOffset
-  }
-}
-
-/** Each line that was typed is echoed once: alone or after a prompt, or in pieces if it is the first and is wrapped. */
-function echoesOf(typed: string, start: number): (line: MatchedLine) => boolean {
-  const unseen = typed
-    .split(/[\r\n]/)
-    .map((line) => line.trim())
-    .filter(Boolean)
-  return ({ text, offset }) => {
-    const shown = text.trim()
-    const index = unseen.findIndex((line, index) => {
-      if (index === 0 && offset <= start && line.includes(shown)) return true
-      return shown === line || (shown.endsWith(line) && promptIn(shown.slice(0, -line.length)) !== undefined)
-    })
-    if (index >= 0) unseen.splice(index, 1)
-    return index >= 0
   }
 }

@@ -19,23 +19,16 @@ interface InPlace {
   /** Default: it stays in the foreground. */
   promoteAfterMs: number | undefined
   raw?: boolean | undefined
-  /** Lines for the answer, whatever becomes of the work. */
-  notes?: string[]
 }
 
 const firstPauseMs = 3000
 
-export function startInBackground(context: ToolContext, job: JobStart, notes: string[] = []) {
+export function startInBackground(context: ToolContext, job: JobStart) {
   const earlierSockets = listeningSockets()
   const jobId = context.jobs.start(job)
   context.memory.of(jobId).earlierSockets = earlierSockets
-  const text = started(job, jobId)
   const running = { id: jobId, status: 'running' } as const
-  return {
-    jobId,
-    output: '',
-    text: firstThatFits(running, context.outputLimitBytes, lines(text, ...notes), text),
-  }
+  return { jobId, output: '', text: firstThatFits(running, context.outputLimitBytes, started(job, jobId)) }
 }
 
 /** A job that is typed into needs its id early. The answer waits for its end, its first prompt or a pause. */
@@ -43,7 +36,7 @@ export async function runOnTerminal(
   context: ToolContext,
   job: JobStart,
   signal: AbortSignal,
-  { raw, notes = [] }: Omit<InPlace, 'promoteAfterMs'>,
+  raw: boolean | undefined,
 ): Promise<RunAnswer> {
   const { jobId } = startInBackground(context, job)
   try {
@@ -51,10 +44,10 @@ export async function runOnTerminal(
     const result = await awaitReply(context, jobId, awaited, signal)
     const how =
       result === 'prompt'
-        ? 'at what looks like a prompt; job_input types into it'
+        ? 'waiting for input; job_input types into it'
         : 'still running; you will be told when it finishes'
     const before = result === 'finished' ? [] : [`${started(job, jobId)} (${how})`]
-    const { text, output } = await answerWithReply(context, jobId, { before, after: notes, raw }, signal)
+    const { text, output } = await answerWithReply(context, jobId, { before, raw }, signal)
     return { jobId, output, text }
   } catch (error) {
     // The model will never learn the id.
@@ -68,7 +61,7 @@ export async function runInForeground(
   context: ToolContext,
   job: JobStart,
   signal: AbortSignal,
-  { promoteAfterMs, raw, notes: after = [] }: InPlace,
+  { promoteAfterMs, raw }: InPlace,
 ): Promise<RunAnswer> {
   const { jobs, owner, outputLimitBytes: limitBytes } = context
   const call = jobs.runInForeground(job, { signal, promoteAfterMs })
@@ -77,7 +70,7 @@ export async function runInForeground(
   const { id } = snapshot
   if (snapshot.finishedAt === undefined) {
     const note = `${started(job, id)} (still running after ${promoteAfterMs} ms; you will be told when it finishes)`
-    const { text, output } = answerWithOutput(sourceOf(context, id), { raw }, { before: [note], after })
+    const { text, output } = answerWithOutput(sourceOf(context, id), { raw }, { before: [note] })
     return { jobId: id, output, text }
   }
 
@@ -87,10 +80,7 @@ export async function runInForeground(
       ? rawText({ jobs, owner, id }, limitBytes)
       : jobs.peek(id, owner, { maxBytes: limitBytes })
     const { text: output, omitted, notUtf8 } = whole
-    const text = lines(
-      ...before,
-      inPlace(snapshot, output, limitBytes, notUtf8 ? [notUtf8Note, ...after] : after),
-    )
+    const text = lines(...before, inPlace(snapshot, output, limitBytes, notUtf8 ? [notUtf8Note] : []))
     if (!omitted && (bytesOf(text) <= limitBytes || !output)) {
       const outcome = outcomeOf(snapshot)
       return {
@@ -100,7 +90,7 @@ export async function runInForeground(
       }
     }
     // Running it again may not be safe, so `job_output` must be able to page it.
-    const excerpt = answerWithOutput(sourceOf(context, keep()), { raw }, { before, after })
+    const excerpt = answerWithOutput(sourceOf(context, keep()), { raw }, { before })
     return { ...outcomeOf(snapshot), output: excerpt.output, text: excerpt.text }
   } finally {
     release()

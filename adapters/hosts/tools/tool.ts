@@ -42,7 +42,13 @@ export function defineTool<Shape extends z.ZodRawShape, Value extends Answer>(
 ): JobTool<z.output<z.ZodObject<Shape>>, Value> {
   const object = z.strictObject(shape)
   const { $schema: _dialect, ...schema } = z.toJSONSchema(object, { override: dropDefaults })
-  const inputSchema = z.preprocess((input) => asMeant(input, schema), object)
+  const inputSchema = z.preprocess(
+    (input, { issues }) =>
+      asMeant(input, schema, (name, message) =>
+        issues.push({ code: 'custom', path: [name], message, input }),
+      ),
+    object,
+  )
   const usage = `The arguments are: ${Object.keys(shape).join(', ') || 'none'}. Correct the call and try again.`
 
   return {

@@ -15,7 +15,7 @@ export interface WaitAnswer extends Answer {
 }
 
 /** How a wait went. */
-interface Wait {
+export interface Wait {
   results: LineWatch[] | 'listening' | { promptIn: string }
   waitedMs: number
   forLine: boolean
@@ -86,7 +86,7 @@ function headlineOf({ results, waitedMs, forLine, port }: Wait): Headline {
     return {
       result: 'waiting-for-input',
       subjects: [results.promptIn],
-      about: [`, it seems: ${results.promptIn}`],
+      about: [`: ${results.promptIn}`],
     }
   }
   const unmet = [forLine && 'a line matched', port?.unmet()].filter(Boolean).join(' or ')
@@ -112,7 +112,7 @@ function headlineOf({ results, waitedMs, forLine, port }: Wait): Headline {
 }
 
 /** Words for the matches that the headline does not give, and the age of old ones. It counts matches as shown. */
-function linesNoted(sources: Source[], { results }: Wait): string[] {
+export function linesNoted(sources: Source[], { results }: Wait): string[] {
   if (!Array.isArray(results)) return []
   const isHeadline = (watch: LineWatch) =>
     watch === results[0] && results.every(({ result }) => result !== 'timed-out')

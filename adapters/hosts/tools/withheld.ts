@@ -1,10 +1,22 @@
-/** The line that tells a model why a variable that its command names was empty, if there is such a variable. */
-export function withheldNotes(command: string, withheld: string[]): string[] {
-  const words = new Set(command.match(/\w+=?/g))
-  // A command that sets the variable itself does not miss the host's.
-  const names = withheld.filter((name) => words.has(name) && !words.has(`${name}=`))
-  if (names.length === 0) return []
-  const list = names.slice(0, 5).join(',')
-  const how = `the user can pass it on with --pass-env ${list}, or the option passEnv`
-  return [`(withheld from the command as a credential: ${list}; ${how})`]
+// Which of the host's variables commands do not get. Only the names are ever told.
+import { isCredentialName } from '../../credentials/names.js'
+import { withoutCredentials } from '../../credentials/withhold.js'
+import { bytesOf, oneLine } from '../../text/wording.js'
+
+/** Those that nobody would take for a credential, such as `DATABASE_URL`, come first. */
+export function withheldNames(passEnv: readonly string[] = [], env: object = {}): string[] {
+  return Object.keys(withoutCredentials(passEnv))
+    .filter((name) => !Object.hasOwn(env, name))
+    .sort()
+    .sort((a, b) => Number(isCredentialName(a)) - Number(isCredentialName(b)))
+}
+
+/** As many names as fit, and the number of the others. */
+export function listOf(names: readonly string[], maxBytes: number): string {
+  const shown: string[] = []
+  for (const name of names.map((whole) => oneLine(whole, 80))) {
+    if (bytesOf([...shown, name].join(', ')) > maxBytes) break
+    shown.push(name)
+  }
+  return shown.join(', ') + (shown.length < names.length ? ` and ${names.length - shown.length} more` : '')
 }

@@ -44,10 +44,17 @@ export async function serve(typed: McpFlags, refuse: (message: string) => never)
     const session = serveMcp(
       mcpSchema.pick({ ...options, ...delegation, ...commands, sandbox, jobs: createJobRegistry(settings) }),
     )
+    warnOfWithheld(session.withheld)
     // A client may kill us half a second after it asks. The watchdog then finishes what this begins.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => void session.close())
     await session.closed
   } finally {
     await remote?.close()
   }
+}
+
+function warnOfWithheld(names: readonly string[]): void {
+  if (names.length === 0) return
+  const what = `commands do not get these variables, which look like credentials: ${names.join(', ')}`
+  console.warn(`xstate-jobs: ${what}; --pass-env NAME passes one on`)
 }

@@ -299,7 +299,7 @@ describe.runIf(process.platform === 'linux')('attach', () => {
     const { run, agent, inTerminal } = person()
     const model = await agent()
     await background(model, 'while read -r line; do echo "<$line>"; done; exit 6', { stdin: true })
-    await background(model, 'sleep 600')
+    await background(model, 'sleep 600', { stdin: false })
     expect((await run('attach', 'bash-1', { input: 'piped\n' })).exitCode).toBe(0)
     const terminal = inTerminal('attach', 'bash-1')
     await terminal.shows('<piped>')

@@ -1,7 +1,7 @@
 import { mkdirSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { scratchDirectory } from '../../../support/processes.js'
+import { eventually, scratchDirectory } from '../../../support/processes.js'
 import { cli } from '../cli/cli.js'
 import { serve } from './support.js'
 
@@ -51,7 +51,18 @@ test('--pass-env takes a pattern or a value, and warns of a name that passes not
   const { text, written } = await serve({ env, flags })
   const command = 'echo "$AWS_SECRET_ACCESS_KEY|${B_TOKEN-withheld}|$C_TOKEN" | tr a-z A-Z'
   expect(await text('bash', { command })).toMatch(/^A\|WITHHELD\|C, D=E\n/)
-  expect(written.stderr).toMatch(/^xstate-jobs: --pass-env MISSING_KEY passes nothing, [^\n]*\n$/)
+  expect(written.stderr).toMatch(
+    /^xstate-jobs: --pass-env MISSING_KEY passes nothing, [^\n]*\n[^\n]*: B_TOKEN; .*\n$/,
+  )
+})
+
+test('the person and the model are told the withheld names at the start, and never a value', async () => {
+  const { client, written } = await serve({ env: { DATABASE_URL: 'postgres://app:hunter22@localhost/shop' } })
+  expect((await client.listTools()).tools[0].description).toMatch(/do not get .*: DATABASE_URL\.$/)
+  await eventually(() => written.stderr).toMatch(
+    /^xstate-jobs: commands do not get .*: DATABASE_URL; .*--pass-env/,
+  )
+  expect(written.stderr).not.toContain('hunter22')
 })
 
 test('every duration takes a unit, and --grace-ms may be 0', async () => {

@@ -138,7 +138,7 @@ test('garbage on stdin, a warning and a noisy command put nothing but the protoc
     Buffer.from('not json\n\n{"jsonrpc":"2.0"\n{"not":"a message"}\n[]\n\xff\x00\n', 'latin1'),
   )
   await eventually(() => written.stderr).toMatch(/^xstate-jobs: skipped a line/)
-  await text('bash', { command: 'cat; echo noise >&2; seq 200000', run_in_background: true })
+  await text('bash', { command: 'cat; echo noise >&2; seq 200000', run_in_background: true, stdin: false })
   expect(await text('job_output', { job_id: 'bash-1', wait: true })).toContain('exit code: 0')
   await eventually(() => written.stderr).toContain('ENOENT')
 

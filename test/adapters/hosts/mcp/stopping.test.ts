@@ -44,7 +44,11 @@ test('a client that stops reading ends the server at its next answer', async () 
 })
 
 test('a server whose client never speaks exits in silence', async () => {
-  expect(await cli(['mcp'], { input: '' })).toMatchObject({ exitCode: 0, stdout: '', stderr: '' })
+  expect(await cli(['mcp'], { input: '', extendEnv: false, env: { PATH: process.env.PATH } })).toMatchObject({
+    exitCode: 0,
+    stdout: '',
+    stderr: '',
+  })
 })
 
 /** A job, a wait and a foreground command are in progress. Each command ignores SIGTERM, and has a child that does. */

@@ -21,11 +21,11 @@ test.for([
   ['job_kill', { job_id }, { job_id: '`bash-1`', reason: null }],
   ['job_list', {}, null],
   ['bash', { command: 'pwd', workdir: '/' }, { cmd: 'pwd', cwd: '/' }],
-  ['bash', { command: gate, timeout_ms: 50 }, { command: gate, timeout: 50 }],
+  ['bash', { command: gate, timeout_ms: 50 }, { command: gate, timeout: '50ms' }],
   ['bash', { command: gate, timeout_ms: 50 }, { command: gate, timeoutMs: '0.05s' }],
   ['job_output', { job_id, tail: 1 }, { id: job_id, tail: 1 }],
   ['job_output', { job_id, filter: '2' }, { job_ids, pattern: '2' }],
-  ['job_wait', { job_ids, timeout_ms: 20 }, { id: job_id, timeout: 20 }],
+  ['job_wait', { job_ids, timeout_ms: 20 }, { id: job_id, timeout: '20 ms' }],
   ['job_wait', { job_ids }, { ids: job_ids }],
   ['job_kill', { job_id }, { jobId: job_id }],
 ])('%s %j can be typed as %j', async ([name, clean, typed]) => {
@@ -37,6 +37,23 @@ test.for([
     return (await say(name, input)).replace(/started .* ago/, '')
   }
   expect(await answerTo(typed)).toBe(await answerTo(clean))
+})
+
+test.for([
+  ['bash', { command: 'touch ran', timeout: 120 }],
+  ['bash', { command: 'touch ran', Timeout: '120' }],
+  ['job_output', { job_id, timeout: 1.5 }],
+  ['job_wait', { job_ids, timeout: 120 }],
+  ['job_input', { job_id, text: 'touch ran\n', timeout: 120 }],
+  ['job_kill', { job_id, timeout: 120 }],
+])('%s %j is refused for want of a unit, and does nothing', async ([name, input]) => {
+  const { call, say, start, tools } = setUpTools()
+  await start('bash', { stdin: true })
+  await expect(call(name, input)).rejects.toThrow(
+    /^invalid timeout: .*seconds or milliseconds; give timeout_ms/i,
+  )
+  expect(tools[name].inputSchema.safeParse(input).success).toBe(false)
+  expect(await say('job_input', { job_id, text: 'echo "[$(ls)]"\n', pattern: '^\\[' })).toContain('\n[]\n')
 })
 
 const huge = '😀'.repeat(50_000)
@@ -51,7 +68,6 @@ test.for([
   ['a huge name', 'job_list', { [huge]: 1 }, /The arguments are: none/],
   ['an empty list', 'job_wait', { job_ids: [] }, /invalid job_ids/],
   ['a wrong port', 'job_wait', { job_ids, port: 70_000 }, /invalid port/],
-  ['a wrong pattern', 'job_wait', { job_ids, pattern: '(' }, /invalid pattern/],
   ['a huge wrong pattern', 'job_output', { job_id, filter: `(${huge}` }, /invalid pattern/],
   ['a duration in words', 'job_output', { job_id, timeout_ms: 'a while' }, /invalid timeout_ms/],
   ['tail with offset', 'job_output', { job_id, tail: 1, offset: 1 }, /give one/],

@@ -154,21 +154,18 @@ test.for([false, true])(
   },
 )
 
-test.for([false, true])(
-  'an answer names a withheld variable that the command uses (background: %s)',
-  async (run_in_background) => {
-    onTestFinished(() => void vi.unstubAllEnvs())
-    for (const name of ['T_TOKEN', 'T_PASSED_TOKEN', 'T_MAX_TOKENS']) vi.stubEnv(name, 'abcdef')
-    const { say } = setUpTools({ passEnv: ['T_PASSED_*'] })
-    const answerTo = (command) => say('bash', { command, run_in_background })
-    for (const command of ['echo "${T_TOKEN}"', 'printenv T_TOKEN']) {
-      expect(await answerTo(command)).toMatch(/\n\(withheld .*: T_TOKEN; .* --pass-env T_TOKEN, .*passEnv\)/)
-    }
-    for (const command of ['echo $T_PASSED_TOKEN $T_MAX_TOKENS $T_TOKENS', 'T_TOKEN=x printenv T_TOKEN']) {
-      expect(await answerTo(command)).not.toContain('withheld')
-    }
-  },
-)
+test('the withheld names are known before the first command, and a long list keeps the least obvious', () => {
+  onTestFinished(() => void vi.unstubAllEnvs())
+  vi.stubEnv('DATABASE_URL', 'postgres://app:hunter22@localhost/shop')
+  for (const name of ['A_PASSED_TOKEN', 'A_SET_TOKEN']) vi.stubEnv(name, 'hunter22')
+  for (let index = 0; index < 200; index++) vi.stubEnv(`A${index}_TOKEN`, 'hunter22')
+  const { tools, withheld } = setUpTools({ passEnv: ['A_PASSED_*'], env: { A_SET_TOKEN: 'given' } })
+  expect(withheld).toEqual(expect.arrayContaining(['DATABASE_URL', 'A199_TOKEN']))
+  expect(withheld.filter((name) => name.startsWith('A_'))).toEqual([])
+  expect(tools.bash.description).toMatch(/do not get these variables.*DATABASE_URL, .* and \d+ more\.$/)
+  expect(tools.bash.description).not.toContain('hunter22')
+  expect(tools.bash.description.length).toBeLessThan(900)
+})
 
 test.for([
   [[], 'none'],

@@ -26,7 +26,7 @@ test('a job is started, fed, read and killed with the documented answers', async
 test('refused input gives the real cause', async () => {
   const { say, start, finish } = setUpTools()
   const send = (job_id, close?) => say('job_input', { job_id, text: 'x', close })
-  await expect(send(await start(gate))).rejects.toThrow('only with stdin: true')
+  await expect(send(await start(gate, { stdin: false }))).rejects.toThrow('only with stdin: true')
   await expect(send(await finish('true'))).rejects.toThrow(/already finished.*job_output/)
   const id = await start(gate, { stdin: true })
   expect(await send(id, true)).toBe(`sent 1 byte to job ${id} and closed its stdin`)

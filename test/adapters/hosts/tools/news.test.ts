@@ -152,27 +152,40 @@ const log = [
   'C++ ok',
   '/usr/bin',
   'Go on? (y/n)',
+  'level E',
+  'code 3',
+  'GET /api/users',
+  'starting rapid compile',
 ]
 
 test.for([
-  ['/error/i', ['Error: a'], 'the regular expression (?i)error'],
-  ['Error\\|warn', ['Error: a', 'warn: b'], 'the regular expression Error|warn'],
-  ['^\\(Error\\|warn\\):', ['Error: a', 'warn: b'], 'the regular expression ^(Error|warn):'],
-  ['Listening (dev)', [log[2]], 'the text "Listening (dev)", or as a regular expression'],
-  ['Listening (dev) on \\d+', [log[2]], 'the regular expression Listening \\(?dev\\)? on \\d+'],
-  ['[ready]', ['[ready] up'], 'the text "[ready]"'],
-  ['^[ready] u.*', ['[ready] up'], 'the regular expression ^\\[ready\\] u.*'],
-  ['C++', ['C++ ok'], 'the text "C++"'],
-  ['on? (y/n)', [log[8]], 'the text "on? (y/n)", or as a regular expression'],
+  ['level [EW]', ['level E']],
+  ['code [13]', ['code 3']],
+  ['/api/', ['GET /api/users']],
+  ['/error/i', ['Error: a']],
+  ['Listening (dev)', [log[2]]],
+  ['[ready] up', ['[ready] up']],
+  ['on? (y/n)', [log[8]]],
   ['[Ee]rror', ['Error: a']],
   ['on [0-9]', [log[2]]],
   ['^\\| a \\|', ['| a | b |']],
   ['(Error|warn):', ['Error: a', 'warn: b']],
+  ['(?i)WARN', ['warn: b']],
   ['/usr/bin', ['/usr/bin']],
-])('the pattern %s is taken as meant, and the answer says how', async ([pattern, lines, how]) => {
+  ['C++', ['C++ ok'], 'only as plain text'],
+  ['(dev', [log[2]], 'only as plain text'],
+  [`warn|${'x.'.repeat(400)}`, ['warn: b'], 'only as an expression'],
+])('the pattern %s matches as it is written, or as plain text', async ([pattern, lines, how]) => {
   const { look, wait } = watcher(log.map((line) => `${line}\n`).join(''))
-  const notes = how ? [`(pattern read as ${String(how)})`] : []
+  const notes = how ? [expect.stringContaining(String(how))] : []
   const waited = (await wait(pattern)).split('\n')
   expect([waited[0], ...waited.slice(2, -1)]).toEqual([`matched in bash-1: ${lines.at(-1)}`, ...notes])
   expect((await look({ filter: pattern })).split('\n')).toEqual([lines, notes, '[status: running]'].flat())
+})
+
+test("grep's form of a choice is not rewritten, and an answer with no match says how to write one", async () => {
+  const { look, wait } = watcher('warn: b\n')
+  const hint = 'for a choice, write a|b'
+  expect(await look({ filter: 'Error\\|warn' })).toMatch(/^\(no matching lines\)\n.*write a\|b/)
+  expect(await wait('Error\\|warn')).toContain(hint)
 })

@@ -1,5 +1,4 @@
 import { expect, test, vi } from 'vitest'
-import { promptIn } from '../../../../adapters/hosts/tools/prompt-shapes.js'
 import { eventually, processesIn } from '../../../support/processes.js'
 import { gate, setUpTools } from './support.js'
 
@@ -23,7 +22,7 @@ test('a command on a terminal answers at its prompt, and one call types and gets
   await say('job_output', { job_id })
   expect(await say('job_input', { job_id, text: 'Ada\n', pattern: 'never' })).toBe(
     'sent 4 bytes to job bash-1\nAda\nhi Ada\nSure? \n' +
-      '(it has gone quiet at what looks like a prompt before a line matched)\n[status: running]',
+      '(it is waiting for input, and no line has matched)\n[status: running]',
   )
   expect(await call('job_input', { job_id, keys: ['Enter'], pattern: 'never' })).toMatchObject({
     result: 'finished',
@@ -37,7 +36,7 @@ test('bash with tty gives the ending of a quick command, and the prompt of one t
     'yes\n[status: completed, exit code: 0]',
   )
   expect(await say('bash', { command: 'read -p "Name: "', tty })).toBe(
-    'started background job bash-2 (at what looks like a prompt; job_input types into it)\nName: \n[status: running]',
+    'started background job bash-2 (waiting for input; job_input types into it)\nName: \n[status: running]',
   )
 })
 
@@ -60,6 +59,34 @@ test('the echo of what was typed is not the reply', async () => {
   await start('read -r line; sleep 1; eval "$line"; sleep 300', { tty })
   const reply = await call('job_input', { job_id, text: 'echo done\n', pattern: 'done' })
   expect(reply).toMatchObject({ result: 'matched', output: 'echo done\ndone\n' })
+})
+
+test('a reply that ends in what was typed is not taken for its echo', async () => {
+  const { call, say, start } = setUpTools()
+  await start('read -rp "Name? " name; echo "hi $name"; sleep 300', { tty })
+  await say('job_wait', { job_ids: [job_id], pattern: 'Name' })
+  expect(await call('job_input', { job_id, text: 'Ada\n', pattern: 'hi Ada' })).toMatchObject({
+    result: 'matched',
+  })
+})
+
+test.for([
+  ['a\n\tb\n', true, '^[[200~a^M\tb^[[201~^M'],
+  ['a\r\nb', true, '^[[200~a^Mb^[[201~'],
+  ['a\n', true, 'a^M'],
+  ['a\nb\u001b', true, 'a\nb^['],
+  ['a\nb\n', false, 'a\nb\n'],
+])('%j, where brackets round a paste are asked for: %s, arrives as %j', async ([text, asks, arrives]) => {
+  const { say, start, ended } = setUpTools()
+  const modes = asks ? String.raw`\033[?2004h` : String.raw`\033[?2004h\033[?2004l`
+  await start(
+    `stty raw -echo opost; printf '${modes}ready\\n'; perl -e '$/ = "."; print scalar <STDIN>' | cat -v`,
+    { tty },
+  )
+  await say('job_wait', { job_ids: [job_id], pattern: 'ready' })
+  await say('job_input', { job_id, text, keys: ['.'] })
+  await ended(job_id)
+  expect(await say('job_output', { job_id })).toContain(`ready\n${arrives}.\n`)
 })
 
 test('keys go by their names, and the arrows in the form that the program has asked for', async () => {
@@ -106,10 +133,10 @@ test('the screen is what a person would see, and is refused where there is no te
 test('a prompt cuts one wait short, and later waits name it as they time out', async () => {
   const { say, start, notices } = setUpTools()
   await start('printf "Go on? (y/n) "; read -r _', { stdin: true })
-  const note = '(bash-1 has gone quiet at what looks like a prompt: "Go on? (y/n)"; job_input types into it)'
-  expect(await say('job_wait', { job_ids: [job_id] })).toContain(
-    `waiting for input, it seems: bash-1\n${note}`,
-  )
+  const note = '(bash-1 is waiting for input; job_input types into it'
+  const answer = await say('job_wait', { job_ids: [job_id] })
+  expect(answer).toContain(`waiting for input: bash-1\n${note}`)
+  expect(answer).toContain('Go on? (y/n)')
   const again = await say('job_wait', { job_ids: [job_id], timeout_ms: 2500 })
   expect(again).toMatch(/^timed out/)
   expect(again).toContain(note)
@@ -130,35 +157,11 @@ test('a prompt wakes the owner once, and again only after an answer. One that wa
       jobs: [],
       atPrompt: [{ id: asking }],
       text: expect.stringMatching(
-        new RegExp(`^background job bash-3 .* seems to be waiting for input[^]*${prompt}\n\`{3}$`),
+        new RegExp(`^background job bash-3 .* is waiting for input[^]*${prompt}\n\`{3}$`),
       ),
     })),
   )
 })
-
-test.for([
-  '>>> ',
-  '... ',
-  '(Pdb) ',
-  'me@box:~$ ',
-  'package name: (demo) ',
-  '(1/2) Stage this hunk [y,n,q,a,d,e,?]? ',
-  'Ok to proceed? (y) ',
-  'Overwrite? [y/N]\n',
-  'Press any key to continue',
-  '? Pick one\n❯ React\n  Vue',
-  'Waiting for file changes...\n  press h to show help, press q to quit\n',
-])('%j looks like a prompt', (text) => expect(promptIn(`earlier\n${text}`)).toBeDefined())
-
-test.for([
-  '',
-  'Compiling...',
-  'Downloading 45%',
-  'Building [3/10]',
-  'Steps:\n',
-  'Press CTRL+C to quit\n',
-  'Name? Ada\n',
-])('%j does not', (text) => expect(promptIn(`earlier\n${text}`)).toBeUndefined())
 
 test('what a foreground command leaves running is a job that its answer names, and the owner cleans up', async () => {
   const { say, open, owner, cwd } = setUpTools()
@@ -177,7 +180,7 @@ test('env sets variables, and is no way to a credential', async ({ onTestFinishe
   const { say } = setUpTools({ env: { A: 'host', B: 'host' } })
   const command = 'echo "$A $B $COPY [$(printenv DEMO_TOKEN)]"'
   expect(await say('bash', { command, env: { A: 1, COPY: '$DEMO_TOKEN' } })).toMatch(
-    /^1 host \$DEMO_TOKEN \[\]\n\(withheld/,
+    /^1 host \$DEMO_TOKEN \[\]\n\[status/,
   )
   expect(await say('bash', { command, env: ['DEMO_TOKEN=own'] })).toMatch(/^host host {2}\[own\]\n\[status/)
   await expect(say('bash', { command, env: { DEMO_TOKEN: null } })).rejects.toThrow('invalid env.DEMO_TOKEN')

@@ -84,3 +84,14 @@ test('job_id, as the other tools spell it, is taken for job_ids', async () => {
   const { say, start } = setUpTools()
   expect(await say('job_wait', { job_id: await start('true') })).toMatch(/^finished: bash-1; /)
 })
+
+test('job_output with wait and a pattern answers at the matching line, with all that is new', async () => {
+  const { say, start, open } = setUpTools()
+  const job_id = await start(`echo booting; ${gate}; echo ready; sleep 300`)
+  const answer = say('job_output', { job_id, wait: true, pattern: 'ready', timeout_ms: 600_000 })
+  open()
+  expect(await answer).toMatch(/^booting\nready\n\(matched: ready\)\n(\(printed .*\n)?\[status: running]$/)
+  expect(await say('job_output', { job_id, pattern: 'ready', timeout_ms: 20 })).toMatch(
+    /^\(no new output\)\n\(timed out after 20 ms before a line matched\)\n\(an earlier line/,
+  )
+})
