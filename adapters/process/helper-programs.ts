@@ -14,7 +14,7 @@ trap '' HUP INT TERM
 [ -z "$1" ] || printf ${name} >"$1/$$/comm"
 `
 
-const descriptorsForSpawn = 12
+export const descriptorsForSpawn = 12
 
 /** A spawn that runs out of descriptors part of the way through never gives back those that it took. */
 export function checkFreeDescriptors(): void {

@@ -1,6 +1,5 @@
 // Asks Linux whether a job is blocked reading its terminal or its stdin pipe.
 import { readdirSync, readFileSync, readlinkSync, statSync } from 'node:fs'
-import { uptime } from 'node:os'
 import { attempt } from '../flow/attempt.js'
 import { readEntry } from './proc.js'
 import type { ProcessEntry } from './process-entry.js'
@@ -23,20 +22,13 @@ interface Input {
   isTerminal: boolean
 }
 
-/** `hasProcess` costs a scan of all processes, so one look asks it about few. */
-const mostAskedPerLook = 4
-
 /** Follows one job, and remembers what it has found out about it. */
 export class InputProbe {
   #leader: ProcessEntry | undefined
   #input: Input | undefined
-  readonly #strangers = new Set<string>()
 
-  constructor(
-    readonly hasProcess: (pid: number) => boolean | undefined,
-    /** In milliseconds since 1970. It decides only which process is tried first. */
-    readonly startedAt: number,
-  ) {}
+  /** `pid` gives a process of the job, once it has one. */
+  constructor(readonly pid: () => number | undefined) {}
 
   look(): InputUse {
     const leader = (this.#leader ??= this.#findLeader())
@@ -56,27 +48,10 @@ export class InputProbe {
   }
 
   #findLeader(): ProcessEntry | undefined {
-    const bootedAt = Date.now() - 1000 * uptime()
-    // An identity ends in the time of the start, in hundredths of a second since the boot.
-    const distance = ({ identity }: ProcessEntry) =>
-      Math.abs(bootedAt + 10 * Number(identity.split('@')[1]) - this.startedAt)
-    const likeliest = leadersOfJobs()
-      .filter(({ identity }) => !this.#strangers.has(identity))
-      .sort((a, b) => distance(a) - distance(b))
-    for (const leader of likeliest.slice(0, mostAskedPerLook)) {
-      if (this.hasProcess(leader.pid)) return leader
-      this.#strangers.add(leader.identity)
-    }
-    return undefined
+    const entryOf = (pid: number | undefined) =>
+      pid ? attempt(() => readEntry('/proc', String(pid))) : undefined
+    return new ProcessTable('/proc').available ? entryOf(entryOf(this.pid())?.session) : undefined
   }
-}
-
-/** A job's first process leads a session, and has a tag that its parent lacks. */
-function leadersOfJobs(): ProcessEntry[] {
-  const table = new ProcessTable('/proc')
-  const scan = (table.available && table.now()) || []
-  const tags = new Map(scan.map(({ pid, tag }) => [pid, tag]))
-  return scan.filter(({ pid, session, parent, tag }) => pid === session && tag && tag !== tags.get(parent))
 }
 
 /** A process may have any pipe for its stdin. The job's own is the one that its host or keeper holds too. */

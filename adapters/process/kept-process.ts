@@ -5,9 +5,15 @@ import { Membership } from './membership.js'
 import { ProcessTable } from './process-table.js'
 import { withoutHelpers } from './signal.js'
 
-/** Whether a process is part of the work of the keeper that holds this pipe, whichever host started it. */
-export function keeperHasProcess(pipe: string, pid: number): boolean {
+/**
+ * Whether a process is part of the work of the keeper that holds this pipe, whichever host started it. Without /proc,
+ * the work is found from its command's group.
+ */
+export function keeperHasProcess(pipe: string, pid: number, command?: number): boolean {
   const table = new ProcessTable('/proc')
+  if (table.usesPs && command) {
+    return new Membership(command, undefined).find(table.now()).some((member) => member.pid === pid)
+  }
   const pipeId = fileId(pipe)
   const scan = table.available && pipeId !== undefined ? table.now() : undefined
   if (!scan) return false

@@ -1,5 +1,6 @@
 import { closeSync } from 'node:fs'
 import { tmpdir } from 'node:os'
+import type { Writable } from 'node:stream'
 import type { TerminalSize } from '../../actors/index.js'
 import { openFifo, type Fifo } from './fifo.js'
 import { startHolder, type Held } from './holder.js'
@@ -121,7 +122,7 @@ export class ProcessHost {
         membership.addCommand(pid)
         watch.update()
       })
-      let stdin = terminal?.keys ?? child.stdin ?? undefined
+      let stdin: Writable | undefined = terminal?.keys ?? child.stdin?.on('error', () => {})
       if (options.input === 'pipe' && !stdin) stdin = inputPipe(leader, `${root}/${child.pid}/fd`, hold)
       else leader.proceed()
       const started = { child, membership, pipes, terminal, stdin, leader, inputsHolder, watch }

@@ -1,10 +1,14 @@
 import { closeSync, openSync, readlinkSync } from 'node:fs'
 import { attempt } from '../flow/attempt.js'
+import { descriptorsForSpawn } from './helper-programs.js'
 import { readEntries, readEntriesSince, readEntry } from './proc.js'
 import type { Origin, ProcessEntry, Scan } from './process-entry.js'
 import { askPs } from './ps.js'
 
 const shortestPollMs = 10
+
+/** Scans never overlap, so one reserve serves the whole process. */
+const reservedFds: number[] = []
 
 /** A full scan costs about 20 µs for each process on the machine, so all jobs share each one. */
 export class ProcessTable {
@@ -17,7 +21,6 @@ export class ProcessTable {
   #oldest: Origin | undefined
   #poll: ReturnType<typeof pollIn> | undefined
   #lastScanMs = 0
-  #reservedFd: number | undefined
 
   constructor(readonly root: string) {
     const self = attempt(() => readlinkSync(`${root}/self`))
@@ -25,9 +28,12 @@ export class ProcessTable {
     this.usesPs = self === undefined
   }
 
-  /** Sets aside the one descriptor that a scan needs, so that a host which has run out can still stop its jobs. */
+  /** Sets aside the descriptors that a scan needs, so that a host which has run out can still stop its jobs. */
   reserve(): void {
-    if (this.available) this.#reservedFd ??= attempt(() => openSync('/dev/null', 'r'))
+    const needed = this.usesPs ? 2 * descriptorsForSpawn : 1
+    attempt(() => {
+      while (reservedFds.length < needed) reservedFds.push(openSync('/dev/null', 'r'))
+    })
   }
 
   /** A scan that begins after this call, in this turn of the event loop. It may leave out what is older than the job. */
@@ -65,13 +71,12 @@ export class ProcessTable {
   now(since?: Origin): Scan {
     if (!this.available && !this.usesPs) return undefined
     const startedAt = performance.now()
-    const reservedFd = this.#reservedFd
-    this.#reservedFd = undefined
-    if (reservedFd !== undefined) closeSync(reservedFd)
+    const freed = reservedFds.splice(0)
+    for (const fd of freed) closeSync(fd)
     const entries = attempt(() =>
       this.usesPs ? askPs() : ((since && readEntriesSince(this.root, since)) ?? readEntries(this.root)),
     )
-    if (reservedFd !== undefined) this.reserve()
+    if (freed.length > 0) this.reserve()
     this.#lastScanMs = performance.now() - startedAt
     return entries
   }

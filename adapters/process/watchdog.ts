@@ -55,7 +55,10 @@ export class Watchdog {
     }
     this.#ensureRunning()
     update()
-    return { update, end: () => void (this.#facts.delete(name) && this.#input?.write(`- ${name}\n`)) }
+    const end = (): void => {
+      if (this.#facts.delete(name)) this.#input?.write(`- ${name}\n`)
+    }
+    return { update, end }
   }
 
   /**

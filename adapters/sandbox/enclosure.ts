@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto'
-import { closeSync, mkdirSync } from 'node:fs'
+import { closeSync } from 'node:fs'
 import { isAbsolute, join, resolve } from 'node:path'
 import which from 'which'
 import { JobError } from '../../actors/index.js'
+import { makeFolder } from '../disk/make-folder.js'
 import { helperEnv } from '../process/helper-programs.js'
 import type { ProcessHost } from '../process/process-host.js'
 import type { Command } from '../process/spawn-bash.js'
@@ -88,7 +89,7 @@ function temporaryFolder(host: ProcessHost, { workspace, writable, network }: Po
     .update(JSON.stringify([workspace, writable, network]))
     .digest('hex')
   const folder = join(host.scratchFolder(), `tmp-${name.slice(0, 12)}`)
-  mkdirSync(folder, { recursive: true, mode: 0o700 })
+  makeFolder(folder)
   return folder
 }
 

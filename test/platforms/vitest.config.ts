@@ -10,7 +10,7 @@ export default defineConfig({
     ...base.test,
     include: [
       'test/platforms/likeness.test.ts',
-      'test/adapters/producers/shell/!(crashes|exit-code|membership|new-processes|silent-fifo).test.ts',
+      'test/adapters/producers/shell/!(crashes|exit-code|membership|new-processes|resumed|silent-fifo).test.ts',
       'test/adapters/hosts/tools/terminal.test.ts',
     ],
   },

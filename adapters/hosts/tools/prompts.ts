@@ -15,10 +15,10 @@ const longestPollMs = 5000
 
 function inputUse(context: ToolContext, id: string): InputUse {
   const { jobs, owner, memory } = context
-  const { kind, startedAt } = jobs.get(id, owner)
+  const { kind } = jobs.get(id, owner)
   if (kind !== 'bash' || !jobs.takesInput(id, owner)) return 'not-reading'
   const remembered = memory.of(id)
-  remembered.probe ??= new InputProbe((pid) => jobs.hasProcess(id, pid, owner), startedAt)
+  remembered.probe ??= new InputProbe(() => jobs.pidOf(id, owner))
   return remembered.probe.look()
 }
 

@@ -20,3 +20,8 @@ export function listOf(names: readonly string[], maxBytes: number): string {
   }
   return shown.join(', ') + (shown.length < names.length ? ` and ${names.length - shown.length} more` : '')
 }
+
+/** For the person. `setting` is how they pass a variable on. */
+export function withheldWarning(names: readonly string[], setting: string): string {
+  return `commands do not get these variables, which look like credentials: ${names.join(', ')}; ${setting} passes one on`
+}

@@ -1,7 +1,8 @@
 // The host's hold on a keeper, whichever host started it.
-import { existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs'
+import { existsSync, readFileSync, renameSync } from 'node:fs'
 import { dirname } from 'node:path'
 import type { JobHooks, JobId, JobOutcome, Persistence, Successor } from '../../../actors/index.js'
+import { makeFolder } from '../../disk/make-folder.js'
 import { copyOutput, outputIn } from '../../disk/output-files.js'
 import { attempt } from '../../flow/attempt.js'
 import { BellListener } from '../../process/bell.js'
@@ -111,16 +112,14 @@ export function followKeeper(folder: string, ticket: Ticket): JobHooks & { persi
   check()
 
   const { leftovers } = ticket
+  const commandPid = () => Number(attempt(() => readFileSync(files.pid, 'utf8'))) || undefined
   return {
     log,
     done,
     cancel,
     hasProcess: (pid) =>
-      leftovers ? leftoverPids(leftovers).includes(pid) : keeperHasProcess(files.pipe, pid),
-    pid: () =>
-      leftovers
-        ? leftoverPids(leftovers)[0]
-        : Number(attempt(() => readFileSync(files.pid, 'utf8'))) || undefined,
+      leftovers ? leftoverPids(leftovers).includes(pid) : keeperHasProcess(files.pipe, pid, commandPid()),
+    pid: () => (leftovers ? leftoverPids(leftovers)[0] : commandPid()),
     onSuccession(start) {
       startSuccessor = start
       checkSoon()
@@ -139,7 +138,7 @@ function heirOf(from: string, ticket: Ticket, { session, tag }: Leftovers): Succ
     persist: true,
     run(stored) {
       const { folder } = stored!
-      mkdirSync(dirname(folder), { recursive: true, mode: 0o700 })
+      makeFolder(dirname(folder))
       renameSync(from, folder)
       return followKeeper(folder, { ...ticket, input: 'none', leftovers: { session, ...(tag && { tag }) } })
     },

@@ -87,7 +87,7 @@ export function passInputTo({ work, stdin, send }: RunningCommand, folder: strin
     const message = attempt(() => JSON.parse(line) as Message)
     if (message === 'ctrl-c') return work.pressCtrlC()
     if (!message) return
-    const onTaken = () => void attempt(() => writeTaken(folder, message.sentBytes, 'r+'))
+    const onTaken = () => attempt(() => writeTaken(folder, message.sentBytes, 'r+'))
     if (stdin?.writable) send(message, onTaken)
     else onTaken()
   })

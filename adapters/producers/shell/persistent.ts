@@ -1,7 +1,7 @@
 // How a host starts a persistent command, or finds one again.
-import { mkdirSync } from 'node:fs'
 import { resolve } from 'node:path'
 import type { JobHooks, JobOutcome, PersistentProducer } from '../../../actors/index.js'
+import { makeFolder } from '../../disk/make-folder.js'
 import { builtFile } from '../../package/built-file.js'
 import { withRoom } from '../../disk/old-logs.js'
 import { startKeeper } from '../../process/keeper.js'
@@ -38,7 +38,7 @@ export function runPersistent(options: RunOptions, env: NodeJS.ProcessEnv, folde
     ...limits,
   }
   withRoom(folder, () => {
-    mkdirSync(folder, { recursive: true, mode: 0o700 })
+    makeFolder(folder)
     reserveEnding(folder)
     prepareInput(folder)
   })

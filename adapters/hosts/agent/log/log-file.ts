@@ -1,8 +1,9 @@
 import { closeSync, existsSync, fchmodSync, fdatasyncSync, fstatSync, ftruncateSync } from 'node:fs'
-import { mkdirSync, openSync, readFileSync, realpathSync, statSync, writeSync } from 'node:fs'
+import { openSync, readFileSync, realpathSync, statSync, writeSync } from 'node:fs'
 import { dirname } from 'node:path'
 import * as z from 'zod'
 import { JobError } from '../../../../actors/index.js'
+import { makeFolder } from '../../../disk/make-folder.js'
 import { attempt } from '../../../flow/attempt.js'
 import { lockFile } from '../../../disk/lock-file.js'
 import { messageOf } from '../../../text/wording.js'
@@ -32,7 +33,7 @@ export class LogFile {
   lock(): () => void {
     const { path } = this
     const unlock = this.#failing('locked', () => {
-      mkdirSync(dirname(path), { recursive: true, mode: 0o700 })
+      makeFolder(dirname(path))
       return lockFile(`${existsSync(path) ? realpathSync(path) : path}.lock`, inUse(path))
     })
     try {

@@ -2,6 +2,7 @@ import type { Undo } from '../../../../actors/index.js'
 import { attempt } from '../../../flow/attempt.js'
 import { bareId } from '../../tools/context.js'
 import { createJobTools, type JobTools } from '../../tools/index.js'
+import { withheldWarning } from '../../tools/withheld.js'
 import { jobLine } from '../../tools/wording.js'
 import { jobIdsIn, lastIndexOf } from '../log/entries.js'
 import type { Plugin, PluginAdditions, PluginHost } from '../plugin.js'
@@ -17,6 +18,7 @@ export const jobTools: Plugin = {
       ...toolOptions(agent.options, agent),
       wake: ({ text }) => agent.wake(text),
     })
+    if (made.withheld.length > 0) agent.warn(withheldWarning(made.withheld, 'the option passEnv'))
     add.undo(async () => {
       await made.dispose()
       if (agent.isEnding()) return

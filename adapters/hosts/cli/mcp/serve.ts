@@ -1,4 +1,5 @@
 import { createJobRegistry } from '../../../../actors/index.js'
+import { withheldWarning } from '../../tools/withheld.js'
 import { expandHome } from '../../../options/expand-home.js'
 import { messageOf } from '../../../text/wording.js'
 import { mcpSchema, serveMcp } from '../../mcp/serve-mcp.js'
@@ -44,17 +45,12 @@ export async function serve(typed: McpFlags, refuse: (message: string) => never)
     const session = serveMcp(
       mcpSchema.pick({ ...options, ...delegation, ...commands, sandbox, jobs: createJobRegistry(settings) }),
     )
-    warnOfWithheld(session.withheld)
+    if (session.withheld.length > 0)
+      console.warn(`xstate-jobs: ${withheldWarning(session.withheld, '--pass-env NAME')}`)
     // A client may kill us half a second after it asks. The watchdog then finishes what this begins.
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => void session.close())
     await session.closed
   } finally {
     await remote?.close()
   }
-}
-
-function warnOfWithheld(names: readonly string[]): void {
-  if (names.length === 0) return
-  const what = `commands do not get these variables, which look like credentials: ${names.join(', ')}`
-  console.warn(`xstate-jobs: ${what}; --pass-env NAME passes one on`)
 }

@@ -122,7 +122,8 @@ test('a cancel stops the running command, skips the later calls and leaves the j
   agent.send({ type: 'cancel' })
   agent.send({ type: 'cancel' })
   expect(await turn).toMatchObject({ reason: 'cancelled' })
-  expect(processesIn(cwd)).toHaveLength(1)
+  // The background command and its parent.
+  expect(processesIn(cwd)).toHaveLength(2)
   expect(allJobs()).toMatchObject([{ status: 'running' }])
   await say('What happened?')
   expect(requests[1].results.slice(1)).toEqual([

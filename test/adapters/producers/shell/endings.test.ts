@@ -60,9 +60,9 @@ describe.each([
   )
 
   test('a command can signal its own group, and no search of command lines finds its parent', async () => {
-    const command = `trap '' TERM; kill 0; kill -- -$$; ps -o args= -p $PPID # needle`
+    const command = `trap '' TERM; kill 0; kill -- -$$; cat /proc/$PPID/cmdline || ps -o args= -p $PPID # needle`
     const { text, detail } = await setUpShell({ declare }).run(command)
-    expect([text, detail]).toEqual([expect.stringMatching(/^(?!.*needle).*bash/), 'exit code: 0'])
+    expect([text, detail]).toEqual([expect.stringMatching(/^(?![^]*needle)[^]*bash/), 'exit code: 0'])
   })
 
   test('a command that is paused and resumed has not ended', async () => {

@@ -34,7 +34,7 @@ describe.runIf(hasProc)('no further command of a job runs', () => {
       const cwd = scratchDirectory()
       const commands = [
         `echo ready; bash -c 'while :; do echo x; echo >>ticks; sleep .01; done' || : >ran-output`,
-        'echo ready; cat || : >ran-failed; : >ran-cat',
+        'echo ready; dd || : >ran-failed; : >ran-cat',
         'echo ready; exec >/dev/null 2>&1; read x || : >ran-read',
         `trap 'seq 50000 && : >cleaned; exit' TERM; ${sleeper} & wait`,
       ]

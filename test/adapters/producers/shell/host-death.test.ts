@@ -7,14 +7,24 @@ import {
   expectToDie,
   hasProc,
   isAlive,
+  librarySeesProc,
   processesIn,
   quote,
   runHost,
   scratchDirectory,
 } from '../../../support/processes.js'
-import { hostSource, nested, node, readyHost, sleeper, startAll, stubborn, watchdogsOf } from './support.js'
+import {
+  daemon,
+  hostSource,
+  nested,
+  node,
+  readyHost,
+  sleeper,
+  startAll,
+  stubborn,
+  watchdogsOf,
+} from './support.js'
 
-const daemon = `(setsid env -i sh -c ${quote(stubborn)} &); sleep 300`
 const outsideGroup = `setsid sh -c ${quote(stubborn)} & wait`
 const oddlyNamed = `printf 'a) Z\\n(' >/proc/$$/comm; ${stubborn}`
 const expectEmpty = (cwd) => eventually(() => processesIn(cwd)).toEqual([])
@@ -124,7 +134,7 @@ describe.runIf(hasProc)('no process of a job is left', () => {
   })
 
   test.each([
-    ['/proc', 'setsid sleep 300 &'],
+    ['/proc', `${librarySeesProc ? 'setsid ' : ''}sleep 300 &`],
     ['/no/such/dir', 'sleep 300 &'],
   ])(
     'when the host exits with kept descendants, which do not hold it, reading %s',

@@ -1,7 +1,14 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { awaitFile, eventually, hasProc, processesIn, scratchDirectory } from '../../../support/processes.js'
+import {
+  awaitFile,
+  eventually,
+  hasProc,
+  librarySeesProc,
+  processesIn,
+  scratchDirectory,
+} from '../../../support/processes.js'
 import { setUpState } from './persistent-support.js'
 import { readyHost, setUpShell } from './support.js'
 
@@ -26,7 +33,7 @@ test.for([{}, { tty: true }, { stdin: true }])(
   },
 )
 
-test.runIf(hasProc)('that job has the daemons too, and a kill ends them all', async () => {
+test.runIf(librarySeesProc)('that job has the daemons too, and a kill ends them all', async () => {
   const { jobs, run, kill, left } = setUpShell()
   await run('sleep 300 & setsid sleep 300 >/dev/null 2>&1 &', { adoptLeftovers })
   expect(left().map((pid) => jobs.hasProcess('bash-2', pid))).toEqual([true, true])

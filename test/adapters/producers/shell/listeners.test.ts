@@ -4,7 +4,7 @@ import { join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { keeperHasProcess } from '../../../../adapters/process/kept-process.js'
 import { listenersOn } from '../../../../adapters/process/listeners.js'
-import { cwdOf, hasProc } from '../../../support/processes.js'
+import { cwdOf, librarySeesProc } from '../../../support/processes.js'
 import { keepersIn, setUpState } from './persistent-support.js'
 import { node, setUpShell, sleeper } from './support.js'
 
@@ -19,7 +19,7 @@ test('without /proc, nothing is claimed about a port', () => {
   expect(listenersOn(1, '/no/such/dir')).toBeUndefined()
 })
 
-describe.runIf(hasProc)('the holder of a port', () => {
+describe.runIf(librarySeesProc)('the holder of a port', () => {
   test.each([
     ['127.0.0.1', [process.pid]],
     [undefined, [process.pid]],

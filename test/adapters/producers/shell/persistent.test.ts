@@ -10,13 +10,12 @@ import {
   hasProc,
   patienceMs,
   processesIn,
-  quote,
   scratchDirectory,
 } from '../../../support/processes.js'
 import { filesUnder, keepersIn, setUpState } from './persistent-support.js'
-import { setUpShell, sleeper, stubborn } from './support.js'
+import { daemon, setUpShell, sleeper } from './support.js'
 
-const tree = `sleep 300 & (setsid env -i sh -c ${quote(stubborn)} &); sleep 300`
+const tree = `sleep 300 & ${daemon}`
 const started = (command, more = {}) =>
   `const id = await ready(start(${JSON.stringify(command)}, ${JSON.stringify(more)}));`
 const hostEndings = [

@@ -2,8 +2,20 @@ import { spawn } from 'node:child_process'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
-import { awaitFile, eventually, hasProc, isAlive, quote, root, stateOf } from '../../../support/processes.js'
-import { endlessGraceMs, nested, node, setUpShell, sleeper, stubborn } from './support.js'
+import {
+  awaitFile,
+  eventually,
+  hasProc,
+  isAlive,
+  librarySeesProc,
+  quote,
+  root,
+  stateOf,
+} from '../../../support/processes.js'
+import { daemon, endlessGraceMs, nested, node, setUpShell, sleeper, stubborn } from './support.js'
+
+/** Orphans in a session of their own, which only /proc can find. */
+const ifTagged = (...rows) => (librarySeesProc ? rows : [])
 
 describe.runIf(hasProc)('a killed job', () => {
   test.each([
@@ -15,13 +27,15 @@ describe.runIf(hasProc)('a killed job', () => {
     ['env -i', `env -i ${sleeper} & wait`],
     ['nohup', `nohup ${sleeper} & wait`],
     ['npm run', 'HOME=$PWD npm run --silent --offline --no-update-notifier serve'],
-    ['a double fork', `(setsid env -i ${sleeper} &); sleep 300`],
     ['an orphan that drops the tag', `(ulimit -S -m hard; ${sleeper} &); sleep 300`],
     ['a child that drops the tag and the session', `(ulimit -S -m hard; exec setsid ${sleeper}) & wait`],
-    [
-      'a name like a line of /proc',
-      `(setsid sh -c 'printf "a) Z 1\\n(" >/proc/$$/comm; echo ready; sleep 300; :' &); sleep 300`,
-    ],
+    ...ifTagged(
+      ['a double fork', `(setsid env -i ${sleeper} &); sleep 300`],
+      [
+        'a name like a line of /proc',
+        `(setsid sh -c 'printf "a) Z 1\\n(" >/proc/$$/comm; echo ready; sleep 300; :' &); sleep 300`,
+      ],
+    ),
   ])('leaves no process behind %s', async (_, command) => {
     const { cwd, startReady, kill, left } = setUpShell()
     writeFileSync(join(cwd, 'package.json'), JSON.stringify({ scripts: { serve: sleeper } }))
@@ -41,7 +55,7 @@ describe.runIf(hasProc)('a killed job', () => {
 
   test.each([
     ['ignores SIGTERM', stubborn],
-    ['has a daemon that ignores SIGTERM', `(setsid sh -c ${quote(stubborn)} &); sleep 300`],
+    ['has a daemon that ignores SIGTERM', daemon],
     ['keeps forking', `trap '' TERM; echo ready; while :; do setsid sleep 300 & sleep 0.01; done`],
   ])('is forced after the grace, and frees its slot, if it %s', async (_, command) => {
     const { startReady, kill, left, run } = setUpShell({ maxConcurrentJobsPerOwner: 1 })
@@ -60,7 +74,7 @@ describe.runIf(hasProc)('a killed job', () => {
     expect((await kill(await startReady(command, { graceMs: endlessGraceMs }))).text).toBe('ready\ncleaned\n')
   })
 
-  test('has what its clean-up left running stopped within the grace', async () => {
+  test.runIf(librarySeesProc)('has what its clean-up left running stopped within the grace', async () => {
     const { startReady, kill, left } = setUpShell()
     const command = `trap 'setsid sh -c "touch up; exec sleep 300" & ${awaitFile('up')}; exit' TERM; ${sleeper} & wait`
     expect((await kill(await startReady(command, { graceMs: endlessGraceMs }))).status).toBe('killed')
@@ -101,7 +115,7 @@ describe.runIf(hasProc)('a killed job', () => {
 
   test.each([1, 2])('leaves nothing of hosts nested %i deep inside it', async (depth) => {
     const { cwd, startReady, kill, left } = setUpShell()
-    const id = await startReady(nested(cwd, depth, `(setsid sh -c ${quote(stubborn)} &); sleep 300`))
+    const id = await startReady(nested(cwd, depth, daemon))
     expect((await kill(id)).status).toBe('killed')
     expect(left()).toEqual([])
   })
@@ -119,7 +133,7 @@ describe.runIf(hasProc)('a killed job', () => {
 describe.runIf(hasProc)('a job that exits by itself', () => {
   test.each([
     ['holds the output open', 'sleep 300 &'],
-    ['is a silent daemon', 'setsid sleep 300 >/dev/null 2>&1 &'],
+    ...ifTagged(['is a silent daemon', 'setsid sleep 300 >/dev/null 2>&1 &']),
     ['ignores SIGTERM', `trap '' TERM; sleep 300 &`],
   ])('stops a leftover that %s, and says so', async (_, leftover) => {
     const { run, left } = setUpShell()

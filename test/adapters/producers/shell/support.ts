@@ -6,6 +6,7 @@ import { expect, onTestFinished } from 'vitest'
 import { createJobRegistry } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
 import {
+  librarySeesProc,
   patienceMs,
   processesIn,
   quote,
@@ -20,6 +21,10 @@ export const endlessGraceMs = 600_000
 /** Says `ready` from the process that then sleeps. */
 export const sleeper = `sh -c 'echo ready; exec sleep 300'`
 export const stubborn = `trap '' TERM; echo ready; sleep 300; :`
+/** The hardest to find of what can be found. Only a tag, and so only /proc, shows an orphan in a session of its own. */
+export const daemon = librarySeesProc
+  ? `(setsid env -i sh -c ${quote(stubborn)} &); sleep 300`
+  : `(env -i sh -c ${quote(stubborn)} &); sleep 300`
 export const node = (source) => `${quote(process.execPath)} --input-type=module -e ${quote(source)}`
 
 /** A registry whose jobs run in a directory of their own. `left` lists the processes that are still in it. */

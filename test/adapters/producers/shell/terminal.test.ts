@@ -12,6 +12,7 @@ import {
   eventually,
   hasProc,
   isAlive,
+  librarySeesProc,
   patienceMs,
   processesIn,
   scratchDirectory,
@@ -164,7 +165,8 @@ test('the terminal answers a program that asks where the cursor is', async () =>
   expect(text).toBe('a\nbc at 2;3\n')
 })
 
-test('/dev/stdin opens, even after the input has ended', async () => {
+// The likeness of a Mac cannot open a socket as /dev/stdin, which a Mac can.
+test.skipIf(hasProc && !librarySeesProc)('/dev/stdin opens, even after the input has ended', async () => {
   const { jobs, start, settled } = setUpShell()
   const id = start('cat /dev/stdin; cat /dev/stdin; echo end', { stdin: true })
   jobs.input(id, 'typed\n', undefined, { close: true })
