@@ -1,9 +1,9 @@
 import { createActor, type InspectionEvent } from 'xstate'
 import type { RegistryOptions } from '../machines/contract/options.js'
 import type { JobRegistry } from '../machines/contract/registry.js'
-import { contain } from './contain.js'
+import { callSafely } from './call-safely.js'
 import { fromRegistry, registryOf } from './embedding/from-registry.js'
-import { settingsFrom } from './registry/settings.js'
+import { settingsFrom } from './state/settings.js'
 
 /** Starts a registry actor of its own and returns its synchronous API. While idle, it keeps nothing alive. */
 export function createJobRegistry(options: RegistryOptions = {}): JobRegistry {
@@ -11,7 +11,7 @@ export function createJobRegistry(options: RegistryOptions = {}): JobRegistry {
   const { warn } = settingsFrom(options)
   // An observer that throws inside XState would wedge the mailbox of the actor that it was watching.
   const observer = (event: InspectionEvent): void =>
-    contain(warn, 'the inspector', () =>
+    callSafely(warn, 'the inspector', () =>
       typeof inspect === 'function' ? inspect(event) : inspect?.next?.(event),
     )
   const actor = createActor(fromRegistry(options), { id: 'jobs', ...(inspect && { inspect: observer }) })

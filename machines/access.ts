@@ -1,15 +1,15 @@
-/** What access depends on, for the caller and for the owner of a job. */
-export interface Standing {
+/** What access depends on, both for the caller and for the owner of a job. */
+export interface OwnerIdentity {
   /** The holder of unowned jobs has no id. */
   readonly id: string | undefined
-  /** What the handles of one id share. The owner of a job's own jobs shares it with nobody. */
-  readonly lineage: { readonly latest: unknown }
+  /** The handles that have this id. The owner of a job's own jobs is alone among them. */
+  readonly sameId: { readonly latest: unknown }
 }
 
-/** Whether the caller reaches the jobs of `owner`. Handles are compared by identity, so a copy is nobody. */
-export function mayTouch(caller: Standing | undefined, owner: Standing): boolean {
+/** Whether the caller reaches the jobs of `owner`. Handles are compared by identity, so a copy reaches nothing. */
+export function mayReach(caller: OwnerIdentity | undefined, owner: OwnerIdentity): boolean {
   return (
-    owner.id === undefined || caller === owner || (caller !== undefined && caller === owner.lineage.latest)
+    owner.id === undefined || caller === owner || (caller !== undefined && caller === owner.sameId.latest)
   )
 }
 

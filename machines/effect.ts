@@ -1,5 +1,5 @@
 /**
- * An action that a chart only names. Its interpreter carries such actions out in the order in which they were named,
- * once `send` has returned, so the user code that they call finds the actor free to answer.
+ * An action that a chart only names. `ChartRunner` carries such actions out, in the order in which they were named,
+ * once the transition is over. So the user code that they call finds the actor free to answer.
  */
 export function effect(): void {}

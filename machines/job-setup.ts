@@ -1,9 +1,8 @@
-// What the job's chart knows, takes and asks for.
-import { assign, raise, setup } from 'xstate'
+// The context, events, guards and actions of the job's chart, which is in job-machine.ts.
+import { assign, setup } from 'xstate'
 import type { JobId, TerminalStatus } from './contract/job.js'
 import { effect } from './effect.js'
-
-type Ending = { type: `work.${TerminalStatus}`; detail?: string | undefined; at: number }
+import { copyInput } from './input.js'
 
 export interface JobInput {
   /** The job's id where its actor has another, as after a promotion. */
@@ -11,30 +10,35 @@ export interface JobInput {
   startedBy?: string | undefined
   timeoutMs?: number | undefined
   stopTimeoutMs?: number | undefined
-  /** It runs in the foreground of a call, and has no slot, lasting id, list row or notice. */
-  attached?: boolean | undefined
+  /** A call is waiting for it, so it has no slot, lasting id, row in a list or notice. It stays set while it stops. */
+  inForeground?: boolean | undefined
 }
 
 export interface JobContext extends JobInput {
-  /** The work would go on without this host. */
-  outlivesHost?: boolean
-  /** How many owners of its own jobs have yet to close. */
+  /** How many owners of the job's own jobs have yet to close. */
   owners?: number
-  /** The work's outcome, held back until they have. */
-  ending?: Ending
   /** Why someone other than the owner stopped the job. */
   interruption?: string | undefined
+  /** The first outcome and its detail. Nothing changes them once they are set. */
+  outcome?: TerminalStatus
   detail?: string | undefined
-  finishedAt?: number
+  finishedAt?: number | undefined
 }
 
-export type JobEvent =
-  | Ending
-  | { type: 'stop'; interruption?: string | undefined }
+/** The events that give the job its outcome. */
+type OutcomeEvent =
+  | { type: `work.${TerminalStatus}`; detail?: string | undefined; at: number }
   | { type: 'abandon'; detail: string; at: number }
-  | { type: 'overdue' | 'owner.closed'; at: number }
+  | { type: 'overdue'; at: number }
+
+export type JobEvent =
+  | OutcomeEvent
+  /** `stop` asks for the work to be cancelled. `cancelled` says that the sender has already done so. */
+  | { type: 'stop' | 'cancelled'; interruption?: string | undefined }
   | { type: 'promote'; id: JobId }
-  | { type: 'deadline' | 'shutdown' | 'handed.over' | 'owner.opened' }
+  | { type: 'shutdown'; outlivesHost?: boolean }
+  | { type: 'owner.closed'; at: number }
+  | { type: 'deadline' | 'owner.opened' }
 
 export const jobEffects = {
   /** Sends `deadline` after `timeoutMs`. */
@@ -42,29 +46,27 @@ export const jobEffects = {
   /** Sends `overdue` after `stopTimeoutMs`. */
   startStopTimer: effect,
   clearTimer: effect,
-  /** These two call the producer's `cancel`, and then send `stop`, or `abandon` if it threw. */
+  /** Calls the producer's `cancel`, and sends `abandon` if that throws. */
+  cancelWork: effect,
+  /** These two call `cancel` with their own reason, and then send `cancelled`, or `abandon` if it threw. */
   interruptForDeadline: effect,
   interruptForShutdown: effect,
   /** Lets go of the work without stopping it. */
   detach: effect,
-  /** Gives a foreground job its id, its slot and its place in the store. */
-  register: effect,
+  /** Gives a promoted job its slot, its place in lists and its record in the store. */
+  moveToBackground: effect,
   save: effect,
-  /** Disposes of the owners of its own jobs. Each sends `owner.closed`. */
+  /** Disposes of the owners of the job's own jobs. Each sends `owner.closed` when its jobs have gone. */
   endOwnJobs: effect,
-  /** Makes the record final, and lets go of the actor and the producer. */
-  commit: effect,
+  /** Copies the ending to the job's record, which then lets go of the actor and the producer. */
+  closeRecord: effect,
   freeSlot: effect,
-  /** These six put the change on the owner's stream. Waits read it first, and then listeners. */
   releaseWaits: effect,
+  /** These four queue an announcement for the listeners. After an ending's, the owner is told and old records go. */
   announceStart: effect,
   announceStop: effect,
   announceEnd: effect,
   announceDetach: effect,
-  /** For those who tell the owner: `onJobDone` listeners, and its notices. */
-  tellOwner: effect,
-  /** Counts the record towards the cap, which may drop an older one. */
-  retain: effect,
   warnOfOrphan: effect,
 }
 
@@ -72,37 +74,41 @@ export const chart = setup({
   types: { context: {} as JobContext, events: {} as JobEvent, input: {} as JobInput | undefined },
   actions: {
     ...jobEffects,
-    noteInterruption: assign(({ context, event }) =>
-      event.type === 'stop' ? { interruption: context.interruption ?? event.interruption } : {},
-    ),
-    notePromotion: assign(({ event }) => (event.type === 'promote' ? { id: event.id, attached: false } : {})),
-    noteHandover: assign({ outlivesHost: true }),
-    countOwner: assign(({ context: { owners = 0 } }) => ({ owners: owners + 1 })),
-    discountOwner: assign(({ context: { owners = 0 } }) => ({ owners: owners - 1 })),
-    holdEnding: assign(({ event }) => ({ ending: event as Ending })),
-    raiseEnding: raise(({ context: { ending }, event }) => ({
-      type: ending!.type,
-      detail: ending!.detail,
-      ...timeOf(event),
+    takeInput: assign(copyInput),
+    recordInterruption: assign(({ context, event }) => ({
+      interruption: context.interruption ?? ('interruption' in event ? event.interruption : undefined),
     })),
-    recordEnding: assign(({ context, event }) => {
-      const overdue = event.type === 'overdue' && `still stopping after ${context.stopTimeoutMs} ms`
-      const said = overdue || ('detail' in event ? event.detail : undefined)
-      const detail = overdue || event.type === 'abandon' ? `${said}; work may be orphaned` : said
-      return { finishedAt: timeOf(event).at, detail: explain(context.interruption, detail) }
+    recordPromotion: assign(({ event }) =>
+      event.type === 'promote' ? { id: event.id, inForeground: false } : {},
+    ),
+    recordOutcome: assign(({ context, event }) => {
+      const { outcome, detail } = outcomeOf(event as OutcomeEvent, context)
+      return { outcome, detail: withReason(context.interruption, detail), finishedAt: timeOf(event) }
     }),
+    recordEndTime: assign(({ event }) => ({ finishedAt: timeOf(event) })),
+    addOwner: assign(({ context: { owners = 0 } }) => ({ owners: owners + 1 })),
+    removeOwner: assign(({ context: { owners = 0 } }) => ({ owners: owners - 1 })),
   },
   guards: {
-    outlivesHost: ({ context }) => context.outlivesHost === true,
+    isInForeground: ({ context }) => context.inForeground === true,
+    outlivesHost: ({ event }) => event.type === 'shutdown' && event.outlivesHost === true,
     hasOwnJobs: ({ context }) => Boolean(context.owners),
-    heldBackTheEnding: ({ context }) => context.owners === 1 && context.ending !== undefined,
+    hasNoOwnJobs: ({ context }) => !context.owners,
+    isReadyToEndAs: ({ context }, status: TerminalStatus) => !context.owners && context.outcome === status,
   },
 })
 
-const timeOf = (event: JobEvent) => ({ at: (event as Ending).at })
+const timeOf = (event: JobEvent) => ('at' in event ? event.at : undefined)
 
-/** An interrupted job's detail says why, whether or not its producer thought to. */
-function explain(interruption: string | undefined, detail: string | undefined): string | undefined {
+function outcomeOf(event: OutcomeEvent, { stopTimeoutMs }: JobContext) {
+  const givenUp = (why: string) => ({ outcome: 'failed', detail: `${why}; work may be orphaned` }) as const
+  if (event.type === 'overdue') return givenUp(`still stopping after ${stopTimeoutMs} ms`)
+  if (event.type === 'abandon') return givenUp(event.detail)
+  return { outcome: event.type.slice('work.'.length) as TerminalStatus, detail: event.detail }
+}
+
+/** An interrupted job's detail says why it was interrupted, even if its producer left that out. */
+function withReason(interruption: string | undefined, detail: string | undefined): string | undefined {
   if (!interruption || detail?.includes(interruption)) return detail
   return detail ? `${interruption}; ${detail}` : interruption
 }

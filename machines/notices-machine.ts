@@ -1,5 +1,6 @@
 import { and, assign, not, setup, stateIn } from 'xstate'
 import { effect } from './effect.js'
+import { copyInput } from './input.js'
 
 export interface NoticesContext {
   /** The most wakes between two messages from a person. With 0 the owner is never woken. */
@@ -34,6 +35,7 @@ const chart = setup({
   types: { context: {} as NoticesContext, events: {} as NoticesEvent, input: {} as { maxWakes: number } },
   actions: {
     ...noticesEffects,
+    takeInput: assign(copyInput),
     restoreBudget: assign({ wakes: 0, failures: 0 }),
     spendWake: assign(({ context }) => ({ wakes: context.wakes + 1 })),
     clearFailures: assign({ failures: 0 }),
@@ -64,7 +66,8 @@ const withdrawn = {
 export const noticesMachine = chart.createMachine({
   id: 'notices',
   description: "Decides when an owner is told of its jobs' endings.",
-  context: ({ input }) => ({ maxWakes: input.maxWakes, wakes: 0, failures: 0 }),
+  context: { maxWakes: 0, wakes: 0, failures: 0 },
+  entry: 'takeInput',
   initial: 'open',
   states: {
     open: {

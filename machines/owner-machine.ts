@@ -1,87 +1,22 @@
-import { assign, setup } from 'xstate'
-import { effect } from './effect.js'
-
-export interface OwnerContext {
-  limit: number
-  /** Its running and stopping jobs. Promotion and a restart can take this past the limit. */
-  slots: number
-  /** Its jobs in the foreground of a call. */
-  attached: number
-  /** Promises that its teardown awaits. */
-  otherWork: number
-}
-
-export interface OwnerChartEvent {
-  type:
-    | `request.${'background' | 'foreground'}`
-    | `job.${'restored' | 'promoted' | 'ended'}`
-    | `work.${'added' | 'ended' | 'overdue'}`
-    | 'call.ended'
-    | 'replace'
-    | 'dispose'
-    | 'suspend'
-}
-
-export const ownerEffects = {
-  /** These two answer a request. One that gets no answer is refused as `stale-owner`. */
-  admit: effect,
-  refuseAsFull: effect,
-  /** Nobody will be left to hear of their endings. */
-  reportJobs: effect,
-  /** Sends `work.overdue` after the registry's `stopTimeoutMs`, if there is other work. */
-  startWorkTimer: effect,
-  closeNotices: effect,
-  abortSignal: effect,
-  killJobs: effect,
-  /** Sends each job `shutdown`. */
-  shutDownJobs: effect,
-  warnOfOrphan: effect,
-  /** What follows waits for a promise callback, by when the last job's ending has been announced. */
-  later: effect,
-  eraseStoredJobs: effect,
-  dropRecords: effect,
-  /** The handle reaches nothing from here on, its parent is told, and its disposal resolves. */
-  leave: effect,
-}
-
-const chart = setup({
-  types: { context: {} as OwnerContext, events: {} as OwnerChartEvent, input: {} as { limit: number } },
-  actions: {
-    ...ownerEffects,
-    takeSlot: assign({ slots: ({ context }) => context.slots + 1 }),
-    freeSlot: assign({ slots: ({ context }) => context.slots - 1 }),
-    countCall: assign({ attached: ({ context }) => context.attached + 1 }),
-    discountCall: assign({ attached: ({ context }) => context.attached - 1 }),
-    countWork: assign({ otherWork: ({ context }) => context.otherWork + 1 }),
-    discountWork: assign({ otherWork: ({ context }) => context.otherWork - 1 }),
-    forgetWork: assign({ otherWork: 0 }),
-  },
-  guards: {
-    hasFreeSlot: ({ context }) => context.slots < context.limit,
-    // Promotion is never refused, so this is what bounds an owner's jobs.
-    underTwiceTheLimit: ({ context }) => context.slots + context.attached < 2 * context.limit,
-    hasOtherWork: ({ context }) => context.otherWork > 0,
-    isIdle: ({ context }) => context.slots + context.attached + context.otherWork === 0,
-  },
-})
-
-const full = { actions: 'refuseAsFull', description: 'Refused: the limit is reached.' } as const
+import { chart } from './owner-setup.js'
 
 const counting = {
   'job.ended': { actions: 'freeSlot', description: 'A slot is free.' },
-  'call.ended': { actions: 'discountCall', description: 'A foreground job has gone.' },
+  'foreground.ended': { actions: 'removeForegroundJob', description: 'A foreground job has gone.' },
+  'owner.opened': { actions: 'addOwner', description: 'It has an owner below it to outlast.' },
+  'owner.closed': { actions: 'removeOwner', description: 'An owner below it has gone.' },
 } as const
 
-const workEnded = { actions: 'discountWork', description: 'A promise settled.' } as const
+const promiseSettled = { actions: 'removePromise', description: 'A promise settled.' } as const
 
 const whileOpen = {
   ...counting,
   'job.promoted': {
-    actions: ['discountCall', 'takeSlot'],
+    actions: ['removeForegroundJob', 'takeSlot'],
     description: 'Running work takes a slot, whether or not one is free.',
   },
-  'work.added': { actions: 'countWork', description: 'Teardown will await a promise.' },
-  'work.ended': workEnded,
+  'promise.added': { actions: 'addPromise', description: 'Its teardown will await a promise.' },
+  'promise.settled': promiseSettled,
   dispose: { target: 'draining', description: 'The owner ends for good.' },
   suspend: { target: 'suspending', description: 'The host is going, and has a store.' },
 } as const
@@ -89,41 +24,44 @@ const whileOpen = {
 const whileEnding = {
   ...counting,
   // A promise that was given up on may settle after all.
-  'work.ended': { guard: 'hasOtherWork', ...workEnded },
-  'work.overdue': {
-    guard: 'hasOtherWork',
-    actions: ['forgetWork', 'warnOfOrphan'],
-    description: 'The other work is given up on.',
+  'promise.settled': { guard: 'awaitsPromises', ...promiseSettled },
+  'promise.overdue': {
+    guard: 'awaitsPromises',
+    actions: ['forgetPromises', 'warnOfOrphan'],
+    description: 'The promises are given up on.',
   },
 } as const
 
-/** One handle of whoever starts jobs: whether it may start another, and when its teardown is over. */
+/**
+ * One handle of whoever starts jobs: whether it may start another, and when its teardown is over. A share runs this
+ * chart too, below the owner that it was made from, and its jobs count in both.
+ */
 export const ownerMachine = chart.createMachine({
   id: 'owner',
   description: 'Admits its jobs, and outlasts them.',
-  context: ({ input }) => ({ limit: input.limit, slots: 0, attached: 0, otherWork: 0 }),
+  context: { limit: 0, slots: 0, foreground: 0, owners: 0, promises: 0 },
+  entry: 'takeInput',
   initial: 'current',
   states: {
     current: {
-      description: 'It may start jobs. A request is answered at once; nothing queues.',
+      description: 'It may start jobs. A request that it cannot take is refused, and nothing queues.',
+      tags: ['open', 'admitting'],
       on: {
-        'request.background': [
-          { guard: 'hasFreeSlot', actions: ['takeSlot', 'admit'], description: 'Admitted.' },
-          full,
-        ],
-        'request.foreground': [
-          { guard: 'underTwiceTheLimit', actions: ['countCall', 'admit'], description: 'Admitted.' },
-          full,
-        ],
-        'job.restored': { actions: 'takeSlot', description: 'An earlier host or job left it live work.' },
+        'request.background': { guard: 'hasFreeSlot', actions: 'takeSlot', description: 'Admitted.' },
+        'request.foreground': {
+          guard: 'isUnderTwiceTheLimit',
+          actions: 'addForegroundJob',
+          description: 'Admitted.',
+        },
+        'job.inherited': { actions: 'takeSlot', description: 'An earlier host or job left it live work.' },
         replace: { target: 'replaced', description: 'A later handle has taken its id.' },
         ...whileOpen,
       },
     },
-    replaced: { description: 'It keeps its jobs, and starts no more.', on: whileOpen },
+    replaced: { description: 'It keeps its jobs, and starts no more.', tags: 'open', on: whileOpen },
     draining: {
-      description: 'Its jobs are killed and awaited, and their records go.',
-      entry: ['reportJobs', 'startWorkTimer', 'closeNotices', 'abortSignal', 'killJobs'],
+      description: 'Its jobs are stopped and awaited, and their records go.',
+      entry: ['reportJobs', 'startPromiseTimer', 'closeNotices', 'abortSignal', 'disposeShares', 'stopJobs'],
       on: whileEnding,
       always: {
         guard: 'isIdle',
@@ -134,7 +72,7 @@ export const ownerMachine = chart.createMachine({
     },
     suspending: {
       description: 'Its jobs are interrupted or let go of, and their records stay for the next host.',
-      entry: ['startWorkTimer', 'closeNotices', 'abortSignal', 'shutDownJobs'],
+      entry: ['startPromiseTimer', 'closeNotices', 'abortSignal', 'suspendShares', 'shutDownJobs'],
       on: whileEnding,
       always: {
         guard: 'isIdle',

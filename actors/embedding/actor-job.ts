@@ -5,8 +5,9 @@ import type { JobDeclaration, JobOutcome } from '../../machines/contract/produce
 import type { JobStart } from '../../machines/contract/registry.js'
 import { describe, rules } from '../../machines/validation.js'
 import { checked } from '../job-error.js'
-import { insideOf } from '../registry/face.js'
-import { cutLoose, stopChild } from '../xstate-internals.js'
+import { internalsOf } from '../registry-api.js'
+import { stopActor } from '../xstate/actor-tree.js'
+import { detachFromParent } from '../xstate/unpublished.js'
 import { enclosures, starters } from './enclosure.js'
 
 export type ActorJobOptions<Logic extends AnyActorLogic> = Omit<JobDeclaration, 'kind' | 'persist'> &
@@ -31,7 +32,7 @@ export function actorJob<Logic extends AnyActorLogic>(
     kind,
     run(_stored, self) {
       const parent = self && starters.get(self)
-      const place = parent ? { parent } : self && { clock: insideOf(self.jobs).runtime.clock }
+      const place = parent ? { parent } : self && { clock: internalsOf(self.jobs).runtime.clock }
       const actor = createActor(logic as AnyActorLogic, { input, ...place })
       const leaving = new Set<Promise<unknown>>()
       enclosures.set(actor, { jobs: self?.jobs, leaving })
@@ -39,7 +40,7 @@ export function actorJob<Logic extends AnyActorLogic>(
       const ended = new Promise<Outcome>((resolve) => {
         // XState tells observers of an actor's end before it would tell the parent, which hears through the job.
         const end = (outcome: Outcome): void => {
-          cutLoose(actor)
+          detachFromParent(actor)
           resolve(outcome)
         }
         actor.subscribe({
@@ -54,7 +55,7 @@ export function actorJob<Logic extends AnyActorLogic>(
           error(error) {
             // XState leaves the children of an actor that throws running.
             const { children = {} } = actor.getSnapshot() as { children?: Record<string, AnyActorRef> }
-            Object.values(children).forEach(stopChild)
+            Object.values(children).forEach(stopActor)
             end({ status: 'failed', detail: describe(error), error })
           },
         })
@@ -64,7 +65,7 @@ export function actorJob<Logic extends AnyActorLogic>(
         done: ended.then((outcome) => Promise.all(leaving).then(() => outcome)),
         cancel(why) {
           reason ??= why || 'stopped on request'
-          stopChild(actor)
+          stopActor(actor)
         },
       }
     },

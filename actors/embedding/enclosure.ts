@@ -1,6 +1,6 @@
 import type { AnyActorRef } from 'xstate'
 import type { JobRegistry, RunningJob } from '../../machines/contract/registry.js'
-import { ancestorsOf } from '../xstate-internals.js'
+import { ancestorsOf } from '../xstate/actor-tree.js'
 
 /** The job that an actor runs as, for the actors below it. */
 export interface Enclosure {

@@ -1,11 +1,11 @@
 import { isTerminal, type JobSnapshot, type Json } from '../../machines/contract/job.js'
 import type { Undo } from '../../machines/contract/owner.js'
-import { contain } from '../contain.js'
+import { callSafely } from '../call-safely.js'
 import { defaultMaxBytes, tail } from '../output/excerpts.js'
 import { logOf } from '../output/job-output.js'
-import { nextChange, rest } from '../registry/next-change.js'
-import type { JobRecord } from '../registry/records.js'
-import type { Runtime } from '../registry/runtime.js'
+import { nextChange, rest } from '../reading/next-change.js'
+import type { JobRecord } from '../state/records.js'
+import type { Runtime } from '../state/runtime.js'
 import { matchLines, type Watch } from './match-lines.js'
 
 /** A finished job and its output. Past 1 MiB, the output is the beginning and the end. */
@@ -44,9 +44,9 @@ export function followJob(runtime: Runtime, job: JobRecord, follower: Follower):
   const over = new AbortController()
   const { signal } = over
   const { watch } = follower
-  const release = job.hold()
+  const release = job.keepOutputReadable()
   const tell = (news: () => unknown) =>
-    signal.aborted || contain(runtime.settings.warn, 'the inspector', news)
+    signal.aborted || callSafely(runtime.settings.warn, 'the inspector', news)
   const matching =
     watch && matchLines(runtime, job, watch, signal).catch((error: unknown) => watch.failed(error))
 
@@ -55,7 +55,8 @@ export function followJob(runtime: Runtime, job: JobRecord, follower: Follower):
     if (hasEnded) job.markReported()
     const progress = progressOf(job)
     const output = logOf(job.output).text(0, defaultMaxBytes).text
-    const result = { snapshot: job.snapshot(), output, ...('error' in job && { error: job.error }) }
+    const error = job.result?.error
+    const result = { snapshot: job.snapshot(), output, ...(error !== undefined && { error }) }
     const deliver = (): void => {
       tell(() => (hasEnded ? follower.ended(result, progress) : follower.detached(progress)))
       stop()
@@ -63,7 +64,7 @@ export function followJob(runtime: Runtime, job: JobRecord, follower: Follower):
     if (matching) void matching.then(deliver)
     else deliver()
   }
-  // Not among the tellers, who fall silent when the registry closes and would leave a state waiting for ever.
+  // Not among the owner's listeners, which fall silent when the registry closes and would leave a state waiting for ever.
   const unlisten = job.owner.scope.register('listeners', ({ type, jobs }) => {
     if (jobs[0] !== job) return
     if (type === 'stopping') tell(() => follower.changed(progressOf(job)))

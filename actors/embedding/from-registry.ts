@@ -4,18 +4,18 @@ import type { RegistryOptions } from '../../machines/contract/options.js'
 import type { JobRegistry } from '../../machines/contract/registry.js'
 import type { JobStore } from '../../machines/contract/store.js'
 import type { RegistryEvent, registryMachine } from '../../machines/registry-machine.js'
-import { contain } from '../contain.js'
-import { endingQuietly } from '../interpreted.js'
+import { callSafely } from '../call-safely.js'
+import { createChild } from '../xstate/actor-tree.js'
 import { JobError } from '../job-error.js'
-import { faceOf, insideOf } from '../registry/face.js'
-import { checkedStore } from '../registry/journal.js'
-import { registryLogic, runRegistryChart } from '../registry/registry-actor.js'
-import { restoreUnowned } from '../registry/restore.js'
-import { Runtime } from '../registry/runtime.js'
-import { settingsFrom } from '../registry/settings.js'
-import { stopEventType } from '../xstate-internals.js'
+import { createApi, internalsOf } from '../registry-api.js'
+import { checkedStore } from '../state/journal.js'
+import { registryLogic, runRegistryChart } from '../lifecycle/registry-actor.js'
+import { restoreUnowned } from '../lifecycle/restore.js'
+import { Runtime } from '../state/runtime.js'
+import { settingsFrom } from '../state/settings.js'
+import { stopEventType } from '../xstate/unpublished.js'
 import { enclosureOf, holdOpen } from './enclosure.js'
-import { tie, untie } from './tie.js'
+import { bindLifetime, endLifetime } from '../xstate/lifetime.js'
 
 type RegistrySnapshot = SnapshotFrom<typeof registryMachine>
 type RegistryActor = Runtime['chart']['actor']
@@ -32,7 +32,7 @@ export interface FromRegistryOptions<Input> extends Omit<RegistryOptions, 'inspe
 }
 
 const registries = new WeakMap<AnyActorRef, JobRegistry>()
-const runtimeOf = (actor: AnyActorRef) => insideOf(registries.get(actor)!).runtime
+const runtimeOf = (actor: AnyActorRef) => internalsOf(registries.get(actor)!).runtime
 
 /**
  * The registry actor, to invoke or spawn. Its jobs are cancelled when its parent stops, finishes or crashes. To
@@ -62,23 +62,23 @@ export function fromRegistry<Input = unknown>(
       return { ...registryLogic.getInitialSnapshot(scope, undefined), context }
     },
     start: ({ context }, { self }) =>
-      tie(self, () => {
+      bindLifetime(self, () => {
         // React can start an actor long after it stopped it.
         if (runtimeOf(self).started) attach(self, actors.get(context)!.input, admittedBy(runtimeOf(self)))
         const runtime = runtimeOf(self)
         const enclosure = enclosureOf(self)
         // Here, because a store that cannot be opened is an error of this actor's.
         const { journal } = runtime
-        if (journal) contain(settings.warn, 'restoring the unowned jobs', () => restoreUnowned(runtime))
+        if (journal) callSafely(settings.warn, 'restoring the unowned jobs', () => restoreUnowned(runtime))
         runtime.started = true
         return () => holdOpen(enclosure, closeWithout(runtime))
       }),
     transition(snapshot, event, scope) {
       const { self } = scope
       const next = registryLogic.transition(snapshot, event, scope)
-      if (next.status !== 'active') scope.defer(() => untie(self))
-      // A parent's `close` comes with no interpreter on the stack.
-      if ((event.type as string) !== stopEventType) scope.defer(() => runtimeOf(self).chart.run())
+      if (next.status !== 'active') scope.defer(() => endLifetime(self))
+      // At once, so that an owner which is stopped in the same step finds the shutdown under way.
+      if ((event.type as string) !== stopEventType) scope.defer(() => runtimeOf(self).chart.runEffects())
       return next
     },
     getPersistedSnapshot(snapshot, persistOptions) {
@@ -99,7 +99,7 @@ export function fromRegistry<Input = unknown>(
 
 function serve(actor: AnyActorRef, runtime: Runtime): Runtime {
   runRegistryChart(runtime, actor as RegistryActor)
-  registries.set(actor, faceOf(runtime))
+  registries.set(actor, createApi(runtime))
   return runtime
 }
 
@@ -110,14 +110,12 @@ function admittedBy({ firstNumber, lastNumbers }: Runtime): number {
 /** Being stopped closes the registry too. A stopped actor takes no events, so one with no parent sees that through. */
 function closeWithout(runtime: Runtime): Promise<void> {
   const { value } = runtime.chart.state
-  if (value === 'closed') return runtime.finished
+  if (value === 'closed') return runtime.closed
   const snapshot = registryLogic.resolveState({ value, context: {} })
   runRegistryChart(runtime, createActor(registryLogic, { snapshot }).start())
   runtime.chart.send({ type: 'close' })
-  return runtime.finished
+  return runtime.closed
 }
-
-const privateLogic = endingQuietly(registryLogic)
 
 /** The private registries in one tree of actors count together, so that their jobs can be told apart. */
 const privateNumbers = new WeakMap<AnyActorRef['system'], Map<string, number>>()
@@ -127,7 +125,7 @@ export function openPrivateRegistry(parent: AnyActorRef, options: RegistryOption
   const numbers = privateNumbers.get(parent.system) ?? new Map<string, number>()
   privateNumbers.set(parent.system, numbers)
   const settings = settingsFrom(options)
-  const actor = createActor(privateLogic, { id: 'jobs', parent })
+  const actor = createChild(parent, 'jobs', registryLogic)
   serve(actor, new Runtime(settings, actor.clock, undefined, numbers)).started = true
   return registries.get(actor.start())!
 }

@@ -2,10 +2,10 @@ import type { EventObject } from 'xstate'
 import type { JobSnapshot } from '../../machines/contract/job.js'
 import type { JobRegistry, JobStart } from '../../machines/contract/registry.js'
 import { describe } from '../../machines/validation.js'
-import { ignore } from '../contain.js'
+import { ignore } from '../call-safely.js'
 import { JobError } from '../job-error.js'
-import { insideOf } from '../registry/face.js'
-import type { JobRecord } from '../registry/records.js'
+import { internalsOf } from '../registry-api.js'
+import type { JobRecord } from '../state/records.js'
 import { enclosureOf, holdOpen, type Enclosure } from './enclosure.js'
 import { progressOf, type JobResult, type Progress } from './follow-job.js'
 import { openPrivateRegistry } from './from-registry.js'
@@ -120,13 +120,13 @@ export class JobSession<Input> implements Session<JobCommand> {
     const { self } = this.actor
     const { registry } = this.options
     const jobs = registry && resolveRegistry(registry, undefined as Input, self)
-    if (!jobs || !insideOf(jobs).runtime.journal) throw new Error('its registry has no store')
+    if (!jobs || !internalsOf(jobs).runtime.journal) throw new Error('its registry has no store')
     const { ownerSession } = saved
     if (isLeftBehind(jobs, ownerSession)) this.#tracker = JobTracker.owning(self, jobs, ownerSession)
     const job = findStored(jobs, saved)
-    const { runtime } = insideOf(jobs)
+    const { runtime } = internalsOf(jobs)
     if (job) this.#tracker ??= new JobTracker(self, jobs, job.owner.handle!)
-    else if (!runtime.lineages.has(ownerSession)) {
+    else if (!runtime.handlesById.has(ownerSession)) {
       throw new Error(`create its owner ${ownerSession} before the machine starts`)
     } else if (!runtime.jobs.has(saved.id) && runtime.journal!.store.has?.(saved.id)) {
       throw new Error('another host holds it')

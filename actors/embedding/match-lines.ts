@@ -1,10 +1,10 @@
 import type { OutputLog, Pattern } from '../../machines/contract/output.js'
 import { logOf } from '../output/job-output.js'
-import { breathe, compilePattern, LineScanner, overlapBytes } from '../output/line-scanner.js'
+import { yieldToEventLoop, compilePattern, LineScanner, overlapBytes } from '../output/line-scanner.js'
 import { keptFrom, lineFeed } from '../output/text-between.js'
-import { nextChange } from '../registry/next-change.js'
-import type { JobRecord } from '../registry/records.js'
-import type { Runtime } from '../registry/runtime.js'
+import { nextChange } from '../reading/next-change.js'
+import type { JobRecord } from '../state/records.js'
+import type { Runtime } from '../state/runtime.js'
 import { isTerminal } from '../../machines/contract/job.js'
 import { now } from '../timer.js'
 
@@ -78,6 +78,6 @@ export async function matchLines(runtime: Runtime, job: JobRecord, watch: Watch,
       continue
     } else return
     // Or a `readOutput` that always has more would starve the event loop.
-    await breathe(end < log.size || job.output?.isPolled === true)
+    await yieldToEventLoop(end < log.size || job.output?.isPolled === true)
   }
 }

@@ -1,9 +1,9 @@
 import type { JobId } from '../../machines/contract/job.js'
 import type { OwnerOptions } from '../../machines/contract/options.js'
 import { JobError } from '../job-error.js'
-import { insideOf } from '../registry/face.js'
-import type { JobRecord } from '../registry/records.js'
-import { isActive } from '../xstate-internals.js'
+import { internalsOf } from '../registry-api.js'
+import type { JobRecord } from '../state/records.js'
+import { isActive } from '../xstate/actor-tree.js'
 import { enclosureOf, holdOpen, type Enclosure } from './enclosure.js'
 import { progressOf, type JobResult, type Progress } from './follow-job.js'
 import {
@@ -102,7 +102,7 @@ export class OwnerSession implements Session<OwnerCommand> {
 
   #targetsOf(id: JobId | undefined, tag: Tag): JobRecord[] {
     const { jobs, owner } = this.tracker
-    if (id !== undefined) return [insideOf(jobs).runtime.lookUp(id, owner)]
+    if (id !== undefined) return [internalsOf(jobs).runtime.lookUp(id, owner)]
     if (tag === undefined)
       throw new JobError('invalid-argument', "invalid command: give a job's id, or its tag")
     const tagged = [...this.#tags].flatMap(([job, its]) => (its === tag ? job : []))

@@ -1,6 +1,6 @@
 import type { AnyActorRef, AnyActorScope } from 'xstate'
 import type { JobRegistry } from '../../machines/contract/registry.js'
-import { insideOf } from '../registry/face.js'
+import { internalsOf } from '../registry-api.js'
 import { enclosureOf } from './enclosure.js'
 import { registryOf, type RegistryRef } from './from-registry.js'
 
@@ -15,5 +15,5 @@ export function resolveRegistry<Input>(source: RegistrySource<Input>, input: Inp
   const found = typeof source === 'function' ? source({ input, system: actor.system }) : source
   const jobs = found && 'createOwner' in found ? found : registryOf(found)
   const enclosing = enclosureOf(actor)?.jobs
-  return enclosing && insideOf(enclosing).runtime === insideOf(jobs).runtime ? enclosing : jobs
+  return enclosing && internalsOf(enclosing).runtime === internalsOf(jobs).runtime ? enclosing : jobs
 }

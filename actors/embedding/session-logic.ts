@@ -1,6 +1,7 @@
 import type { ActorLogic, AnyActorRef, AnyActorScope, EventObject, Snapshot } from 'xstate'
-import { isOrphaned, sendToParent, stopEventType } from '../xstate-internals.js'
-import { tie, untie, type Cleanup } from './tie.js'
+import { sendToParent } from '../xstate/actor-tree.js'
+import { bindLifetime, endLifetime, isOrphaned, type Cleanup } from '../xstate/lifetime.js'
+import { stopEventType } from '../xstate/unpublished.js'
 
 /** What a running actor does, outside its snapshot. */
 export interface Session<Command> {
@@ -42,7 +43,7 @@ export function sessionLogic<State extends Snapshot<unknown>, Command extends Ev
       return behaviour.initial
     },
     start: (state, { self, system }) =>
-      tie(self, () => {
+      bindLifetime(self, () => {
         const origin = origins.get(self) ?? 'restored'
         origins.delete(self)
         let isOver = false
@@ -66,7 +67,7 @@ export function sessionLogic<State extends Snapshot<unknown>, Command extends Ev
       const isStop = event.type === stopEventType
       if (!change && !isStop) sessions.get(self)?.obey(event)
       const next = (isStop ? { ...state, status: 'stopped' } : (change?.(state as never) ?? state)) as State
-      if (next.status !== 'active') defer(() => untie(self))
+      if (next.status !== 'active') defer(() => endLifetime(self))
       if (news) defer(() => sendToParent(self, news))
       return next
     },

@@ -2,12 +2,12 @@ import type { AnyActorRef } from 'xstate'
 import type { OwnerOptions } from '../../machines/contract/options.js'
 import type { Owner, Undo } from '../../machines/contract/owner.js'
 import type { JobRegistry, JobStart } from '../../machines/contract/registry.js'
-import { onRelease } from '../registry/changes.js'
-import { insideOf } from '../registry/face.js'
-import { input } from '../registry/reads.js'
-import type { JobRecord } from '../registry/records.js'
-import { stop, stopOrAbandon } from '../registry/stopping.js'
-import { placeOf } from '../xstate-internals.js'
+import { whenReleased } from '../state/announcements.js'
+import { internalsOf } from '../registry-api.js'
+import { input } from '../reading/reads.js'
+import type { JobRecord } from '../state/records.js'
+import { stop, stopOrAbandon } from '../lifecycle/stop.js'
+import { placeOf } from '../xstate/actor-tree.js'
 import { starters } from './enclosure.js'
 import { followJob, type Follower } from './follow-job.js'
 import type { JobCommand } from './protocol.js'
@@ -29,11 +29,11 @@ export class JobTracker {
   }
 
   static owning(actor: AnyActorRef, jobs: JobRegistry, id: string, options: OwnerOptions = {}): JobTracker {
-    return new JobTracker(actor, jobs, insideOf(jobs).createOwner(id, options, placeOf(actor)), true)
+    return new JobTracker(actor, jobs, internalsOf(jobs).createOwner(id, options, placeOf(actor)), true)
   }
 
   get #runtime() {
-    return insideOf(this.jobs).runtime
+    return internalsOf(this.jobs).runtime
   }
 
   start(job: JobStart<unknown>): JobRecord {
@@ -42,7 +42,7 @@ export class JobTracker {
     if (typeof job?.run === 'function') {
       declaration.run = (stored, self) => (starters.set(self!, this.actor), job.run(stored, self))
     }
-    const record = insideOf(this.jobs).start(declaration)
+    const record = internalsOf(this.jobs).start(declaration)
     if (!this.isOwn) record.starter = new WeakRef(this.actor)
     return record
   }
@@ -78,13 +78,6 @@ export class JobTracker {
     for (const job of live.filter(({ owner: its }) => its.isOpen)) {
       stopOrAbandon(runtime, job, 'kill', reason)
     }
-    return live.length > 0 ? Promise.all(live.map(released)) : undefined
+    return live.length > 0 ? Promise.all(live.map(whenReleased)) : undefined
   }
-}
-
-function released(job: JobRecord): Promise<void> {
-  return new Promise((resolve) => {
-    const leave = onRelease(job, () => (leave(), resolve()))
-    if (!job.live) resolve()
-  })
 }

@@ -1,6 +1,6 @@
 // XState stops an invocation and starts the one that replaces it in the same step. Their jobs must not overlap.
 import type { AnyActorRef } from 'xstate'
-import { ancestorsOf } from '../xstate-internals.js'
+import { ancestorsOf } from '../xstate/actor-tree.js'
 
 export interface Turn {
   /** Set if the jobs of an earlier actor at this place in the tree may still be there. */

@@ -3,7 +3,7 @@ import type { OutputLog, OutputText } from '../../machines/contract/output.js'
 import type { JobHooks } from '../../machines/contract/producer.js'
 import type { StoredJob } from '../../machines/contract/store.js'
 import { describe } from '../../machines/validation.js'
-import { contain, type Warn } from '../contain.js'
+import { callSafely, type Warn } from '../call-safely.js'
 import { now } from '../timer.js'
 import { createOutputLog } from './output-log.js'
 import { lineFeed } from './text-between.js'
@@ -48,7 +48,7 @@ export class StreamedOutput implements JobOutput {
     if (log.warning) void Promise.resolve(log.warning).then(warn)
     if (!hooks.readOutput) return this
     const drain = draining(log, () => hooks.readOutput!())
-    this.#drain = () => contain(warn, 'readOutput', drain)
+    this.#drain = () => callSafely(warn, 'readOutput', drain)
     return this
   }
 

@@ -112,6 +112,6 @@ function isProgress(line: Uint8Array, frames: string[]): boolean {
 }
 
 /** Lets the host's other work run between the steps of a long scan. */
-export async function breathe(more: boolean): Promise<void> {
+export async function yieldToEventLoop(more: boolean): Promise<void> {
   if (more) await new Promise((resolve) => setTimeout(resolve))
 }

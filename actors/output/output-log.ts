@@ -1,6 +1,6 @@
 import type { ByteRange, Loss, OutputLog, OutputText } from '../../machines/contract/output.js'
 import { describe, rules } from '../../machines/validation.js'
-import { contain, ignore } from '../contain.js'
+import { callSafely, ignore } from '../call-safely.js'
 import { checked } from '../job-error.js'
 import { defaultMaxBytes, excerpt, lossLine } from './excerpts.js'
 import { HeadAndTail, MemoryStore, type ByteStore } from './head-and-tail.js'
@@ -136,7 +136,8 @@ class Log implements OutputLog {
     step(this.#copies[0]!)
     this.#size += byteCount
     const warning = fault === undefined ? undefined : this.#noteFault(fault)
-    for (const listener of this.#listeners ?? []) contain(ignore, 'a log listener', () => listener(warning))
+    for (const listener of this.#listeners ?? [])
+      callSafely(ignore, 'a log listener', () => listener(warning))
   }
 
   /** Gives the cause if it fails. */
@@ -177,11 +178,12 @@ class Log implements OutputLog {
   }
 
   #retire(reported: boolean): void {
-    contain(ignore, 'retire', () => this.#copies[1]?.store.retire?.(reported))
+    callSafely(ignore, 'retire', () => this.#copies[1]?.store.retire?.(reported))
   }
 
   #drop(firstCopy: number): void {
-    for (const { store } of this.#copies.splice(firstCopy)) contain(ignore, 'release', () => store.release())
+    for (const { store } of this.#copies.splice(firstCopy))
+      callSafely(ignore, 'release', () => store.release())
   }
 }
 

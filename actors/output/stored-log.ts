@@ -1,6 +1,6 @@
 import type { OutputLog } from '../../machines/contract/output.js'
 import type { KeptOutput } from '../../machines/contract/store.js'
-import { ignore } from '../contain.js'
+import { ignore } from '../call-safely.js'
 import { droppedFrom, textOf } from './output-log.js'
 import { overlap } from './ranges.js'
 

@@ -84,11 +84,15 @@ test('neither actors nor machines import a Node module', () => {
   expect(importsWhere(({ from, to }) => layerOf(from) !== 'adapters' && isBuiltin(to))).toEqual([])
 })
 
-test('adapters reach the core only through actors/index.ts', () => {
+test('adapters reach the core only through actors/index.ts and actors/internal.ts', () => {
   expect(
     importsWhere(
       ({ from, to, local }) =>
-        local && adapterOf(from) && !adapterOf(to) && to !== 'actors/index.ts' && !isAgentChart(to),
+        local &&
+        adapterOf(from) &&
+        !adapterOf(to) &&
+        !/^actors\/(index|internal)\.ts$/.test(to) &&
+        !isAgentChart(to),
     ),
   ).toEqual([])
 })
@@ -127,6 +131,14 @@ test('adapters import each other only along the listed edges', () => {
     )
   })
   expect(unlisted).toEqual([])
+})
+
+test("only one file touches XState's unpublished fields", () => {
+  const unpublished =
+    /\b_(parent|nodes|stop|send|relay|snapshot|processingStatus)\b|\.observers\b|'xstate\.stop'/
+  expect(files.filter(({ code }) => unpublished.test(code)).map(({ path }) => path)).toEqual([
+    'actors/xstate/unpublished.ts',
+  ])
 })
 
 test('only adapters/process imports execa', () => {

@@ -9,6 +9,9 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { eventually, isAlive, root, scratchDirectory } from '../support/processes.js'
 import { programs, releasedPrograms } from './pages.js'
 
+const withheld =
+  'xstate-jobs: commands do not get these variables, which look like credentials: OPENAI_API_KEY; the option passEnv passes one on\n'
+
 const chats = [...programs, ...releasedPrograms]
   .map(({ path }) => path)
   .filter((path) => path.endsWith('/chat.ts'))
@@ -82,7 +85,7 @@ test('the chat answers piped input, from the endpoint, key and model in the envi
 
   expect(chat.printed).toEqual({
     stdout: expect.stringContaining('Hello there.\n[12 in, 3 out]'),
-    stderr: '',
+    stderr: withheld,
   })
   expect(chat.requests).toMatchObject([
     { url: '/v1/chat/completions', key: 'Bearer dummy', model: 'scripted' },
@@ -127,7 +130,7 @@ test("an endpoint's error is shown, and the chat goes on", async () => {
   chat.type('Again')
   await chat.shows('Better now.')
   await chat.quit()
-  expect(chat.printed.stderr).toBe('')
+  expect(chat.printed.stderr).toBe(withheld)
 })
 
 test.for(chats)('a job that ends wakes the chat of %s', async (program) => {

@@ -23,6 +23,17 @@ test.each(endings)('%s ends a live job as %s, and no later event changes that', 
   }
 })
 
+test.each(endings)('an outcome that waits for own jobs is not changed by %s', (type) => {
+  const state = after(
+    { type: 'owner.opened' },
+    { type: 'work.completed', at: 1 },
+    { type, at: 2, detail: 'late' },
+    { type: 'overdue', at: 3 },
+    { type: 'owner.closed', at: 4 },
+  )
+  expect([state.value, state.context.detail, state.context.finishedAt]).toEqual(['completed', undefined, 4])
+})
+
 test.each([
   [undefined, 'timed out'],
   ['SIGTERM', 'timed out; SIGTERM'],

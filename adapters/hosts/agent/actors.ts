@@ -1,5 +1,6 @@
 import { createActor } from 'xstate'
 import type { Actor, AnyActorLogic, AnyActorRef, InputFrom } from 'xstate'
+import { detachFromParent } from '../../../actors/internal.js'
 
 /** An actor in the agent's tree, whose ending is for whoever awaits it. It may outlast the agent, and cannot crash it. */
 export function createUnder<Logic extends AnyActorLogic>(
@@ -10,13 +11,13 @@ export function createUnder<Logic extends AnyActorLogic>(
 ): Actor<Logic> {
   const actor = createActor(logic as AnyActorLogic, { id, input, ...(parent && { parent }) })
   // XState tells observers of an actor's end before it tells the parent.
-  const cutLoose = () => delete actor._parent
-  actor.subscribe({ complete: cutLoose, error: cutLoose })
+  const detach = () => detachFromParent(actor)
+  actor.subscribe({ complete: detach, error: detach })
   return actor as Actor<Logic>
 }
 
 /** Only a root can be stopped from outside. */
 export function stopUnder(actor: AnyActorRef): void {
-  delete actor._parent
+  detachFromParent(actor)
   actor.stop()
 }

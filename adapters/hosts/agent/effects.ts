@@ -1,6 +1,7 @@
 // Gives the agent's chart its effects.
 import { fromCallback, fromPromise, sendTo } from 'xstate'
 import type { AnyActorLogic, AnyActorRef, EventObject } from 'xstate'
+import { parentOf } from '../../../actors/internal.js'
 import { agentMachine } from '../../../machines/agent/agent-machine.js'
 import type { AgentEvent, Served, TurnEnding } from '../../../machines/agent/agent-setup.js'
 import { redact } from '../../credentials/withhold.js'
@@ -73,8 +74,9 @@ export function withEffects(owner: AnyActorLogic, open: (agent: AnyActorRef) => 
       ...(Object.fromEntries(toSession) as object),
       // `sendParent` would crash an agent that stands alone. A subagent's parent hears through its job.
       tellParent({ self, context }, news) {
-        if (!self._parent || sessions.has(self._parent) || !isForMachine(sessionOf(self), news)) return
-        self._parent.send(context.origin ? { ...news, from: self.id } : news)
+        const parent = parentOf(self)
+        if (!parent || sessions.has(parent) || !isForMachine(sessionOf(self), news)) return
+        parent.send(context.origin ? { ...news, from: self.id } : news)
       },
       crash(_, { error }) {
         throw error

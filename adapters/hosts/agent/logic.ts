@@ -5,6 +5,7 @@ import { toPromise } from 'xstate'
 import type { AnyActorRef, AnyActorScope } from 'xstate'
 import { fromOwner, JobError, ownerOf, registryOf } from '../../../actors/index.js'
 import type { JobRegistry, Owner, OwnerLogic } from '../../../actors/index.js'
+import { detachFromParent, parentOf } from '../../../actors/internal.js'
 import type { AgentContext } from '../../../machines/agent/agent-setup.js'
 import { attempt } from '../../flow/attempt.js'
 import { createUnder } from './actors.js'
@@ -35,7 +36,7 @@ const plainOwner = fromOwner(({ input }) => (input as Beginning).jobs)
 const owner: OwnerLogic = {
   ...plainOwner,
   start(state, scope) {
-    plainOwner.getInitialSnapshot(scope, beginnings.get(scope.self._parent!))
+    plainOwner.getInitialSnapshot(scope, beginnings.get(parentOf(scope.self)!))
     plainOwner.start!(state, scope)
   },
 }
@@ -140,7 +141,7 @@ function newSession(agent: AnyActorRef, handle: Owner): Session {
   // The owner also goes when the registry is disposed of, and when an ancestor crashes.
   handle.signal.addEventListener('abort', () => {
     // XState would tell a crashed parent of the agent's end, and then warn about it.
-    if (agent._parent?.getSnapshot().status === 'error') delete agent._parent
+    if (parentOf(agent)?.getSnapshot().status === 'error') detachFromParent(agent)
     if (session.isStopped || agent.getSnapshot().status === 'error') session.close()
     else session.send({ type: 'close' })
   })
@@ -150,6 +151,6 @@ function newSession(agent: AnyActorRef, handle: Owner): Session {
   session.send({ type: 'session.opened', maxSteps: limitsOf(options).maxSteps })
   session.open(pluginsOf(options))
   // A subagent has its parent's policy, and may lack some of its tools.
-  if (!agent._parent || !sessions.has(agent._parent)) void watchPolicy(session)
+  if (!sessions.has(parentOf(agent)!)) void watchPolicy(session)
   return session
 }

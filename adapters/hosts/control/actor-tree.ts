@@ -1,5 +1,6 @@
 import type { AnyActorRef, AnyMachineSnapshot, InspectionEvent } from 'xstate'
-import { chartOf, machineOf, parentOf } from './actors.js'
+import { parentOf } from '../../../actors/internal.js'
+import { chartOf, machineOf } from './actors.js'
 import { chartJson, type ChartJson } from './chart-json.js'
 import type { ActorView } from './wire.js'
 

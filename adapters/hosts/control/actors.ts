@@ -1,5 +1,6 @@
 import type { Actor, AnyActorLogic, AnyActorRef, AnyStateMachine } from 'xstate'
 import { jobMachine, noticesMachine, ownerMachine, registryMachine } from '../../../actors/index.js'
+import { parentOf } from '../../../actors/internal.js'
 
 export const charts = {
   job: jobMachine,
@@ -22,11 +23,6 @@ export function chartOf(actor: AnyActorRef): keyof typeof charts | undefined {
   return namesByConfig.get(machineOf(actor)?.config)
 }
 
-/** XState's inspection events do not name an actor's parent, so Stately's own package reads this field too. */
-export function parentOf(actor: AnyActorRef): AnyActorRef | undefined {
-  return actor._parent
-}
-
 /** The nearest registry above the actor. */
 export function registryAbove(actor: AnyActorRef): AnyActorRef | undefined {
   const parent = parentOf(actor)
@@ -35,6 +31,7 @@ export function registryAbove(actor: AnyActorRef): AnyActorRef | undefined {
 
 /** The job whose own job this actor is. */
 export function jobAbove(actor: AnyActorRef): AnyActorRef | undefined {
-  const above = parentOf(parentOf(actor) ?? actor)
-  return above && chartOf(above) === 'job' ? above : undefined
+  const parent = parentOf(actor)
+  if (parent && chartOf(parent) === 'owner') return jobAbove(parent)
+  return parent && chartOf(parent) === 'job' ? parent : undefined
 }

@@ -7,9 +7,10 @@ import {
   type JobStatus,
   type Owner,
 } from '../../../actors/index.js'
+import { parentOf } from '../../../actors/internal.js'
 import { attempt } from '../../flow/attempt.js'
 import { ActorTree, type ActorNode } from './actor-tree.js'
-import { chartOf, jobAbove, parentOf, registryAbove } from './actors.js'
+import { chartOf, jobAbove, registryAbove } from './actors.js'
 import { Entry, factsOf, startOf, type Source } from './entry.js'
 import type { JobsUpdate, JobView, Step } from './wire.js'
 
@@ -33,7 +34,7 @@ interface Followed {
 interface JobActorSnapshot {
   status: string
   value: JobStatus
-  context: { attached?: boolean; id?: string; startedBy?: string }
+  context: { inForeground?: boolean; id?: string; startedBy?: string }
 }
 
 const mostFinished = 2000
@@ -155,7 +156,7 @@ export class Board {
     }
     const { entry } = followed
     if (!entry.isLive) return
-    if (context.attached) entry.view.foreground = true
+    if (context.inForeground) entry.view.foreground = true
     else {
       delete entry.view.foreground
       watched.seen.add(id)

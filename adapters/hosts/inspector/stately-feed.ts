@@ -1,6 +1,7 @@
 import { createInspector } from '@statelyai/inspect'
 import type { AnyActorRef, InspectionEvent, Snapshot } from 'xstate'
-import { chartOf, machineOf, parentOf } from '../control/actors.js'
+import { parentOf } from '../../../actors/internal.js'
+import { chartOf, machineOf } from '../control/actors.js'
 import { chartJson, type ChartJson } from '../control/chart-json.js'
 import type { StatelyUpdate } from './wire.js'
 

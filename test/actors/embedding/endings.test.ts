@@ -80,6 +80,8 @@ describe.each(embeddings)('%s', (_, embed) => {
       expect(cancels).toEqual([])
       if (type === 'stop') root.stop()
       else root.send({ type })
+      // A crash is found a microtask later.
+      if (type.startsWith('throw')) await Promise.resolve()
       expect(cancels).toHaveLength(1)
       await settle({ status: 'killed' })
       await flush()

@@ -56,6 +56,7 @@ test('a crash after the second mount still cancels the job', async () => {
   await mount(() => void (actor = useActorRef(machine)))
   actor.subscribe({ error() {} })
   actor.send({ type: 'crash' })
+  await Promise.resolve()
   expect(fake.cancels).toHaveLength(1)
 })
 

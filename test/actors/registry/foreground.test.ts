@@ -25,7 +25,10 @@ test('a foreground job has an actor, and no slot, lasting id, list row or notice
   const { jobs, owner } = world
   const [heard, notices] = [heardBy(world), jobs.openNotices(owner)]
   const { work, call } = inForeground(world)
-  expect([actors.at(-1).logic.id, actors.at(-1).getSnapshot().value]).toEqual(['job', 'running'])
+  expect([actors.at(-1).logic.id, actors.at(-1).getSnapshot().value]).toEqual([
+    'job',
+    { running: 'foreground' },
+  ])
   expect([jobs.list(owner), begin(jobs, owner).id]).toEqual([[], 'bash-1'])
   work.write('out')
   await work.settle({ detail: 'fine' })

@@ -30,13 +30,13 @@ test("each live job is an actor under its owner's, under the registry's, and bea
     [id, jobMachine.config, actors[1]],
   ])
   const states = () => actors.map((actor) => actor.getSnapshot().value)
-  expect(states()).toEqual(['open', 'current', 'running'])
+  expect(states()).toEqual(['open', 'current', { running: 'background' }])
   expect(actors[1].getSnapshot().context).toMatchObject({ slots: 1, limit: 10 })
   jobs.createOwner('alice')
   expect(actors.pop().getSnapshot().value).toBe('current')
-  expect(states()).toEqual(['open', 'replaced', 'running'])
+  expect(states()).toEqual(['open', 'replaced', { running: 'background' }])
   void jobs.dispose()
-  expect(states()).toEqual(['draining', 'draining', 'stopping'])
+  expect(states()).toEqual(['draining', 'draining', { stopping: 'cancelling' }])
   await settle({ status: 'killed' })
   expect(states()).toEqual(['closed', 'closed', 'killed'])
 })
@@ -50,7 +50,7 @@ test("an inspector sees each chart's effects by name, every time", async () => {
   const first = named.splice(0)
   await begin(jobs, owner).settle()
   expect(named).toEqual(first)
-  expect(named).toEqual(expect.arrayContaining(['admit', 'announceStart', 'commit', 'tellOwner']))
+  expect(named).toEqual(expect.arrayContaining(['announceStart', 'closeRecord', 'announceEnd']))
 })
 
 test('no label, owner id, data or output reaches the inspector', async () => {
@@ -78,19 +78,13 @@ test('an inspector that always throws costs only warnings', async () => {
   expect(new Set(warnings)).toEqual(new Set(['the inspector threw: boom']))
 })
 
-// An owner's transitions are remembered, and so have no microsteps.
-const duringAdmission = ['@xstate.event', '@xstate.action', '@xstate.snapshot']
-
-test.each(duringAdmission)(
-  'an inspector that starts a job at %s is refused, and cannot pass the limit',
-  (moment) => {
-    const { jobs, owner, arm, warnings } = reentering(moment, { maxConcurrentJobsPerOwner: 1 })
-    arm(() => begin(jobs, owner, { label: 'inner' }))
-    begin(jobs, owner, { label: 'outer' })
-    expect(jobs.list(owner).map(({ label }) => label)).toEqual(['outer'])
-    expect(warnings).toEqual([expect.stringContaining("in the middle of its owner's transition")])
-  },
-)
+test.each(moments)('an inspector that starts a job at %s is refused, and cannot pass the limit', (moment) => {
+  const { jobs, owner, arm, warnings } = reentering(moment, { maxConcurrentJobsPerOwner: 1 })
+  arm(() => begin(jobs, owner, { label: 'inner' }))
+  begin(jobs, owner, { label: 'outer' })
+  expect(jobs.list(owner).map(({ label }) => label)).toEqual(['outer'])
+  expect(warnings).toEqual([expect.stringContaining("in the middle of its owner's transition")])
+})
 
 test("an inspector may start a job during another job's transition", async () => {
   const { jobs, owner, arm } = reentering('@xstate.snapshot')
@@ -100,7 +94,7 @@ test("an inspector may start a job during another job's transition", async () =>
   expect(jobs.list(owner).map(({ status }) => status)).toEqual(['completed', 'running'])
 })
 
-test.each(duringAdmission)(
+test.each(moments)(
   'an inspector that disposes of the registry at %s leaves no job running, and no event undelivered',
   async (moment) => {
     const { jobs, owner, arm } = reentering(moment)

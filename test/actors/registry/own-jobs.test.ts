@@ -74,12 +74,13 @@ test.each([
   expect(jobs.owners().filter((other) => other !== owner)).toEqual([])
 })
 
-test('a job whose own job never stops is given up on, and says so', async () => {
-  const { jobs, id, owner, members, clock } = started(setUp({ stopTimeoutMs: 50 }), 1)
+test('an own job that never stops is given up on, and its parent keeps its outcome', async () => {
+  const { jobs, id, owner, members, clock, endings, warnings } = started(setUp({ stopTimeoutMs: 50 }), 1)
   await members[0].work.settle()
   clock.increment(50)
   await flush()
-  expect(jobs.get(id, owner)).toMatchObject({ status: 'failed', detail: expect.stringContaining('orphaned') })
+  expect([endings, jobs.get(id, owner).status]).toEqual([['bash-2 failed', 'bash-1 completed'], 'completed'])
+  expect(warnings).toEqual([expect.stringMatching(/^job bash-2: .*orphaned/)])
   expect(jobs.owners()).toEqual([owner])
 })
 

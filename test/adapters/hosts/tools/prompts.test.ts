@@ -83,7 +83,7 @@ test('where the system cannot tell, a job is only said to be quiet, with its las
   const wake = vi.fn()
   const shell = (options) => {
     const job = shellJob(options)
-    return { ...job, run: (stored) => ({ ...job.run(stored), hasProcess: undefined }) }
+    return { ...job, run: (stored) => ({ ...job.run(stored), pid: undefined }) }
   }
   const { start, say } = setUpTools({ wake, shell })
   await start('read -p "Password: "', { tty })

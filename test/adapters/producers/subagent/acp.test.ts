@@ -101,7 +101,8 @@ test.for([
   const { start, provider, appears, kill, left } = setUp({ quirk })
   const id = start(provider, { prompt: 'hang' })
   await appears('ready')
-  expect(left()).toHaveLength(2)
+  // The agent, its command and its parent shell.
+  expect(left()).toHaveLength(3)
   expect(await kill(id)).toMatchObject({ status: 'killed', text: '' })
   expect(left()).toEqual([])
 })

@@ -1,0 +1,18 @@
+import { describe } from '../machines/validation.js'
+
+export type Warn = (message: string, cause?: unknown) => void
+
+/** Runs user code so that a throw or a rejection, with any value, costs a warning and nothing else. */
+export function callSafely(warn: Warn, what: string, call: () => unknown): void {
+  try {
+    const result = call()
+    if (typeof result === 'object' && result !== null && 'then' in result) {
+      Promise.resolve(result).catch((error: unknown) => warn(`${what} rejected: ${describe(error)}`, error))
+    }
+  } catch (error) {
+    warn(`${what} threw: ${describe(error)}`, error)
+  }
+}
+
+/** For a fault that has nowhere left to go. */
+export function ignore(): void {}

@@ -1,0 +1,65 @@
+import { isTerminal } from '../../machines/contract/job.js'
+import type { JobPeek, JobRead, PeekOptions, ReadOptions } from '../../machines/contract/output.js'
+import { describe, rules } from '../../machines/validation.js'
+import { checked, JobError } from '../job-error.js'
+import { defaultMaxBytes, page, tail } from '../output/excerpts.js'
+import { logOf, StreamedOutput } from '../output/job-output.js'
+import { keptFrom } from '../output/text-between.js'
+import type { JobRecord } from '../state/records.js'
+
+export function read(job: JobRecord, options: ReadOptions = {}): JobRead {
+  const maxBytes = maxBytesOf(options)
+  const output = job.output?.read(maxBytes) ?? { text: '' }
+  if (isTerminal(job.status)) job.markReported()
+  if (output.text && job.output instanceof StreamedOutput) job.save()
+  return { ...output, snapshot: job.snapshot() }
+}
+
+export function peek(job: JobRecord, options: PeekOptions = {}): JobPeek {
+  const { offset, tailLines } = options
+  const maxBytes = maxBytesOf(options)
+  if (offset !== undefined && tailLines !== undefined) {
+    throw new JobError('invalid-argument', 'offset and tailLines cannot be combined; give one of them')
+  }
+  const log = logOf(job.output)
+  const part =
+    tailLines !== undefined
+      ? tail(log, checked('tailLines', tailLines, rules.limit), maxBytes)
+      : offset !== undefined
+        ? page(log, offsetOf(options), maxBytes)
+        : log.text(0, maxBytes)
+  const cursor = job.output?.stored.cursor ?? 0
+  return { nextOffset: log.size, ...part, size: log.size, cursor, snapshot: job.snapshot() }
+}
+
+export function peekBytes(job: JobRecord, options: PeekOptions = {}): { bytes: Uint8Array; offset: number } {
+  const log = logOf(job.output)
+  const { from } = keptFrom(log, offsetOf(options))
+  return { bytes: log.bytes(from, from + maxBytesOf(options)), offset: from }
+}
+
+export function input(job: JobRecord, text: string, close: boolean): void {
+  checked('input text', text, rules.string)
+  const refusal = (why: string, options?: ErrorOptions) =>
+    new JobError('input-refused', `job ${job.id} does not accept input: ${why}`, options)
+  const hooks = job.live?.hooks
+  if (!hooks) throw refusal('it has already finished')
+  const isCtrlC = text === '\u0003' && hooks.pressCtrlC !== undefined
+  if (!hooks.input && !isCtrlC) {
+    throw refusal('it was started with its input closed; start it again with input open')
+  }
+  try {
+    if (isCtrlC) hooks.pressCtrlC!()
+    if (!isCtrlC || close) hooks.input?.(isCtrlC ? '' : text, { close })
+  } catch (cause) {
+    throw refusal(describe(cause), { cause })
+  }
+}
+
+export function maxBytesOf({ maxBytes = defaultMaxBytes }: ReadOptions): number {
+  return checked('maxBytes', maxBytes, rules.limit)
+}
+
+export function offsetOf({ offset = 0 }: Pick<PeekOptions, 'offset'>): number {
+  return checked('offset', offset, rules.count)
+}

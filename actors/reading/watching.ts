@@ -1,0 +1,142 @@
+// The reads that take time. None of them moves the cursor or reports an ending.
+import { isTerminal } from '../../machines/contract/job.js'
+import type * as Output from '../../machines/contract/output.js'
+import type { Undo } from '../../machines/contract/owner.js'
+import type { HeldJob } from '../../machines/contract/registry.js'
+import { rules } from '../../machines/validation.js'
+import { checked } from '../job-error.js'
+import { page } from '../output/excerpts.js'
+import { logOf } from '../output/job-output.js'
+import { yieldToEventLoop, compilePattern, LineScanner } from '../output/line-scanner.js'
+import { byteLength, clipEnd } from '../output/utf8.js'
+import { startDeadline } from '../timer.js'
+import { nextChange } from './next-change.js'
+import { maxBytesOf, offsetOf, peek, peekBytes } from './reads.js'
+import type { JobRecord } from '../state/records.js'
+import type { Runtime } from '../state/runtime.js'
+import { wait, waitAborted } from './waits.js'
+
+const followPageBytes = 64 * 1024
+/** A flood brings many chunks in one turn of the event loop, so a reader yields after this much even if it keeps up. */
+const heavyStepBytes = 32 * 1024
+
+/** A follower that is dropped halfway never runs its `finally`. */
+const abandoned = new FinalizationRegistry<Undo>((release) => release())
+
+export function filter(job: JobRecord, pattern: Output.Pattern, options: Output.FilterOptions = {}) {
+  const release = job.keepOutputReadable()
+  return search(job, pattern, options).finally(release)
+}
+
+async function search(
+  job: JobRecord,
+  pattern: Output.Pattern,
+  options: Output.FilterOptions,
+): Promise<Output.JobSearch> {
+  const maxBytes = maxBytesOf(options)
+  const to = options.to === undefined ? Infinity : checked('to', options.to, rules.count)
+  const scanner = new LineScanner(await compilePattern(pattern), offsetOf(options), to)
+  const log = logOf(job.output)
+  const lines: Output.MatchedLine[] = []
+  const found = () => ({ lines, droppedBytes: log.droppedBytes, snapshot: job.snapshot() })
+  let room = maxBytes
+  for (const end = log.size; ; await yieldToEventLoop(scanner.isBehind(end))) {
+    if (options.signal?.aborted) throw waitAborted(options.signal)
+    if (!scanner.isBehind(end)) return found()
+    for (const line of scanner.next(log)) {
+      const { text, offset } = line
+      if (lines.length > 0 && byteLength(text) > room) return { ...found(), nextOffset: offset }
+      lines.push({ ...dated(job, line), text: clipEnd(text, maxBytes) })
+      room -= byteLength(text) + 1
+    }
+  }
+}
+
+export function hold(runtime: Runtime, job: JobRecord): HeldJob {
+  return {
+    owner: job.owner.handle,
+    starter: () => (job.starter ?? job.owner.maker)?.deref(),
+    get: () => job.snapshot(),
+    peek: (options) => peek(job, options),
+    peekBytes: (options) => peekBytes(job, options),
+    changed: (signal) => nextChange(runtime, job, signal),
+    release: job.keepOutputReadable(),
+  }
+}
+
+export function follow(
+  runtime: Runtime,
+  job: JobRecord,
+  options: Output.ScanOptions = {},
+): AsyncIterableIterator<Output.OutputPage> {
+  const [offset, release] = [offsetOf(options), job.keepOutputReadable()]
+  const follower = (async function* () {
+    try {
+      yield* pages(runtime, job, offset, options.signal)
+    } finally {
+      release()
+    }
+  })()
+  abandoned.register(follower, release)
+  return follower
+}
+
+async function* pages(runtime: Runtime, job: JobRecord, offset: number, signal: AbortSignal | undefined) {
+  while (!signal?.aborted) {
+    const log = logOf(job.output)
+    // Only a change polls again, or a `readOutput` that always has more would starve the event loop.
+    while (offset < log.size) {
+      const isHeavy = log.size - offset > heavyStepBytes
+      const next = page(log, offset, followPageBytes)
+      offset = next.nextOffset
+      if (next.text) yield next
+      await yieldToEventLoop(isHeavy)
+      if (signal?.aborted) return
+    }
+    if (!job.live) return
+    await nextChange(runtime, job, signal)
+  }
+}
+
+export async function watch(
+  runtime: Runtime,
+  job: JobRecord,
+  timeoutMs: number,
+  options: Output.WatchOptions = {},
+): Promise<Output.JobWatch> {
+  const { pattern, signal } = options
+  if (pattern === undefined) {
+    const snapshot = await wait(runtime, job, { timeoutMs, signal, reports: false })
+    return { result: isTerminal(snapshot.status) ? 'finished' : 'timed-out', snapshot }
+  }
+
+  const over = new AbortController()
+  const end = (): void => over.abort()
+  const clearTimer = startDeadline(runtime.clock, checked('wait timeout', timeoutMs, rules.duration), end)
+  const release = job.keepOutputReadable()
+  try {
+    signal?.addEventListener('abort', end)
+    const scanner = new LineScanner(await compilePattern(pattern), offsetOf(options))
+    for (;;) {
+      if (signal?.aborted) throw waitAborted(signal)
+      const log = logOf(job.output)
+      const isHeavy = scanner.isBehind(log.size - heavyStepBytes)
+      const [line] = scanner.next(log)
+      if (line) return { result: 'matched', line: dated(job, line), snapshot: job.snapshot() }
+      const behind = scanner.isBehind(log.size)
+      if (!behind && isTerminal(job.status)) return { result: 'finished', snapshot: job.snapshot() }
+      if (over.signal.aborted || (!behind && !job.live))
+        return { result: 'timed-out', snapshot: job.snapshot() }
+      await (behind || isHeavy ? yieldToEventLoop(true) : nextChange(runtime, job, over.signal))
+    }
+  } finally {
+    release()
+    clearTimer()
+    signal?.removeEventListener('abort', end)
+  }
+}
+
+function dated(job: JobRecord, line: Output.MatchedLine): Output.MatchedLine {
+  const writtenAt = job.output?.writtenAt(line.nextOffset - 1)
+  return writtenAt === undefined ? line : { ...line, writtenAt }
+}

@@ -1,0 +1,170 @@
+import { isTerminal } from '../machines/contract/job.js'
+import type { OwnerOptions } from '../machines/contract/options.js'
+import type { JobScope, Owner } from '../machines/contract/owner.js'
+import type { JobRegistry, JobStart } from '../machines/contract/registry.js'
+import { rules } from '../machines/validation.js'
+import { callSafely } from './call-safely.js'
+import { checked, JobError } from './job-error.js'
+import { now } from './timer.js'
+import { listenerMethods } from './state/announcements.js'
+import { runInForeground } from './lifecycle/foreground.js'
+import { openNotices } from './lifecycle/notices-actor.js'
+import { openOwner, openShare } from './lifecycle/owner-actor.js'
+import { input, peek, peekBytes, read } from './reading/reads.js'
+import type { Change, JobRecord } from './state/records.js'
+import { restore, storedJobsOf } from './lifecycle/restore.js'
+import type { Runtime } from './state/runtime.js'
+import { Scope } from './state/scope.js'
+import { start, type ApiForJob } from './lifecycle/start.js'
+import { stop } from './lifecycle/stop.js'
+import { view } from './reading/view.js'
+import { wait } from './reading/waits.js'
+import { filter, follow, hold, watch } from './reading/watching.js'
+
+/** What the embedding actors need beyond the public API. */
+export interface Internals {
+  readonly runtime: Runtime
+  start(job: JobStart<unknown>): JobRecord
+  createOwner(id: string, options: OwnerOptions, madeBy: string): Owner
+}
+
+/** A property rather than a table, so that a copy of a registry has it too. */
+const internals = Symbol('internals')
+
+export function internalsOf(jobs: JobRegistry): Internals {
+  return (jobs as JobRegistry & { [internals]: Internals })[internals]
+}
+
+/** The synchronous API of a registry actor. */
+export function createApi(runtime: Runtime): JobRegistry {
+  const { rootScope, settings } = runtime
+  const scopes = new WeakMap<JobScope, Scope<Change>>()
+  const job = runtime.lookUp.bind(runtime)
+  const dispose = () => (runtime.chart.send({ type: 'close' }), runtime.closed)
+  const recordOf = (owner: Owner) => orRefuse('owner', runtime.handles.get(owner))
+  const scopeOf = (handle?: JobScope) =>
+    handle === undefined ? rootScope : orRefuse('scope', scopes.get(handle))
+  // This runs in the middle of announcements, where a throw has nobody to go to.
+  const parentFrom = (find: () => JobScope | undefined) => {
+    let parent = rootScope
+    callSafely(settings.warn, "a scope's parent function", () => void (parent = scopeOf(find())))
+    return parent
+  }
+  const listenersOf = (only?: Owner) =>
+    listenerMethods(runtime, only === undefined ? rootScope : recordOf(only).scope)
+
+  const createOwner = (id: string, options?: OwnerOptions, parent?: JobRecord, madeBy?: string): Owner => {
+    if (!runtime.isOpen) {
+      throw new JobError('closed', 'the job registry has been disposed of; create a new one for new owners')
+    }
+    if (parent && !parent.live?.chart.state.can({ type: 'owner.opened' })) {
+      throw new JobError(
+        'closed',
+        `job ${parent.id || parent.kind} is ending, and can have no more jobs of its own`,
+      )
+    }
+    checked('owner id', id, rules.name)
+    const limit = checked('maxConcurrentJobs', options?.maxConcurrentJobs ?? settings.slotLimit, rules.limit)
+    const scope = (!options?.scope && parent?.owner.scope.parent) || scopeOf(options?.scope)
+    const stored = parent || runtime.handlesById.has(id) ? [] : storedJobsOf(runtime, id)
+    const owner = openOwner(runtime, { id, scope, limit, parentJob: parent, madeBy })
+    restore(runtime, owner, stored)
+    return owner.handle!
+  }
+
+  const internalsFor = (parent?: () => JobRecord): { [internals]: Internals } => ({
+    [internals]: {
+      runtime,
+      start: (declaration) => start(runtime, declaration, apiForJob),
+      createOwner: (id, options, madeBy) => createOwner(id, options, parent?.(), madeBy),
+    },
+  })
+
+  const apiForJob: ApiForJob = (parent) => {
+    const owned = (declaration: JobStart<unknown>) => {
+      if (declaration?.owner) return declaration
+      throw new JobError('invalid-job', "invalid owner: a job's own job needs one from this createOwner()")
+    }
+    const disposeOwn = async () => {
+      await Promise.all(Array.from(parent().live?.childOwners ?? [], ({ handle }) => handle!.dispose()))
+    }
+    return {
+      ...api,
+      ...internalsFor(parent),
+      start: (declaration) => api.start(owned(declaration)),
+      runInForeground: async (declaration, options) => api.runInForeground(owned(declaration), options),
+      createOwner: (id, options) => createOwner(id, options, parent()),
+      dispose: disposeOwn,
+      [Symbol.asyncDispose]: disposeOwn,
+    }
+  }
+
+  const api: JobRegistry = {
+    ...internalsFor(),
+    maxConcurrentJobsPerOwner: settings.slotLimit,
+    now: () => now(runtime.clock),
+    start: (declaration) => start(runtime, declaration, apiForJob).id,
+    runInForeground: (declaration, options) =>
+      runInForeground(runtime, () => start(runtime, declaration, apiForJob, true), options),
+    list: (caller) => runtime.jobsOf(caller).map((record) => record.snapshot()),
+    view: (caller) => view(runtime, caller),
+    get: (id, caller) => job(id, caller).snapshot(),
+    read: (id, caller, options) => read(job(id, caller), options),
+    wait: async (id, timeoutMs, caller, signal) =>
+      wait(runtime, job(id, caller), { timeoutMs, signal, reports: true }),
+    kill: (id, caller, reason) => stop(runtime, job(id, caller), 'kill', reason),
+    interrupt: (id, caller, reason) => stop(runtime, job(id, caller), 'interrupt', reason),
+    acknowledge(id, caller) {
+      const record = job(id, caller)
+      if (isTerminal(record.status)) record.markReported()
+    },
+    input: (id, text, caller, options) => input(job(id, caller), text, options?.close ?? false),
+    takesInput: (id, caller) => job(id, caller).live?.hooks.input !== undefined,
+    hasProcess(id, pid, caller) {
+      const { live } = job(id, caller)
+      return live ? live.hooks.hasProcess?.(pid) : false
+    },
+    pidOf: (id, caller) => job(id, caller).live?.hooks.pid?.(),
+    reserveIds(ids) {
+      for (const id of ids) {
+        const [, kind, number] = /^(.+)-(\d{1,15})$/s.exec(id) ?? []
+        if (kind) runtime.takeId(kind, Number(number))
+      }
+    },
+
+    peek: (id, caller, options) => peek(job(id, caller), options),
+    peekBytes: (id, caller, options) => peekBytes(job(id, caller), options),
+    filter: async (id, pattern, caller, options) => filter(job(id, caller), pattern, options),
+    follow: (id, caller, options) => follow(runtime, job(id, caller), options),
+    watch: async (id, timeoutMs, caller, options) => watch(runtime, job(id, caller), timeoutMs, options),
+
+    onChange: (listener, only) => listenersOf(only).onChange(listener),
+    onJobDone: (listener, only) => listenersOf(only).onJobDone(listener),
+    onJobsChanged: (listener, only) => listenersOf(only).onJobsChanged(listener),
+    attachController: (name, only) => listenersOf(only).attachController(name),
+    openNotices: (owner, options = {}) => openNotices(runtime, recordOf(owner).root, options),
+
+    createOwner: (id, options) => createOwner(id, options),
+    shareOwner: (owner, reason = 'its share of the owner was disposed of') =>
+      openShare(runtime, recordOf(owner), checked('reason', reason, rules.string)).handle!,
+    owners: () => [...runtime.owners].flatMap((owner) => owner.handle ?? []),
+    hold: (id) => hold(runtime, job(id, runtime.jobs.get(id)?.owner.handle)),
+    createScope(parent) {
+      const scope =
+        typeof parent === 'function'
+          ? new Scope(() => parentFrom(parent), rootScope)
+          : new Scope(scopeOf(parent))
+      const handle: JobScope = { ...listenerMethods(runtime, scope), dispose: () => scope.dispose() }
+      scopes.set(handle, scope)
+      return handle
+    },
+    dispose,
+    [Symbol.asyncDispose]: dispose,
+  }
+  return api
+}
+
+function orRefuse<Found>(what: 'owner' | 'scope', found: Found | undefined): Found {
+  if (found) return found
+  throw new JobError('invalid-argument', `invalid ${what}: expected one that this registry created`)
+}

@@ -1,0 +1,231 @@
+// What the registry holds for each job and each owner, beside their actors. What a chart knows is not repeated here.
+import type { AnyActorRef } from 'xstate'
+import type { OwnerIdentity } from '../../machines/access.js'
+import { isTerminal } from '../../machines/contract/job.js'
+import type {
+  JobId,
+  JobKind,
+  JobSnapshot,
+  JobStatus,
+  Json,
+  TerminalSize,
+} from '../../machines/contract/job.js'
+import type { JobChange, Owner, Undo } from '../../machines/contract/owner.js'
+import type { JobHooks } from '../../machines/contract/producer.js'
+import type { StoredJob } from '../../machines/contract/store.js'
+import type { jobMachine } from '../../machines/job-machine.js'
+import type { ownerMachine } from '../../machines/owner-machine.js'
+import type { OwnerChartEvent } from '../../machines/owner-setup.js'
+import type { JobOutput } from '../output/job-output.js'
+import type { ChartRunner } from '../xstate/chart-runner.js'
+import { FinishedJobs, type Retained } from './finished-jobs.js'
+import type { Journal } from './journal.js'
+import type { Scope } from './scope.js'
+
+/** What listeners are told. Only a removal has more than one job. */
+export interface Change {
+  type: JobChange['type']
+  owner: OwnerRecord
+  jobs: JobRecord[]
+}
+
+/** All that a job holds only while it is live. */
+export interface LiveJob {
+  readonly chart: ChartRunner<typeof jobMachine>
+  /** The job's owner, or a share of it. The job ends with this one. */
+  readonly startedWith: OwnerRecord
+  hooks: JobHooks
+  /** What is left of `timeoutMs` at the start. */
+  deadlineMs?: number | undefined
+  clearTimer?: (() => void) | undefined
+  /** The owners of its own jobs, for sending them events. */
+  childOwners?: Set<OwnerRecord>
+  waits?: Set<() => void>
+  /** The producer's `cancel` is on the stack. */
+  isInCancel?: boolean
+  /** What a `cancel` threw, for the warning. */
+  cancelError?: unknown
+}
+
+/** What a job's chart says of it, and what is left once the actor has gone. */
+export interface JobState {
+  status: JobStatus
+  detail?: string | undefined
+  finishedAt?: number | undefined
+  inForeground?: boolean | undefined
+}
+
+export class JobRecord implements Retained {
+  id: JobId
+  readonly kind: JobKind
+  readonly label: string
+  readonly outputLimitBytes: number | undefined
+  readonly terminal: TerminalSize | undefined
+  readonly startedAt: number
+  startOrder = 0
+  finishOrder = 0
+  heapIndex = -1
+  reported = false
+  /** The log of a job that streams. */
+  stream: JobOutput | undefined
+  /** The parts of the outcome that no inspector may see. `json` is its `data`. They show once the job has ended. */
+  result: { json?: string | undefined; output?: JobOutput | undefined; error?: unknown } | undefined
+  /** How many readers have yet to finish with its output, which then outlasts the record. Few jobs have this field. */
+  declare readers?: number
+  /** A `wake` that tells of its ending is under way. It can outlast the notices that began it. */
+  declare isBeingDelivered?: boolean
+  /** The actor that started it, unless that made its owner too. */
+  declare starter?: WeakRef<AnyActorRef>
+  /** Set once the store has the job. With a `ticket`, the work outlives this host. */
+  stored: ({ journal: Journal } & Pick<StoredJob, 'ticket' | 'stopTimeoutMs' | 'transient'>) | undefined
+  /** Undefined until the job has an actor, and again once it has ended or this host has detached from it. */
+  live: LiveJob | undefined
+  finalState: JobState | undefined
+
+  constructor(
+    facts: Pick<JobSnapshot, 'id' | 'kind' | 'label' | 'startedAt'> & {
+      outputLimitBytes?: number | undefined
+      terminal?: TerminalSize | undefined
+    },
+    /** Never a share: the jobs of a share are listed, kept and announced with those of its owner. */
+    readonly owner: OwnerRecord,
+  ) {
+    this.id = facts.id
+    this.kind = facts.kind
+    this.label = facts.label
+    this.outputLimitBytes = facts.outputLimitBytes
+    this.terminal = facts.terminal && { columns: facts.terminal.columns, rows: facts.terminal.rows }
+    this.startedAt = facts.startedAt
+  }
+
+  get state(): JobState {
+    if (!this.live) return this.finalState!
+    const { value, context } = this.live.chart.state
+    const { detail, finishedAt, inForeground } = context
+    if (typeof value === 'string') return { status: value, detail, finishedAt, inForeground }
+    return { status: 'running' in value ? 'running' : 'stopping', inForeground }
+  }
+
+  get status(): JobStatus {
+    return this.state.status
+  }
+
+  /** A job that is in the foreground, or ended there, is in no list and is not announced. */
+  get isListed(): boolean {
+    return !this.state.inForeground
+  }
+
+  get output(): JobOutput | undefined {
+    return this.stream ?? (this.result && isTerminal(this.status) ? this.result.output : undefined)
+  }
+
+  markReported(): void {
+    if (this.reported) return
+    this.reported = true
+    this.owner.unreported.delete(this)
+    this.owner.finished.promote(this)
+    this.save()
+    this.owner.refreshViews()
+  }
+
+  /** Keeps the output readable until the returned function is called, even if the record is dropped. */
+  keepOutputReadable(): Undo {
+    let isHeld = true
+    this.readers = (this.readers ?? 0) + 1
+    return () => {
+      if (isHeld && --this.readers! === 0 && !this.owner.jobs.has(this)) this.output?.release()
+      isHeld = false
+    }
+  }
+
+  /** Passes the job's state on to its output and to the store, and says whether the store has it. */
+  save(): boolean {
+    if (this.reported && !this.live) this.output?.markReported()
+    if (!this.stored) return false
+    const { journal, ...forNextHost } = this.stored
+    const { ownerSession: _, ...snapshot } = this.snapshot()
+    return journal.save({ ...snapshot, ...this.owner.storedAs, ...this.output?.stored, ...forNextHost })
+  }
+
+  snapshot({ status, detail, finishedAt } = this.state): JobSnapshot {
+    const { id, kind, label, startedAt, reported, owner, result } = this
+    const snapshot: JobSnapshot = { id, kind, label, status, startedAt, reported }
+    if (owner.id !== undefined) snapshot.ownerSession = owner.id
+    if (owner.parentJob) snapshot.parentId = owner.parentJob.id
+    if (this.outputLimitBytes !== undefined) snapshot.outputLimitBytes = this.outputLimitBytes
+    if (this.terminal) snapshot.terminal = { ...this.terminal }
+    if (detail !== undefined) snapshot.detail = detail
+    if (finishedAt !== undefined) snapshot.finishedAt = finishedAt
+    if (result?.json !== undefined && isTerminal(status)) snapshot.data = JSON.parse(result.json) as Json
+    return snapshot
+  }
+}
+
+/** The handles that have one id, of which only the latest may start jobs. */
+export interface SameId {
+  latest: OwnerRecord | undefined
+  readonly owners: Set<OwnerRecord>
+}
+
+/** One handle, or the holder of all unowned jobs. Its phase and its counts are its chart's. */
+export class OwnerRecord implements OwnerIdentity {
+  handle: Owner | undefined
+  /** The live jobs that were started with this very handle. */
+  readonly liveJobs = new Set<JobRecord>()
+  /** Every record that it holds, those of its shares included. A share holds none. */
+  readonly jobs = new Set<JobRecord>()
+  readonly finished = new FinishedJobs<JobRecord>()
+  /** The endings that it has yet to be told of, oldest first, and how many more went with their records. */
+  readonly unreported = new Set<JobRecord>()
+  droppedUnreported = 0
+  /** Finished foreground jobs whose output is kept, oldest first. */
+  keptOutputs: JobRecord[] | undefined
+  notices: { close(): void; remind(): void } | undefined
+  /** Made on demand, because few owners are asked for their signal and aborting one is slow. */
+  abort: AbortController | undefined
+  clearTimer: (() => void) | undefined
+  /** Why its jobs are stopped, where there is more to say than that it was disposed of. */
+  reason: string | undefined
+  /** The job or the owner that waits for it to close. */
+  parent: LiveJob | OwnerRecord | undefined
+  declare childOwners?: Set<OwnerRecord>
+  /** The actor whose owner it is. */
+  declare maker?: WeakRef<AnyActorRef>
+  resolveGone!: () => void
+  readonly gone = new Promise<void>((resolve) => (this.resolveGone = resolve))
+
+  constructor(
+    readonly id: string | undefined,
+    readonly chart: ChartRunner<typeof ownerMachine>,
+    /** Its listeners and its controllers. */
+    readonly scope: Scope<Change>,
+    readonly sameId: SameId,
+    /** The job whose own jobs these are. */
+    readonly parentJob: JobRecord | undefined,
+    /** The handle that this is a share of. */
+    readonly shareOf: OwnerRecord | undefined,
+    /** Says that a list has changed in a way that is not announced. */
+    readonly refreshViews: () => void,
+  ) {}
+
+  /** Its teardown has not begun. */
+  get isOpen(): boolean {
+    return this.chart.state.hasTag('open')
+  }
+
+  /** This owner, or for a share the owner that holds its jobs' records. */
+  get root(): OwnerRecord {
+    return this.shareOf?.root ?? this
+  }
+
+  /** A job's own jobs are stored under the owner at the top, which is the one that a later host will create. */
+  get storedAs(): Pick<StoredJob, 'ownerSession'> {
+    return this.parentJob?.owner.storedAs ?? (this.id === undefined ? {} : { ownerSession: this.id })
+  }
+
+  /** A job counts in the handle that started it, and in each handle that this is a share of. */
+  count(event: OwnerChartEvent): void {
+    this.chart.send(event)
+    this.shareOf?.count(event)
+  }
+}

@@ -1,0 +1,101 @@
+import { mayReach } from '../../machines/access.js'
+import type { JobId } from '../../machines/contract/job.js'
+import type { Clock } from '../../machines/contract/options.js'
+import type { Owner } from '../../machines/contract/owner.js'
+import type { JobStore } from '../../machines/contract/store.js'
+import type { registryMachine } from '../../machines/registry-machine.js'
+import { describe } from '../../machines/validation.js'
+import type { ChartRunner } from '../xstate/chart-runner.js'
+import { JobError } from '../job-error.js'
+import { Journal } from './journal.js'
+import type { Change, JobRecord, OwnerRecord, SameId } from './records.js'
+import { Scope } from './scope.js'
+import type { Settings } from './settings.js'
+import { TaskQueue } from './task-queue.js'
+
+/** The mutable tables beside a registry actor. They stay out of its context, where each change would copy them. */
+export class Runtime {
+  chart!: ChartRunner<typeof registryMachine>
+  started = false
+  readonly jobs = new Map<JobId, JobRecord>()
+  /** Every owner that has yet to close. A share is found through its owner. */
+  readonly owners = new Set<OwnerRecord>()
+  readonly handles = new WeakMap<Owner, OwnerRecord>()
+  /** The holder of the unowned jobs has no id. */
+  readonly handlesById = new Map<string | undefined, SameId>()
+  readonly rootScope = new Scope<Change>(undefined)
+  /** Where numbering begins. A restored registry begins above every id that its original gave out. */
+  firstNumber = 0
+  /** Numbers starts and endings, so that they can be ordered whatever the clock says. */
+  sequence = 0
+  readonly announcements = new TaskQueue()
+  /** For each view that has a subscriber, the function that has it look at its list again. */
+  readonly views = new Set<() => void>()
+  readonly refreshViews = (): void => this.views.forEach((refresh) => refresh())
+  #journal: Journal | undefined
+  #openStore: (() => JobStore) | undefined
+  resolveClosed!: () => void
+  readonly closed = new Promise<void>((resolve) => (this.resolveClosed = resolve))
+
+  constructor(
+    readonly settings: Settings,
+    readonly clock: Clock,
+    openStore?: () => JobStore,
+    readonly lastNumbers = new Map<string, number>(),
+  ) {
+    this.#openStore = openStore
+  }
+
+  /** The store is opened on first use, so an actor that is made and never started holds nothing. */
+  get journal(): Journal | undefined {
+    if (this.#openStore) this.#journal = new Journal(this.#openStore(), this.settings.warn)
+    this.#openStore = undefined
+    return this.#journal
+  }
+
+  get isOpen(): boolean {
+    return this.chart.state.hasTag('admitting')
+  }
+
+  lastNumber(kind: string): number {
+    return this.lastNumbers.get(kind) ?? this.firstNumber
+  }
+
+  /** Uses up an id: the next of its kind, unless the store has chosen. */
+  takeId(kind: string, number = this.lastNumber(kind) + 1): JobId {
+    this.lastNumbers.set(kind, Math.max(number, this.lastNumber(kind)))
+    return `${kind}-${number}`
+  }
+
+  /** Every operation on a job finds it here, so this is where access is enforced. */
+  lookUp(id: JobId, caller: Owner | undefined): JobRecord {
+    const job = this.jobs.get(id)
+    if (!job) {
+      throw new JobError('unknown-job', `unknown job ${describe(id)}; list the jobs to see which ids exist`)
+    }
+    if (!mayReach(this.#callerOf(caller), job.owner)) {
+      throw new JobError(
+        'foreign-job',
+        `job ${id} belongs to another session; only its owner, given as the caller, can reach it`,
+      )
+    }
+    return job
+  }
+
+  /** The listed jobs that the caller reaches, in start order. */
+  jobsOf(handle: Owner | undefined): JobRecord[] {
+    const caller = this.#callerOf(handle)
+    const jobs: JobRecord[] = []
+    for (const sameId of [this.handlesById.get(undefined), caller?.sameId]) {
+      for (const owner of sameId?.owners ?? []) {
+        if (mayReach(caller, owner)) for (const job of owner.jobs) if (job.isListed) jobs.push(job)
+      }
+    }
+    return jobs.sort((a, b) => a.startOrder - b.startOrder)
+  }
+
+  #callerOf(handle: Owner | undefined): OwnerRecord | undefined {
+    const owner = handle && this.handles.get(handle)?.root
+    return owner && this.owners.has(owner) ? owner : undefined
+  }
+}
