@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import type { Verdict } from '../../../machines/agent/call-machine.js'
 import { choice } from '../../options/fields.js'
-import { check } from '../../options/schema.js'
+import { check, invalid } from '../../options/schema.js'
 import { unlessAborted } from './abort.js'
 import { messagesOf } from './log/messages.js'
 import type { AgentSettings, Decision } from './options.js'
@@ -57,8 +57,6 @@ export async function objectionTo(
   { options, plugins }: Session,
   call: ToolCall,
 ): Promise<string | undefined> {
-  const reasonIn = (answer: unknown) =>
-    answer === false || typeof answer === 'string' ? answer || 'A guard refused it.' : undefined
   for (const guard of options.guards ?? []) {
     const reason = reasonIn(await guard(call))
     if (reason) return reason
@@ -72,6 +70,14 @@ export async function objectionTo(
     const reason = reasonIn(await next.from.heed(call.signal, () => next.value(call)))
     if (reason) return reason
   }
+}
+
+/** Only a plain yes, or no answer, lets the call pass, so that a guard's mistake never opens the way. */
+function reasonIn(answer: unknown): string | undefined {
+  if (answer === true || answer === undefined || answer === null) return undefined
+  const reason = answer instanceof Error ? answer.message : answer
+  if (reason === false || typeof reason === 'string') return reason || 'A guard refused it.'
+  throw invalid('answer of a guard', 'a reason, a boolean or nothing')
 }
 
 async function byDefault(session: Session, call: ToolCall, known: KnownTool): Promise<Verdict> {

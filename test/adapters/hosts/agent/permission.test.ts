@@ -8,6 +8,10 @@ const fail = () => {
   throw new Error('it broke')
 }
 const yes = () => true
+const guardedBy = (guard) => ({
+  approve: yes,
+  plugins: [{ name: 'rules', setup: (add) => add.guard(guard) }],
+})
 
 async function attempt(options) {
   const { say, exists, requests } = await startAgent([bash('touch made')], { policy: undefined, ...options })
@@ -22,7 +26,7 @@ test.each([
   ['a policy function allows it', { policy: async ({ input }) => input.command === 'touch made' && 'allow' }],
   ["'*' allows it", { policy: { '*': 'allow' } }],
   ["its own verdict overrules '*'", { policy: { '*': 'deny', bash: 'allow' } }],
-  ['no guard objects', { approve: yes, guards: [() => {}, yes] }],
+  ['no guard objects', { approve: yes, guards: [() => {}, () => null, yes] }],
 ])('a command runs when %s', async (_, options) => {
   expect(await attempt(options)).toMatchObject({ ran: true })
 })
@@ -40,6 +44,15 @@ test.each([
   ['the policy gives no verdict that exists', { policy: yes, approve: yes }, 'allow, deny, ask'],
   ['a guard gives a reason', { approve: yes, guards: [yes, async () => 'Not here.'] }, 'Not here.'],
   ['a guard gives false', { policy: { bash: 'allow' }, guards: [() => false] }, 'guard refused'],
+  ['a guard gives an error', { approve: yes, guards: [() => new Error('Not here.')] }, 'Not here.'],
+  [
+    'a guard gives an object',
+    { approve: yes, guards: [() => ({ allow: false })] },
+    'invalid answer of a guard',
+  ],
+  ['a guard gives a number', { approve: yes, guards: [() => 0] }, 'invalid answer of a guard'],
+  ["a plugin's guard gives an error", guardedBy(async () => new Error('Not here.')), 'Not here.'],
+  ["a plugin's guard gives an object", guardedBy(() => ({ deny: true })), 'invalid answer of a guard'],
   ['a guard throws', { approve: yes, guards: [fail] }, 'it broke'],
   ['only a guard says yes', { approve: () => false, guards: [yes] }, 'not approved'],
 ])('a command is denied, and the model is told why, when %s', async (_, options, why) => {
