@@ -8,6 +8,7 @@ export default defineConfig({
   test: {
     include: ['test/real/**/*.test.ts'],
     exclude: ['**/node_modules/**'],
+    setupFiles: ['test/support/no-credentials.ts'],
     testTimeout: 120_000,
     // A core for each file: they run large programs, which miss their own start-up limits on a crowded machine.
     maxWorkers: '100%',

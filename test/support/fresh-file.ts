@@ -1,10 +1,7 @@
 // Runs before each test file. A worker keeps its process and its packages, which cost more to load than most files
 // take to run, so this takes back what else a file can leave behind.
 import { afterAll, vi } from 'vitest'
-import { withoutCredentials } from '../../adapters/credentials/withhold.js'
-
-// Hosts warn of the credentials that they withhold, so those of whoever runs the tests would change the results.
-for (const name of Object.keys(withoutCredentials())) delete process.env[name]
+import './no-credentials.js'
 
 vi.resetModules()
 const listeners = process.listeners('warning')
