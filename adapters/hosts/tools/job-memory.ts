@@ -10,7 +10,7 @@ interface Remembered {
   answeredTo?: number
   /** Since that input, a wait or a notice has told of a prompt. */
   toldOfPrompt?: boolean
-  /** Since that input, a notice has told that it is quiet. */
+  /** Since that input, a wait or a notice has told that it is quiet. */
   toldOfQuiet?: boolean
   /** The size of its output when a reply last said that it waits for input. */
   repliedAt?: number

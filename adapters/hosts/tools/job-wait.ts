@@ -2,7 +2,7 @@ import * as z from 'zod'
 import { findJob, grantWait, jobId, sourceOf, waitArgument, type ToolContext } from './context.js'
 import { readPattern } from './pattern.js'
 import { watchPort } from './port.js'
-import { firstPrompt, tellOfPrompts } from './prompts.js'
+import { firstPrompt, tellOfOpenStdin, tellOfPrompts } from './prompts.js'
 import { watchForLine, type LineWatch } from './search.js'
 import type { Source } from './shown.js'
 import { defineTool } from './tool.js'
@@ -75,6 +75,8 @@ export async function waitFor(
   signal.throwIfAborted()
   const hasMatched = Array.isArray(results) && results.some(({ result }) => result === 'matched')
   notes.push(...(reading?.notes(hasMatched) ?? []))
+  const hasTimedOut = Array.isArray(results) && results.some(({ result }) => result === 'timed-out')
+  if (hasTimedOut) notes.push(...tellOfOpenStdin(context, ids))
   return { results, waitedMs: ms, forLine: reading !== undefined, port: portWatch, notes }
 }
 

@@ -6,6 +6,7 @@ import { sourceOf, type ToolContext } from './context.js'
 import { pollMs, quietMs } from './quiet.js'
 import { isFullScreen } from './screen.js'
 import { extentOf, startOfLastLines } from './shown.js'
+import { duration } from './wording.js'
 
 /** A notice comes later than a wait would answer, so that one which is in progress gets there first. */
 export const quietForMs = { reply: 250, wait: 1000, notice: 2000, noticeOfQuiet: 10_000 }
@@ -51,11 +52,20 @@ function isNews(context: ToolContext, id: string): boolean {
  * whole line, and that is not worth a notice.
  */
 function isQuietInDoubt(context: ToolContext, id: string): boolean {
-  if (context.memory.of(id).toldOfQuiet || quietMs(context, id) < quietForMs.noticeOfQuiet) return false
+  if (!isLongQuiet(context, id)) return false
   const source = sourceOf(context, id)
   const { size } = extentOf(source)
   if (size === 0) return inputUse(context, id) === 'unknown'
-  return startOfLastLines(source, 0) < size && ['unknown', 'listening'].includes(inputUse(context, id))
+  return startOfLastLines(source, 0) < size && isInDoubt(context, id)
+}
+
+/** Whether the job has long been quiet, and the model has not been told so. */
+function isLongQuiet(context: ToolContext, id: string): boolean {
+  return !context.memory.of(id).toldOfQuiet && quietMs(context, id) >= quietForMs.noticeOfQuiet
+}
+
+function isInDoubt(context: ToolContext, id: string): boolean {
+  return ['unknown', 'listening'].includes(inputUse(context, id))
 }
 
 /** Resolves with true once the condition holds, or with false once the job takes no more input. */
@@ -100,6 +110,22 @@ export function tellOfPrompts(context: ToolContext, ids: string[]): string[] {
   const waiting = ids.filter((id) => isWaiting(context, id))
   for (const id of waiting) context.memory.of(id).toldOfPrompt = true
   return waiting.map((id) => `(${id} is waiting for input; ${remedyFor(context, id)})`)
+}
+
+/**
+ * For a wait that has timed out, a line for each job that may be stuck reading a stdin which nobody writes to. Its
+ * output is no sign either way, so this is said once, and only to a model that is already waiting in vain.
+ */
+export function tellOfOpenStdin(context: ToolContext, ids: string[]): string[] {
+  const { jobs, owner, memory } = context
+  const doubtful = ids.filter(
+    (id) => !jobs.get(id, owner).terminal && isLongQuiet(context, id) && isInDoubt(context, id),
+  )
+  for (const id of doubtful) memory.of(id).toldOfQuiet = true
+  return doubtful.map(
+    (id) =>
+      `(${id} has been quiet for ${duration(quietMs(context, id))}, and its stdin is open; ${remedyFor(context, id)})`,
+  )
 }
 
 /** Flags each of the owner's jobs that comes to wait for input, or may have, until the tools are disposed of. */

@@ -100,3 +100,26 @@ test('where the system cannot tell, a job is only said to be quiet, with its las
   expect(batch.text).toMatch(/^background job bash-1 .* has been quiet for .*\n.*\n```\nPassword:\n```$/)
   expect(await say('job_wait', { job_ids: [job_id], timeout_ms: 20 })).not.toContain('waiting for input')
 })
+
+test.for([
+  ['the system cannot tell', 'echo building; cat', false],
+  ['it waits for a timer too', 'echo building; sleep 1000 & cat', true],
+])(
+  'a wait that times out says once that a quiet job has its stdin open, if %s',
+  async ([, command, isSeen]) => {
+    const shell = (options) => {
+      const job = shellJob(options)
+      return isSeen ? job : { ...job, run: (stored) => ({ ...job.run(stored), pid: undefined }) }
+    }
+    const { start, say } = setUpTools({ shell })
+    await start(command)
+    await say('job_wait', { job_ids: [job_id], pattern: 'building' })
+    const wait = () => say('job_wait', { job_ids: [job_id], timeout_ms: 20 })
+    const since = performance.now()
+    const now = performance.now.bind(performance)
+    const hurried = vi.spyOn(performance, 'now').mockImplementation(() => since + 20 * (now() - since))
+    onTestFinished(() => hurried.mockRestore())
+    await eventually(wait).toMatch(/\(bash-1 has been quiet for .*, and its stdin is open; .*stdin: false\)/)
+    expect(await wait()).not.toContain('quiet')
+  },
+)
