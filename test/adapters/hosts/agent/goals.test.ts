@@ -105,8 +105,12 @@ test('the check gets the credentials that the commands get', async () => {
     'PASSED_TOKEN',
     ...Object.keys(process.env).filter((name) => name.startsWith('GIT_CONFIG_KEY_')),
   ]
-  const { rests, requests } = await startGoal([report()], { check, passEnv, maxRounds: 1 })
+  const onWarning = vi.fn()
+  const { rests, requests } = await startGoal([report()], { check, passEnv, maxRounds: 1, onWarning })
   await rests('paused')
+  expect(onWarning.mock.calls.map(([message]) => message)).toEqual([
+    expect.stringMatching(/commands do not get these variables.*OTHER_TOKEN/),
+  ])
   expect(requests[1].last).toContain('got [redacted] GIT_CONFIG_VALUE_0.')
 })
 

@@ -289,6 +289,20 @@ test('removing the job tools stops their commands, and the model is told once', 
   ])
 })
 
+test('removing the job tools also stops what a command left running', async () => {
+  const started = await startAgent([bash('sleep 20 &')])
+  const { agent, say, cwd, allJobs } = started
+  await say('One')
+  expect(processesIn(cwd)).not.toEqual([])
+  expect(allJobs()).toMatchObject([{ status: 'running' }])
+  agent.send({ type: 'plugin.remove', name: 'jobs' })
+  await eventually(() => statuses(started)).toEqual(['jobs removed'])
+  expect(processesIn(cwd)).toEqual([])
+  expect(allJobs()).toMatchObject([
+    { status: 'killed', detail: expect.stringContaining('the plugin jobs was removed') },
+  ])
+})
+
 test('removing the goals pauses the goal, and it goes on when they are back', async () => {
   const goals = defaultPreset.find(({ name }) => name === 'goals')
   const { agent, turnEnded, requests } = await startAgent(
