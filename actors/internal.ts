@@ -1,3 +1,11 @@
 // What this package's own adapters need beyond index.ts. No user can import it.
 export { createChild, sendToParent, stopActor } from './xstate/actor-tree.js'
-export { detachFromParent, parentOf } from './xstate/unpublished.js'
+export {
+  afterStart,
+  detachFromParent,
+  hasGeneratedId,
+  machineOf,
+  overrideMethods,
+  parentOf,
+  withoutBuiltInPrefix,
+} from './xstate/unpublished.js'

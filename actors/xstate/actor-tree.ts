@@ -2,7 +2,7 @@
 import { createActor } from 'xstate'
 import type { Actor, AnyActorLogic, AnyActorRef, AnyEventObject, AnyMachineSnapshot } from 'xstate'
 import type { AnyStateNode, InputFrom, StateValue } from 'xstate'
-import { detachFromParent, parentOf, stopEventType } from './unpublished.js'
+import { detachFromParent, hasGeneratedId, parentOf, stopEventType } from './unpublished.js'
 
 export function isActive(actor: AnyActorRef): boolean {
   return actor.getSnapshot().status === 'active'
@@ -47,7 +47,7 @@ export function placeOf(actor: AnyActorRef): string {
     invoke.some(({ id }) => id === actor.id),
   )
   const place = [machine.id, ...(state?.path ?? [])].join('.')
-  return state && actor.id.endsWith(`.${state.id}`) ? place : `${place}: ${actor.id}`
+  return state && hasGeneratedId(actor) ? place : `${place}: ${actor.id}`
 }
 
 function activeStates(state: AnyStateNode, value: StateValue = {}): AnyStateNode[] {

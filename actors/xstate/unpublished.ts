@@ -1,5 +1,5 @@
 // All that this package takes from XState beyond its documented API. Each of these has a test that bears its name.
-import type { AnyActorRef } from 'xstate'
+import type { Actor, AnyActorLogic, AnyActorRef, AnyActorScope, AnyStateMachine } from 'xstate'
 
 /** The event that actor logic receives when its actor is stopped. An actor that is sent it stops, even a child. */
 export const stopEventType = 'xstate.stop'
@@ -13,4 +13,33 @@ export function parentOf(actor: AnyActorRef): AnyActorRef | undefined {
 export function detachFromParent(actor: AnyActorRef): void {
   // Deleting the field would make the actor a slower kind of object.
   actor._parent = undefined as never
+}
+
+/** The machine that the actor runs, if it runs one. Unlike its snapshot, this can be read while it is being created. */
+export function machineOf(actor: AnyActorRef): AnyStateMachine | undefined {
+  const { logic } = actor as Actor<AnyActorLogic>
+  return 'root' in logic ? (logic as AnyStateMachine) : undefined
+}
+
+/** Whether XState made the id up, as it does with `x:3` or `0.release.build` for an actor that was given none. */
+export function hasGeneratedId({ id, sessionId }: AnyActorRef): boolean {
+  return id === sessionId || /^\d+\./.test(id)
+}
+
+/** The name of an action or a guard, without the prefix that marks XState's own actions: `assign`, for example. */
+export function withoutBuiltInPrefix(type: string): string {
+  return type.replace(/^xstate\./, '')
+}
+
+/** Logic that is the machine in all but these methods. That works while a machine has no `#private` fields. */
+export function overrideMethods<Logic>(
+  machine: AnyStateMachine,
+  methods: Partial<Record<keyof AnyActorLogic, unknown>>,
+): Logic {
+  return Object.assign(Object.create(machine) as object, methods) as Logic
+}
+
+/** For logic that is restoring a snapshot: calls back once the actor has started. */
+export function afterStart(scope: AnyActorScope, callback: () => void): void {
+  scope.defer(callback)
 }

@@ -1,7 +1,16 @@
 // What actors/xstate/unpublished.ts takes from XState. If a release of XState changes one, the test of that name fails.
 import { expect, test, vi } from 'vitest'
-import { createActor, createMachine, fromCallback } from 'xstate'
-import { detachFromParent, parentOf, stopEventType } from '../../actors/xstate/unpublished.js'
+import { assign, createActor, createMachine, fromCallback } from 'xstate'
+import {
+  afterStart,
+  detachFromParent,
+  hasGeneratedId,
+  machineOf,
+  overrideMethods,
+  parentOf,
+  stopEventType,
+  withoutBuiltInPrefix,
+} from '../../actors/xstate/unpublished.js'
 
 const finishing = createMachine({
   initial: 'on',
@@ -50,4 +59,55 @@ test('stopEventType, when it is sent, stops an actor that has a parent', () => {
   child.subscribe({ complete })
   child.send({ type: stopEventType })
   expect([child.getSnapshot().status, complete.mock.calls.length]).toEqual(['stopped', 1])
+})
+
+test("detachFromParent, in an observer's error, keeps an actor's crash from its parent", () => {
+  const { parent, heard } = parentThatListens()
+  const crash = () => {
+    throw new Error('it broke')
+  }
+  for (const id of ['attached', 'detached']) {
+    const child = createActor(createMachine({ on: { crash: { actions: crash } } }), { id, parent }).start()
+    child.subscribe({ error: () => id === 'detached' && detachFromParent(child) })
+    child.send({ type: 'crash' })
+  }
+  expect(heard).toEqual(['xstate.error.actor.attached'])
+})
+
+test('machineOf gives the machine of an actor that is being created, and nothing for other logic', () => {
+  const found = []
+  const inspect = ({ type, actorRef }) => type === '@xstate.actor' && found.push(machineOf(actorRef))
+  for (const logic of [finishing, fromCallback(() => {})]) createActor(logic, { inspect })
+  expect(found).toEqual([finishing, undefined])
+})
+
+test('hasGeneratedId tells the actors that were given no id from those that were', () => {
+  const root = createActor(createMachine({ invoke: [{ src: finishing }, { id: 'named', src: finishing }] }))
+  const { named, ...unnamed } = root.getSnapshot().children
+  expect([root, ...Object.values(unnamed)].map(hasGeneratedId)).toEqual([true, true])
+  expect([named, createActor(finishing, { id: 'named' })].map(hasGeneratedId)).toEqual([false, false])
+})
+
+test("withoutBuiltInPrefix gives the plain name of one of XState's actions, and leaves other names", () => {
+  expect([assign({})['type'], 'notify'].map(withoutBuiltInPrefix)).toEqual(['assign', 'notify'])
+})
+
+test('overrideMethods gives logic that runs as the machine does, with the given methods in place of its own', () => {
+  const start = vi.fn()
+  const actor = createActor(overrideMethods<typeof finishing>(finishing, { start })).start()
+  actor.send({ type: 'end' })
+  expect([start.mock.calls.length, actor.getSnapshot().value]).toEqual([1, 'off'])
+})
+
+test('afterStart, while a snapshot is restored, calls back only once the actor has started', () => {
+  const callback = vi.fn()
+  const restoreSnapshot = (snapshot, scope) => {
+    afterStart(scope, callback)
+    return finishing.restoreSnapshot(snapshot, scope)
+  }
+  const snapshot = createActor(finishing).getPersistedSnapshot()
+  const actor = createActor(overrideMethods<typeof finishing>(finishing, { restoreSnapshot }), { snapshot })
+  expect(callback).not.toHaveBeenCalled()
+  actor.start()
+  expect(callback).toHaveBeenCalledOnce()
 })

@@ -10,14 +10,7 @@ export function createUnder<Logic extends AnyActorLogic>(
   input?: InputFrom<Logic>,
 ): Actor<Logic> {
   const actor = createActor(logic as AnyActorLogic, { id, input, ...(parent && { parent }) })
-  // XState tells observers of an actor's end before it tells the parent.
   const detach = () => detachFromParent(actor)
   actor.subscribe({ complete: detach, error: detach })
   return actor as Actor<Logic>
-}
-
-/** Only a root can be stopped from outside. */
-export function stopUnder(actor: AnyActorRef): void {
-  detachFromParent(actor)
-  actor.stop()
 }

@@ -1,6 +1,6 @@
 import type { AnyActorRef, AnyMachineSnapshot, InspectionEvent } from 'xstate'
-import { parentOf } from '../../../actors/internal.js'
-import { chartOf, machineOf } from './actors.js'
+import { hasGeneratedId, machineOf, parentOf } from '../../../actors/internal.js'
+import { chartOf } from './actors.js'
 import { chartJson, type ChartJson } from './chart-json.js'
 import type { ActorView } from './wire.js'
 
@@ -14,7 +14,7 @@ export interface ActorNode {
 const mostSteps = 12
 const mostListed = 300
 
-/** The actors that run machines, other than the jobs. One that has ended lasts as long as a job on the board names it. */
+/** The actors that run machines, other than jobs and shares. One that has ended lasts as long as a job on the board names it. */
 export class ActorTree {
   readonly #nodes = new WeakMap<AnyActorRef, ActorNode>()
   readonly #live = new Map<ActorNode, WeakRef<AnyActorRef>>()
@@ -86,13 +86,15 @@ export class ActorTree {
   }
 }
 
+/** An agent has a share for each plugin. A share's jobs are shown under the owner that it was made from. */
 function isListed(actor: AnyActorRef): boolean {
-  return machineOf(actor) !== undefined && chartOf(actor) !== 'job'
+  const chart = chartOf(actor)
+  const isShare = chart === 'owner' && actor.id === 'share'
+  return machineOf(actor) !== undefined && chart !== 'job' && !isShare
 }
 
-/** XState makes up an id such as `x:3` or `0.release.build` for an actor that was given none. */
 function nameOf(actor: AnyActorRef, machineId: string): string {
-  const { id, sessionId } = actor
-  if (id === sessionId || /^\d+\./.test(id) || chartOf(actor) === 'registry') return machineId
+  const { id } = actor
+  if (hasGeneratedId(actor) || chartOf(actor) === 'registry') return machineId
   return machineId === '(machine)' || id.startsWith(machineId) ? id : `${machineId}: ${id}`
 }

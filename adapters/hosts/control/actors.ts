@@ -1,6 +1,6 @@
-import type { Actor, AnyActorLogic, AnyActorRef, AnyStateMachine } from 'xstate'
+import type { AnyActorRef } from 'xstate'
 import { jobMachine, noticesMachine, ownerMachine, registryMachine } from '../../../actors/index.js'
-import { parentOf } from '../../../actors/internal.js'
+import { machineOf, parentOf } from '../../../actors/internal.js'
 
 export const charts = {
   job: jobMachine,
@@ -12,11 +12,6 @@ export const charts = {
 const namesByConfig = new Map<unknown, keyof typeof charts>(
   Object.entries(charts).map(([name, { config }]) => [config, name as keyof typeof charts]),
 )
-
-export function machineOf(actor: AnyActorRef): AnyStateMachine | undefined {
-  const { logic } = actor as Actor<AnyActorLogic>
-  return 'root' in logic ? (logic as AnyStateMachine) : undefined
-}
 
 /** Which of our charts the actor runs, if any. */
 export function chartOf(actor: AnyActorRef): keyof typeof charts | undefined {

@@ -1,4 +1,5 @@
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from 'xstate'
+import { withoutBuiltInPrefix } from '../../../actors/internal.js'
 
 /** A machine's configuration as plain JSON, which `createMachine` and Stately's editor take. */
 export interface ChartJson {
@@ -18,7 +19,7 @@ export interface ChartJson {
   states?: Record<string, ChartJson>
 }
 
-interface TransitionJson {
+export interface TransitionJson {
   target?: string[]
   guard?: string
   actions?: string[]
@@ -68,8 +69,8 @@ function transitionJson(transition: AnyTransitionDefinition): TransitionJson {
 function nameOf(implementation: unknown): string {
   if (typeof implementation === 'string') return implementation
   const { type } = implementation as { type?: unknown }
-  // A name that begins with `xstate.` would be taken for one of the built-in actions.
-  return typeof type === 'string' ? type.replace(/^xstate\./, '') : 'inline'
+  // With its prefix, `createMachine` would take the name for the built-in action itself.
+  return typeof type === 'string' ? withoutBuiltInPrefix(type) : 'inline'
 }
 
 function withoutEmpty<Json>(fields: { [Key in keyof Json]-?: Json[Key] | undefined }): Json {

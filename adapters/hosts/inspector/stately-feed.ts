@@ -1,7 +1,7 @@
 import { createInspector } from '@statelyai/inspect'
 import type { AnyActorRef, InspectionEvent, Snapshot } from 'xstate'
-import { parentOf } from '../../../actors/internal.js'
-import { chartOf, machineOf } from '../control/actors.js'
+import { hasGeneratedId, machineOf, parentOf } from '../../../actors/internal.js'
+import { chartOf } from '../control/actors.js'
 import { chartJson, type ChartJson } from '../control/chart-json.js'
 import type { StatelyUpdate } from './wire.js'
 
@@ -78,7 +78,7 @@ export class StatelyFeed {
     const config = (machine && this.#definitions.get(machine)) ?? { id: actor.id }
     const standIn = { sessionId: actor.sessionId, logic: { config } } as unknown as AnyActorRef
     const snapshot = allowedSnapshot(actor, actor.getSnapshot())
-    const name = actor.id === actor.sessionId ? config.id : actor.id
+    const name = hasGeneratedId(actor) ? config.id : actor.id
     const { write, fields } = recorded(rootId, (writer) => writer.actor(standIn, snapshot))
     return { write, fields: { ...fields, name, parentId: parentOf(actor)?.sessionId } }
   }

@@ -1,11 +1,12 @@
 import type { Actor } from 'xstate'
+import { stopActor } from '../../../../actors/internal.js'
 import * as z from 'zod'
 import type { Undo } from '../../../../actors/index.js'
 import { goalMachine, type GoalContext } from '../../../../machines/agent/goal-machine.js'
 import { prepareCheck, type RunToEnd } from '../../../producers/shell/check.js'
 import { sandboxAt } from '../../../sandbox/options.js'
 import { defineTool } from '../../tools/tool.js'
-import { createUnder, stopUnder } from '../actors.js'
+import { createUnder } from '../actors.js'
 import { latestGoal, unfinishedGoal } from '../log/entries.js'
 import type { Plugin, PluginAdditions, PluginHost } from '../plugin.js'
 import type { AgentTool } from '../tool.js'
@@ -33,7 +34,7 @@ export const goals: Plugin = {
     })
     add.undo(() => {
       if (!agent.isEnding()) interrupt('The plugin goals was removed.')
-      stopUnder(goal)
+      stopActor(goal)
     })
   },
 }
