@@ -68,6 +68,15 @@ test('an agent’s day is readable in light and dark, and fits every width', asy
   await textsOf(page, '#actors button').toHaveLength(3)
   await page.mouse.move(0, 0)
   await snap(page, 'readme', { x: 0, y: 0, width: 1400, height: 710 })
+  await rowOf(page, server).click()
+  await attributesOf(page, '#chart .current', 'data-state').toEqual(['killed'])
+  await snap(page, 'stopped')
+  expect(await page.locator('#chart').evaluate((box) => box.scrollWidth - box.clientWidth)).toBe(0)
+  await page.click('#charts .enlarge')
+  await attributesOf(page, '#chart .leaf', 'data-state').toContain('detached')
+  await snap(page, 'whole-chart')
+  await page.click('#charts .enlarge')
+  await rowOf(page, tests).click()
 
   const backgrounds = []
   for (const colorScheme of ['light', 'dark']) {

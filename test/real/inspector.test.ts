@@ -71,14 +71,33 @@ test('Stop ends the process, lights the path taken, and tells the owner that a p
   const id = shell('echo ready; sleep 600')
   const { page } = await open(url, tall)
   await textsOf(page, '#output').toEqual(['ready\n'])
-  await attributesOf(page, '#chart .current', 'data-state').toEqual(['running'])
+  await attributesOf(page, '#chart .current', 'data-state').toEqual(['running', 'background'])
 
   await page.getByRole('button', { name: 'Stop', exact: true }).click()
-  await textsOf(page, '#steps code').toEqual(['xstate.init', 'stop', 'work.killed'])
+  await textsOf(page, '#steps code').toEqual(['xstate.init', 'cancelled', 'work.killed'])
   await attributesOf(page, '#chart .current', 'data-state').toEqual(['killed'])
+  await attributesOf(page, '#chart .leaf', 'data-state').toEqual([
+    'background',
+    'cancelling',
+    'completed',
+    'killed',
+    'failed',
+  ])
   await attributesOf(page, '#chart .taken[data-arrow]', 'data-arrow').toEqual([
+    'job.running start → job.running.background',
     'job.running → job.stopping',
-    'job.stopping → job.killed',
+    'job.stopping.cancelling → job.killed',
+    'job.stopping start → job.stopping.cancelling',
+    'job start → job.running',
+  ])
+  await page.click('#charts .enlarge')
+  await attributesOf(page, '#chart .leaf', 'data-state').toContain('finishing')
+  await attributesOf(page, '#chart .taken[data-arrow]', 'data-arrow').toEqual([
+    'job.running.admitted → job.running.background',
+    'job.running start → job.running.admitted',
+    'job.running → job.stopping',
+    'job.stopping.cancelling → job.killed',
+    'job.stopping start → job.stopping.cancelling',
     'job start → job.running',
   ])
   await textsOf(page, '#stop').toEqual([])

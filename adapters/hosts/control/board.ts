@@ -1,10 +1,10 @@
 import { EventEmitter, once } from 'node:events'
-import type { AnyActorRef, InspectionEvent } from 'xstate'
+import type { AnyActorRef, InspectionEvent, SnapshotFrom } from 'xstate'
 import {
   registryOf,
   type HeldJob,
   type JobRegistry,
-  type JobStatus,
+  type jobMachine,
   type Owner,
 } from '../../../actors/index.js'
 import { parentOf } from '../../../actors/internal.js'
@@ -29,12 +29,6 @@ interface Followed {
   parent: number | undefined
   owner: ActorNode | undefined
   entry?: Entry
-}
-
-interface JobActorSnapshot {
-  status: string
-  value: JobStatus
-  context: { inForeground?: boolean; id?: string; startedBy?: string }
 }
 
 const mostFinished = 2000
@@ -140,7 +134,7 @@ export class Board {
 
   #onStep(followed: Followed, actor: AnyActorRef, event: string): void {
     const { watched, key, parent } = followed
-    const { status, value, context } = actor.getSnapshot() as JobActorSnapshot
+    const { status, value, context } = actor.getSnapshot() as SnapshotFrom<typeof jobMachine>
     const id = context.id ?? actor.id
     if (!followed.entry) {
       // An inspector that is given its events late may find the record gone.

@@ -20,9 +20,10 @@ export interface HostNews extends HostView {
 }
 
 /** An event that an actor took, and the state that it was in afterwards. The first is `xstate.init`. */
-export interface Step<State = JobStatus> {
+export interface Step {
   event: string
-  state: State
+  /** Such as `{ running: 'background' }` or `'completed'`. */
+  state: StateValue
   at: number
 }
 
@@ -98,7 +99,7 @@ export interface LogPage {
   job: JobView
 }
 
-/** An actor that runs a machine, other than a job's. `GET chart?actor=KEY&job=KEY` gives its `ChartJson`. */
+/** An actor that runs a machine, other than a job's or a share's. `GET chart?actor=KEY&job=KEY` gives its `ChartJson`. */
 export interface ActorView {
   key: number
   /** Its machine's id, and its own if that says more. */
@@ -108,7 +109,7 @@ export interface ActorView {
   parent?: number
   status: 'active' | 'done' | 'error' | 'stopped'
   /** The latest, of which the last has its state. */
-  steps: Step<StateValue>[]
+  steps: Step[]
 }
 
 /** `GET actors?job=KEY`, where the job may be left out. */

@@ -20,7 +20,7 @@ export function showRange(jobs: Job[]): void {
 /** The part of the bar after a stop has a colour of its own. */
 export function placeBar({ style }: HTMLElement, job: Job): void {
   const [start, end] = [Math.max(from, job.view.startedAt), Math.min(to, endOf(job))]
-  const stop = job.view.steps.find(({ state }) => state === 'stopping')?.at
+  const stop = job.view.steps.find(({ state }) => typeof state === 'object' && 'stopping' in state)?.at
   const share = (part: number, whole: number) => Math.max(0, part / Math.max(1, whole)).toFixed(3)
   style.setProperty('--start', share(start - from, to - from))
   style.setProperty('--length', share(end - start, to - from))

@@ -6,7 +6,7 @@ import { host, outliving } from '../../../actors/registry/store-support.js'
 import { handJob, setUp } from '../../../support/core.js'
 import { open, watched } from './support.js'
 
-const pathOf = ({ steps }) => steps.map(({ event, state }) => `${event} → ${state}`)
+const pathOf = ({ steps }) => steps.map(({ event, state }) => [event, state])
 
 test('a job is shown with its owner, its slots, its ending and the path that it took', async () => {
   const { jobs, owner, viewer } = await watched({ maxConcurrentJobsPerOwner: 3 })
@@ -20,8 +20,23 @@ test('a job is shown with its owner, its slots, its ending and the path that it 
 
   const [job] = await viewer.list()
   expect(job).toMatchObject({ status: 'killed', detail: 'SIGTERM', finishedAt: expect.any(Number) })
-  expect(pathOf(job)).toEqual(['xstate.init → running', 'stop → stopping', 'work.killed → killed'])
+  expect(pathOf(job)).toEqual([
+    ['xstate.init', { running: 'background' }],
+    ['cancelled', { stopping: 'cancelling' }],
+    ['work.killed', 'killed'],
+  ])
   expect(await viewer.output(job.key)).toMatchObject({ size: 4, text: 'bye\n', offset: 0 })
+})
+
+test("a share is not among the actors, and its job is shown under the share's owner", async () => {
+  const { jobs, owner, viewer } = await watched()
+  const share = jobs.shareOwner(jobs.shareOwner(owner))
+  jobs.start(createFakeJob({ owner: share }))
+  await share.dispose()
+  const [job] = await viewer.list()
+  const { actors, owner: ownerKey } = await viewer.get(`actors?job=${job.key}`)
+  expect(actors.map(({ name }) => name)).toEqual(['registry', 'owner'])
+  expect([job.owner.id, ownerKey]).toEqual(['alice', actors[1].key])
 })
 
 test('a viewer is sent only what has changed', async () => {

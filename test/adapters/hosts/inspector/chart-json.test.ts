@@ -14,7 +14,8 @@ const outlineOf = ({ root }) =>
     transitions: transitionsOf(node).map(({ eventType, target, guard, actions, description }) => [
       eventType,
       target?.map(({ id }) => id),
-      guard,
+      // The JSON has a guard's name, and never its params.
+      guard?.type ?? guard,
       actions.length,
       description,
     ]),

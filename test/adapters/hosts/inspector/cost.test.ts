@@ -58,7 +58,11 @@ test('a job that is stopped again and again keeps its first steps and its last',
   for (let count = 0; count < 500; count++) jobs.kill(id, owner)
   await work.settle({ status: 'killed' })
   const [{ steps }] = await viewer.list()
-  expect([steps.length, steps[0].state, steps.at(-1).state]).toEqual([101, 'running', 'killed'])
+  expect([steps.length, steps[0].state, steps.at(-1).state]).toEqual([
+    101,
+    { running: 'background' },
+    'killed',
+  ])
 })
 
 test('the history does not keep a machine that has ended, nor its context', async () => {

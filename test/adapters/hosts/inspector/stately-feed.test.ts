@@ -34,7 +34,13 @@ test("no command, environment, output, detail, reason or owner's id goes to the 
 
   const all = await viewer.get('stately?since=0')
   expect(all.events.map(({ snapshot }) => snapshot?.value)).toEqual(
-    expect.arrayContaining(['running', 'stopping', 'completed', 'killed', 'failed']),
+    expect.arrayContaining([
+      { running: 'background' },
+      { stopping: 'cancelling' },
+      'completed',
+      'killed',
+      'failed',
+    ]),
   )
   for (const hidden of [secret, secretNumber, new URL(url).pathname.slice(1, -1)]) {
     expect(JSON.stringify([all, late])).not.toContain(String(hidden))

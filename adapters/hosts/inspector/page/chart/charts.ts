@@ -8,6 +8,7 @@ import { find, fromTemplate, setText } from '../dom.js'
 import { offerEnlarging } from '../enlarge.js'
 import { count, duration, timeOf } from '../format.js'
 import { markOf } from '../marks.js'
+import { abridge } from './abridge.js'
 import { actorsOf, chartOf, hearActors, jobChart, lineageOf, type Subject } from './actors.js'
 import { draw, type Drawing } from './drawing.js'
 import { eventName } from './layout.js'
@@ -31,6 +32,8 @@ find('summary', section).addEventListener('click', (event) => {
 })
 others.addEventListener('input', () => go({ actor: others.value }))
 offerEnlarging(section)
+// Enlarged, the job's chart has all its substates.
+new MutationObserver(() => showCharts(subject)).observe(section, { attributeFilter: ['class'] })
 poll(async (signal) => {
   if (section.open && subject?.host.presence === 'live' && !document.hidden) {
     await hearActors(subject, signal)
@@ -61,7 +64,16 @@ export function showCharts(next: Subject | undefined): void {
   const isHeard = isLive || actor?.status !== 'active'
   const tones = { active: 'running', done: 'completed', stopped: 'killed', error: 'failed' }
   picture.dataset.status = job ? markOf(job) : actor && isHeard ? tones[actor.status] : 'unknown'
-  const state = JSON.stringify([next.host.state.path, isLive, job?.name, job?.view.status, actor?.key, steps])
+  const isLarge = section.classList.contains('large')
+  const state = JSON.stringify([
+    next.host.state.path,
+    isLive,
+    isLarge,
+    job?.name,
+    job?.view.status,
+    actor?.key,
+    steps,
+  ])
   if (shown.chart === state) return
   shown.chart = state
   find('#steps').replaceChildren(...steps.map((step) => stepItem(step, job?.view.startedAt)))
@@ -69,7 +81,10 @@ export function showCharts(next: Subject | undefined): void {
   if (!job && !actor) return picture.replaceChildren(isLive ? '' : 'The host’s charts cannot be fetched.')
   // A job that ended under an earlier host has no steps.
   const path = job && steps.length === 0 ? [{ event: '', state: job.view.status, at: 0 }] : steps
-  void (actor ? chartOf(next, actor) : jobChart).then(drawingOf).then(
+  const chart = actor
+    ? chartOf(next, actor)
+    : jobChart.then((whole) => (isLarge ? whole : abridge(whole, path)))
+  void chart.then(drawingOf).then(
     (drawing) => shown.chart === state && hang(drawing, path),
     () => shown.chart === state && picture.replaceChildren('This chart could not be drawn.'),
   )
@@ -81,7 +96,7 @@ function drawingOf(chart: ChartJson): Promise<Drawing> {
   return drawings.get(key)!
 }
 
-function hang({ svg, light }: Drawing, steps: Step<StateValue>[]): void {
+function hang({ svg, light }: Drawing, steps: Step[]): void {
   light(steps)
   if (picture.firstChild === svg) return
   picture.replaceChildren(svg)
@@ -124,7 +139,7 @@ function showOthers(of: Subject, chosen: ActorView | undefined): void {
   others.value = String(chosen?.key ?? '')
 }
 
-function stepItem({ event, state, at }: Step<StateValue>, startedAt: number | undefined): HTMLElement {
+function stepItem({ event, state, at }: Step, startedAt: number | undefined): HTMLElement {
   const item = fromTemplate('#step-template')
   const isFromStart = startedAt !== undefined && event !== 'xstate.init'
   setText(find('time', item), isFromStart ? `+${duration(at - startedAt)}` : timeOf(at))

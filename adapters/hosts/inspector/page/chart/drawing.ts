@@ -1,12 +1,12 @@
-import type { StateValue } from 'xstate'
 import type { ChartJson } from '../../../control/chart-json.js'
 import type { Step } from '../../../control/wire.js'
 import { layOut, lineHeight, type Arrow, type StateBox } from './layout.js'
+import { pathThrough } from './path.js'
 
 export interface Drawing {
   svg: SVGSVGElement
   /** Lights the state of the last step, and the path that led there. */
-  light(this: void, steps: Step<StateValue>[]): void
+  light(this: void, steps: Step[]): void
 }
 
 export async function draw(chart: ChartJson): Promise<Drawing> {
@@ -18,38 +18,16 @@ export async function draw(chart: ChartJson): Promise<Drawing> {
   svg.style.setProperty('--width', `${width}px`)
   svg.style.setProperty('--ratio', String(width / height))
 
-  const light = (steps: Step<StateValue>[]): void => {
-    const actives = steps.map(({ state }) => activeIn(chart, state))
+  const light = (steps: Step[]): void => {
+    const { current, visited, taken } = pathThrough(chart, edges, steps)
     svg.ariaLabel = `Statechart of ${chart.id}`
     for (const { box, element } of boxes) {
-      element.classList.toggle(
-        'taken',
-        actives.some((active) => active.includes(box.id)),
-      )
-      element.classList.toggle('current', actives.at(-1)?.includes(box.id) ?? false)
+      element.classList.toggle('taken', visited.has(box.id))
+      element.classList.toggle('current', current.includes(box.id))
     }
-    for (const { arrow, element } of arrows) {
-      const [from, to] = [arrow.sources[0]!, arrow.targets[0]!]
-      const wasTaken = ({ event }: Step<StateValue>, index: number): boolean => {
-        const [before = [], after = []] = [actives[index - 1], actives[index]]
-        if (!after.includes(to)) return false
-        if (arrow.events.length === 0) {
-          return !before.includes(from.replace(/ start$/, '')) && (index > 0 || event === 'xstate.init')
-        }
-        const isAutomatic = arrow.events.includes('') && !after.includes(from)
-        return before.includes(from) && (arrow.events.includes(event) || isAutomatic)
-      }
-      element.classList.toggle('taken', steps.some(wasTaken))
-    }
+    for (const { arrow, element } of arrows) element.classList.toggle('taken', taken.has(arrow))
   }
   return { svg, light }
-}
-
-/** The ids of the states that a state value stands for. */
-function activeIn(state: ChartJson | undefined, value: StateValue | undefined = {}): string[] {
-  if (!state) return []
-  const parts = typeof value === 'string' ? [[value, {}] as const] : Object.entries(value)
-  return [state.id, ...parts.flatMap(([key, part]) => activeIn(state.states?.[key], part))]
 }
 
 function flatten(boxes: StateBox[]): StateBox[] {
