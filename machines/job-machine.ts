@@ -78,6 +78,10 @@ export const jobMachine = chart.createMachine({
           description: 'Its own jobs cannot outlive the host, so they end first.',
           entry: 'endOwnJobs',
           always: { guard: 'hasNoOwnJobs', target: 'detached', description: 'None is left.' },
+          on: {
+            shutdown: { description: 'It is being let go of already, so it is not interrupted.' },
+            'owner.opened': { description: 'Refused, because nothing would end that owner.' },
+          },
         },
         detached: {
           description: 'The work goes on without this host.',
