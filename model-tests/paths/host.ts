@@ -2,17 +2,19 @@ import { expect } from 'vitest'
 import { createFakeJob, createVirtualClock } from 'xstate-jobs/testing'
 import { flush } from '../../test/support/core.js'
 import { openMemoryStore } from '../memory-store.js'
+import { innermost } from './walk.js'
 
 /** Longer than any path lasts. */
 export const neverMs = 1_000_000
 
 /** All that a host gives its registry, with a list of what it has `heard` since it last looked. */
 export function createHost(store = openMemoryStore()) {
-  const [clock, heard, actions] = [createVirtualClock(), [], new Map()]
+  const [clock, heard, actions, states] = [createVirtualClock(), [], new Map(), new Map()]
   const onWarning = (message) => heard.push(`warning: ${message}`)
-  const inspect = ({ type, actorRef, action }) => {
+  const inspect = ({ type, actorRef, action, snapshot }) => {
     if (!actions.has(actorRef)) actions.set(actorRef, [])
     if (type === '@xstate.action') actions.get(actorRef).push(action.type)
+    if (type === '@xstate.microstep') states.get(actorRef)?.push(innermost(snapshot.value))
   }
   const actorsAtWork = () => [...actions.keys()].filter((actor) => actor.getSnapshot().status === 'active')
   return {
@@ -21,6 +23,12 @@ export function createHost(store = openMemoryStore()) {
     heard,
     actorsAtWork,
     actionsOf: (actor) => actions.get(actor),
+    /** The states that an inspector has seen the actor enter since this was last asked, however briefly. */
+    statesEnteredBy(actor) {
+      const seen = states.get(actor) ?? []
+      states.set(actor, [innermost(actor.getSnapshot().value)])
+      return seen.filter((state, index) => index > 0 && state !== seen[index - 1])
+    },
     options: { clock, store, onWarning, inspect },
 
     /** Makes a move, and lets promises run. A refusal is something to hear, like any other answer. */

@@ -1,68 +1,87 @@
 import { expect } from 'vitest'
 import { jobMachine } from 'xstate-jobs'
 import { createFakeJob } from 'xstate-jobs/testing'
+import { jobEvents, jobReports } from './events.js'
 import { createHost, neverMs, slowJob, track, verdictOn } from './host.js'
 import { JobContract, limits } from './job-contract.js'
-import { pathsOf } from './walk.js'
+import { innermost, pathsOf } from './walk.js'
 
-const stop = (interruption) => ({ type: 'stop', interruption })
+const interrupted = { type: 'cancelled', interruption: 'why' }
+const teardownIn = (story) => story.find((move) => /^(disposal|shutdown)/.test(move))?.split(',')[0]
 
-function movesIn({ value, context: { attached, owners = 0, ending, outlivesHost } }, story) {
-  const runs = value === 'running'
-  const inBackground = !attached && !story.includes('shutdown')
-  if (outlivesHost && story.includes('shutdown')) return {}
+/** Every move is made in every state. The state only decides which events a move comes to. */
+function movesIn({ value, context: { inForeground, owners = 0 } }, story, { persists }) {
+  const phase = innermost(value)
+  const runs = Boolean(value.running)
+  const ifRunning = (...events) => (runs ? events : [])
+  const ifListed = (event) => (inForeground ? [] : event)
+  const ifOwnerIsOpen = (events) => (teardownIn(story) ? [] : events)
+  const shutdown =
+    persists && !inForeground ? { type: 'shutdown', outlivesHost: true } : ifRunning('shutdown', interrupted)
+  const timer = (afterDeadline) =>
+    phase === 'foreground' ? 'promote' : runs ? ['deadline', afterDeadline] : 'overdue'
   return {
-    persist: story.length === 0 && !attached && 'handed.over',
-    promote: runs && attached && 'promote',
-    'abort the call': attached && !story.includes('abort the call') && stop(),
-    kill: !attached && stop(),
-    interrupt: !attached && stop('user left'),
-    'interrupt again': !attached && !runs && stop('host restarts'),
-    deadline: runs && inBackground && ['deadline', stop('timed out')],
-    'deadline, and cancel throws': runs && inBackground && ['deadline', 'abandon'],
-    'disposal, and cancel throws': inBackground && 'abandon',
-    shutdown: runs && inBackground && (outlivesHost ? 'shutdown' : ['shutdown', stop('shutdown')]),
-    overdue: !runs && 'overdue',
-    'own job starts': runs && owners < 2 && 'owner.opened',
-    'own job goes': owners > 0 && 'owner.closed',
-    completed: !ending && 'work.completed',
-    killed: !ending && 'work.killed',
-    failed: !ending && 'work.failed',
+    kill: ifListed('cancelled'),
+    'kill, and cancel throws': [],
+    interrupt: ifListed(interrupted),
+    'interrupt again': ifListed(interrupted),
+    'abort the call': inForeground && !story.includes('abort the call') ? 'cancelled' : [],
+    'time passes': timer(interrupted),
+    'time passes, and cancel throws': timer('abandon'),
+    disposal: ifOwnerIsOpen('cancelled'),
+    'disposal, and cancel throws': ifOwnerIsOpen('abandon'),
+    shutdown: ifOwnerIsOpen(shutdown),
+    // Two are enough to tell the last from the others.
+    'own job starts': owners < 2 && 'owner.opened',
+    'own job goes': owners > 0 ? 'owner.closed' : [],
+    completed: 'work.completed',
+    killed: 'work.killed',
+    failed: 'work.failed',
+    ...Object.fromEntries(Object.entries(jobEvents).map(([type, event]) => [`send ${type}`, event])),
+    'send stop, and cancel throws': ifRunning('stop', 'abandon'),
+    'send deadline': ifRunning('deadline', interrupted),
+    'send shutdown': shutdown,
   }
+}
+
+/** The wording of a detail makes no new place. */
+function placeOf({ value, context: { inForeground, owners, outcome, interruption } }, story) {
+  const isInterrupted = !outcome && Boolean(interruption)
+  return [value, Boolean(inForeground), owners || 0, outcome, isInterrupted, teardownIn(story)]
 }
 
 export const jobPaths = {
   machine: jobMachine,
   find: () =>
-    [{}, { attached: true }].flatMap((input) =>
-      pathsOf(jobMachine, movesIn, { input, memorable: ['shutdown'] }),
+    [{}, { persists: true }, { inForeground: true, persists: true }].flatMap((input) =>
+      pathsOf(jobMachine, movesIn, { input, placeOf, pastTheEnd: true }),
     ),
 
   async follow({ createJobRegistry }, { input, story }) {
-    const manner = { inForeground: input.attached, persists: story[0] === 'persist' }
-    const contract = new JobContract(manner)
+    const contract = new JobContract(input)
     const host = createHost()
-    const { jobs, moves, facts } = await observeJob(createJobRegistry, host, manner)
+    const { jobs, moves, facts, entered } = await observeJob(createJobRegistry, host, input)
     const told = []
     const play = async (move) => {
       told.push(move)
-      await host.make(moves[move])
+      await host.make(() => moves(move, contract))
       const heard = host.heard.splice(0).map((line) => line.replace(/^warning: job \S+/, 'warning:'))
-      const expected = { heard: contract.play(move, host.clock.now()), ...contract.facts }
-      expect({ heard, ...facts() }, told.join(', ')).toEqual(expected)
+      const expected = { ...contract.play(move, host.clock.now()), ...contract.facts }
+      expect({ heard, entered: entered(), ...facts() }, told.join('; ')).toEqual(expected)
       // So that a bound which a later request extended would show.
       await host.clock.advance(1)
     }
 
-    for (const move of ['begin', ...story]) if (move !== 'persist') await play(move)
-    if (contract.isLive && !contract.outcome) await play('completed')
+    for (const move of ['begin', ...story]) await play(move)
+    if (contract.isLive && !contract.outcome && contract.phase !== 'detaching') await play('completed')
     while (contract.ownJobs.length > 0) await play('own job goes')
-    await host.expectCleanEnd(jobs, told.join(', '))
+    await host.expectCleanEnd(jobs, told.join('; '))
   },
 }
 
 /** One job, with a wait on it, whose owner has one slot and keeps one record. An earlier job has that record. */
-async function observeJob(createJobRegistry, { clock, store, heard, options }, { inForeground, persists }) {
+async function observeJob(createJobRegistry, host, { inForeground, persists }) {
+  const { clock, store, heard, options } = host
   const jobs = createJobRegistry({ ...options, maxConcurrentJobsPerOwner: 1, maxFinishedJobsPerOwner: 1 })
   jobs.attachController('test')
   const owner = jobs.createOwner('alice')
@@ -72,7 +91,7 @@ async function observeJob(createJobRegistry, { clock, store, heard, options }, {
 
   const id = 'bash-1'
   const [abort, ownJobs] = [new AbortController(), []]
-  let view, wait, call, cancelThrows, stoppingSince
+  let actor, view, wait, call, cancelThrows
   const hear = (type, { kind, status, reported }) => {
     const slot =
       { admitted: 'slot free', 'limit-reached': 'slot taken' }[verdictOn(jobs, owner)] ?? 'no start'
@@ -83,52 +102,72 @@ async function observeJob(createJobRegistry, { clock, store, heard, options }, {
   jobs.onJobDone((snapshot) => hear('done', snapshot), owner)
 
   const onCancel = (reason) => {
-    stoppingSince ??= clock.now()
     heard.push(`cancel: ${reason}`)
     if (cancelThrows) throw new Error('stuck')
   }
-  const persistence = { ticket: { producer: 'fake' }, commit() {}, detach: () => heard.push('detach') }
+  const send = (event) => actor.getSnapshot().status === 'active' && actor.send(event)
+  // The actor is stopped once `detach` returns, so this is the only moment at which a detached job can get an event.
+  const detach = () => {
+    heard.push('detach')
+    for (const event of [...Object.values(jobEvents), ...jobReports]) send(event)
+  }
+  const persistence = { ticket: { producer: 'fake' }, commit() {}, detach }
   const hooks = (self) => ((view = self.jobs), persists && { persistence })
   const { promoteAfterMs, ...bounds } = limits
   const job = slowJob(onCancel, { owner, hooks, ...bounds })
-  const until = (time) => clock.advance(time - clock.now())
-  const ends = (status, detail) => () => ((stoppingSince ??= clock.now()), job.settle({ status, detail }))
+  const ends = (status, detail?) => () => job.settle({ status, detail })
 
-  const moves = {
+  const byName = {
     begin() {
-      if (!inForeground) return jobs.start(job)
-      const answer = jobs.runInForeground(job, { promoteAfterMs, signal: abort.signal })
-      call = track(answer, ({ snapshot }) => endingOf(snapshot))
+      if (inForeground) {
+        const answer = jobs.runInForeground(job, { promoteAfterMs, signal: abort.signal })
+        call = track(answer, ({ snapshot }) => endingOf(snapshot))
+      } else jobs.start(job)
+      actor = host.actorsAtWork().at(-1)
+      host.statesEnteredBy(actor)
     },
-    promote: () => until(promoteAfterMs),
-    'abort the call': () => abort.abort(),
-    kill: () => jobs.kill(id, owner, 'not needed'),
+    kill() {
+      try {
+        jobs.kill(id, owner, 'not needed')
+      } catch (error) {
+        if (error.name === 'JobError') throw error
+        heard.push(`threw: ${error.message}`)
+      }
+    },
     interrupt: () => jobs.interrupt(id, owner, 'user left'),
     'interrupt again': () => jobs.interrupt(id, owner, 'host restarts'),
-    deadline: () => until(limits.timeoutMs),
-    'deadline, and cancel throws': () => ((cancelThrows = true), until(limits.timeoutMs)),
-    'disposal, and cancel throws': () => ((cancelThrows = true), void owner.dispose()),
+    'abort the call': () => abort.abort(),
+    'time passes': ({ dueAt }) => clock.advance(dueAt - clock.now()),
+    disposal: () => void owner.dispose(),
     shutdown: () => void jobs.dispose(),
-    overdue: () => until(stoppingSince + limits.stopTimeoutMs),
     'own job starts'() {
       const declaration = { owner: view.createOwner('inner'), kind: 'own' }
       ownJobs.push(slowJob((reason) => void heard.push(`own job's cancel: ${reason}`), declaration))
       view.start(ownJobs.at(-1))
     },
     'own job goes'() {
-      void ownJobs[0].owner.dispose()
-      return ownJobs.shift().settle()
+      void ownJobs[0]?.owner.dispose()
+      return ownJobs.shift()?.settle()
     },
     completed: ends('completed', 'exit code: 3'),
-    killed: ends('killed'),
+    killed: ends('killed', 'SIGTERM'),
     failed: ends('failed', 'no disk'),
+    ...Object.fromEntries(
+      Object.entries(jobEvents).map(([type, event]) => [`send ${type}`, () => send(event)]),
+    ),
+    'send shutdown': ({ outlivesHost }) => send({ type: 'shutdown', outlivesHost }),
+  }
+  const moves = (move, contract) => {
+    const [name, twist] = move.split(', and ')
+    cancelThrows = twist === 'cancel throws'
+    return byName[name](contract)
   }
   const facts = () => {
     const stored = store.disk.jobs[id]?.status
     const live = !persists && ['running', 'stopping'].includes(stored)
     return { wait: wait?.result, call: call?.result, stored: live ? 'live' : stored }
   }
-  return { jobs, moves, facts }
+  return { jobs, moves, facts, entered: () => host.statesEnteredBy(actor) }
 }
 
 const endingOf = ({ status, detail, finishedAt }) => ({ status, detail, finishedAt })

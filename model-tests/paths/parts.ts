@@ -9,7 +9,7 @@ export function takeApart(machine) {
   // A changed chart may go round for ever.
   const config = { ...copyOf(machine.config), options: { maxIterations: 100 } }
   return {
-    parts: [...partsOf(config, config.id)],
+    parts: [...partsOf(config, config.id, [], config)],
     build: () => createMachine(config, machine.implementations),
   }
 }
@@ -39,7 +39,7 @@ function copyOf(state) {
   }
 }
 
-function* partsOf(state, id, siblings = []) {
+function* partsOf(state, id, siblings, root) {
   const { entry, exit, invoke, on, always, after, onDone } = state
   if (entry.length > 0) yield { name: `${id} entry`, effects: entry, actions: entry }
   if (exit.length > 0) yield { name: `${id} exit`, effects: exit, actions: exit }
@@ -54,11 +54,22 @@ function* partsOf(state, id, siblings = []) {
     for (const [index, transition] of list.entries()) {
       const { actions, target = id.split('.').at(-1) } = transition
       const within = target.startsWith('.') || siblings.length === 0
-      const rivals = (within ? children.map((key) => `.${key}`) : siblings).filter((key) => key !== target)
+      const nearby = within ? children.map((key) => `.${key}`) : siblings
+      const rivals = (target.startsWith(`#${root.id}.`) ? statesBeside(target, root) : nearby).filter(
+        (key) => key !== target,
+      )
       const name = `${id} on ${event}${list.length > 1 ? ` (${index + 1})` : ''}`
       yield { name, effects: actions, actions, transition, list, rivals }
     }
   }
   for (const key of children)
-    yield* partsOf(state.states[key], `${id}.${key}`, state.type === 'parallel' ? [] : children)
+    yield* partsOf(state.states[key], `${id}.${key}`, state.type === 'parallel' ? [] : children, root)
+}
+
+/** For a target such as `#job.stopping.finishing`: every child of the states above it. */
+function statesBeside(target, state, id = `#${state.id}`) {
+  return Object.entries(state.states).flatMap(([key, child]) => {
+    const childId = `${id}.${key}`
+    return target.startsWith(`${childId}.`) ? statesBeside(target, child, childId) : [childId]
+  })
 }

@@ -4,13 +4,22 @@ import { takeApart } from './parts.js'
 
 /**
  * The shortest way to each state and context of a chart, followed by each move that can come there. A move is what a
- * user does: `movesIn(state, story)` gives the events of each, by name. Stories that differ in whether they hold a
- * `memorable` move count as different states.
+ * user does: `movesIn(state, story, input)` gives the events of each, by name. Stories that differ in whether they hold a
+ * `memorable` move count as different states, unless `placeOf(state, story)` says what tells two apart. With
+ * `pastTheEnd`, moves are made in final states too.
  *
  * The chart only finds the way, and sets no expectation. A path has the names of its moves as its `story`, their
  * `events`, and the names of the chart's parts that it has `met`.
  */
-export function pathsOf(chart, movesIn, { input, memorable = [] } = {}) {
+export function pathsOf(chart, movesIn, options = {}) {
+  const { input, memorable = [], pastTheEnd = false } = options
+  const describePlace =
+    options.placeOf ??
+    (({ value, context }, story) => [
+      value,
+      inKeyOrder(context),
+      memorable.map((name) => story.includes(name)),
+    ])
   const { machine, meet } = traced(chart)
   const walker = fromTransition(
     (path, move) => ({
@@ -20,11 +29,10 @@ export function pathsOf(chart, movesIn, { input, memorable = [] } = {}) {
     }),
     meet({ input, story: [], events: [], met: [] }, initialTransition(machine, input)),
   )
-  const placeOf = ({ state, story }) =>
-    JSON.stringify([state.value, inKeyOrder(state.context), memorable.map((name) => story.includes(name))])
+  const placeOf = ({ state, story }) => JSON.stringify(describePlace(state, story))
   const places = getAdjacencyMap(walker, {
     events: ({ context: { state, story } }) =>
-      Object.entries(state.status === 'done' ? {} : movesIn(state, story))
+      Object.entries(state.status === 'done' && !pastTheEnd ? {} : movesIn(state, story, input))
         .filter(([, caused]) => caused)
         .map(([type, caused]) => ({ type, events: [caused].flat().map(asEvent) })),
     serializeEvent: ({ type }) => type,
@@ -43,6 +51,9 @@ function chained(way, loops) {
   const joined = (key) => [...way[key], ...loops.flatMap((loop) => loop[key].slice(way[key].length))]
   return { ...way, story: joined('story'), events: joined('events'), met: joined('met') }
 }
+
+/** The name of the innermost state, in a chart that has no regions. */
+export const innermost = (value) => (typeof value === 'string' ? value : innermost(Object.values(value)[0]))
 
 /** What a path has met if a transition's guard said no. */
 export const refusalOf = (name) => `${name}, refused`

@@ -39,10 +39,12 @@ function edgesFrom(node: AnyStateNode): string[] {
 
 function eventName(type: string): string {
   if (type === '') return 'always'
+  if (type === '*') return 'any event'
   return type.replace(/^xstate\.after\.([^.]+).*/, 'after $1').replace(/^xstate\.(done|error)\..*/, '$1')
 }
 
 function guardName(guard): string {
+  if (typeof guard.params === 'string') return `${guard.type} ${guard.params}`
   return typeof guard === 'string' ? guard : (guard.type ?? guard.name)
 }
 
