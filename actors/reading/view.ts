@@ -46,11 +46,13 @@ export function view(runtime: Runtime, caller: Owner | undefined): JobsView {
   return { getSnapshot, subscribe }
 }
 
-/** A listed job's other fields change only with these three. */
+/** A listed job's other fields change only with these four. */
 function stableSnapshot(job: JobRecord): JobSnapshot {
   const known = latest.get(job)
+  const { status, finishedAt } = job.state
   if (
-    known?.status === job.status &&
+    known?.status === status &&
+    known.finishedAt === finishedAt &&
     known.reported === job.reported &&
     known.parentId === job.owner.parentJob?.id
   )

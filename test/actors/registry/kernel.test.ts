@@ -209,3 +209,13 @@ test("starting a job in a machine's action brings no warning from XState", () =>
   createActor(createMachine({ entry })).start()
   expect(warn).not.toHaveBeenCalled()
 })
+
+test('a view that is read as an actor is sent an outcome gets the time of the ending too', async () => {
+  const { jobs, owner, actors } = inspected()
+  const id = jobs.start(handJob({ owner }).job)
+  const view = jobs.view(owner)
+  actors.get(id).send({ type: 'work.completed' })
+  view.getSnapshot()
+  await flush()
+  expect(view.getSnapshot()).toEqual([{ ...jobs.get(id, owner), finishedAt: expect.any(Number) }])
+})
