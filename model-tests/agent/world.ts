@@ -215,11 +215,15 @@ export class World {
     return { name: 'extra', inherited: false, setup }
   }
 
-  /** The log as letters: person, goal round, step, and a full stop for a turn's end. `x` marks a cancelled one. */
+  /**
+   * The log as letters: person, goal round, step, and a full stop for a turn's end. `x` marks a turn that was cancelled,
+   * or that a plugin kept from taking a step. The messages before it have had their turn, and wait for no other.
+   */
   #story() {
-    const letterOf = ({ type, from, text, reason }) => {
+    const letterOf = ({ type, from, text, reason, error }) => {
       if (type === 'input') return from === 'person' ? 'p' : text.startsWith('Round ') ? 'g' : ''
-      if (type === 'turn.ended') return reason === 'cancelled' ? 'x.' : '.'
+      if (type === 'turn.ended')
+        return reason === 'cancelled' || error?.includes('failed to load') ? 'x.' : '.'
       return type === 'step' ? 's' : ''
     }
     return this.#log.entries.map(letterOf).join('')
