@@ -1,7 +1,20 @@
+import type { JobStore, StoredJob } from 'xstate-jobs'
+
+export interface Disk {
+  jobs: Record<string, StoredJob>
+  numbers: Record<string, number>
+  texts: Record<string, Uint8Array>
+}
+
 /** A `JobStore` over plain data, which a later store can be opened on. `reattach` finds work that outlived its host. */
-export function openMemoryStore({ disk = { jobs: {}, numbers: {}, texts: {} }, reattach } = {}) {
-  const unwatch = new Map()
-  const store = {
+export function openMemoryStore({
+  disk = { jobs: {}, numbers: {}, texts: {} },
+  reattach = (id) => {
+    throw new Error(`nothing can find the work of ${id}`)
+  },
+}: { disk?: Disk | undefined; reattach?: JobStore['reattach'] } = {}) {
+  const unwatch = new Map<string, () => void>()
+  const store: JobStore & { disk: Disk; isClosed: boolean } = {
     disk,
     isClosed: false,
     lastNumber: (kind) => disk.numbers[kind] ?? 0,

@@ -1,13 +1,19 @@
 // What docs/guides/machines.md says that a parent machine hears. `leave` is its leaving the state.
+import type { JobSnapshot } from 'xstate-jobs'
 import { force } from './endings.js'
 import { isFinal, isLive, ownerOf, refusal, snapshot } from './records.js'
 import { register } from './scopes.js'
-import { start } from './starting.js'
+import { openOwner, start } from './starting.js'
+import type { Declaration, Host, Job } from './types.js'
 
-export function invokeJob({ host }, declaration, hear) {
-  const owner = ownerOf(host, declaration.owner)
-  const detach = register(owner.scope, 'controller', 'xstate')
-  let job, unfollow
+type Hear = (event: { type: string; id?: string; error?: unknown }) => void
+type Result = { snapshot: JobSnapshot; output?: string }
+
+export function invokeJob({ host }: { host: Host }, declaration: Declaration, hear: Hear) {
+  const owner = ownerOf(host, declaration.owner)!
+  const detach = register(owner.scope, 'controller')
+  let job: Job | undefined
+  let unfollow: (() => void) | undefined
   try {
     job = start(host, declaration)
     unfollow = follow(job, (type, result) => {
@@ -27,13 +33,12 @@ export function invokeJob({ host }, declaration, hear) {
   }
 }
 
-export function invokeOwner(jobs, id, hear) {
-  const { host } = jobs
-  const owner = jobs.createOwner(id, {})
-  const undos = [register(ownerOf(host, owner).scope, 'controller', 'xstate')]
+export function invokeOwner({ host }: { host: Host }, id: string, hear: Hear) {
+  const { handle, scope } = openOwner(host, id, host.root)
+  const undos = [register(scope, 'controller')]
   return {
-    owner,
-    start(declaration) {
+    owner: handle,
+    start(declaration: Declaration) {
       try {
         const job = start(host, declaration)
         hear({ type: 'job.started', id: job.view.id })
@@ -44,13 +49,13 @@ export function invokeOwner(jobs, id, hear) {
     },
     leave() {
       for (const undo of undos) undo()
-      void owner.dispose()
+      void handle!.dispose()
     },
   }
 }
 
-function follow(job, hear) {
-  const deliver = () => {
+function follow(job: Job, hear: (type: string, result: Result) => void) {
+  const deliver = (): void => {
     unfollow()
     if (!isFinal(job)) return hear('job.detached', { snapshot: snapshot(job) })
     job.view.reported = true

@@ -1,14 +1,25 @@
-import { force, tell } from './endings.js'
+import { force } from './endings.js'
+import { announce, inOrder } from './order.js'
 import { drop, giveId, isListed, isLive, refusal, snapshot, textOf } from './records.js'
 import { start } from './starting.js'
+import type { Declaration, Host, Job } from './types.js'
+
+export interface CallOptions {
+  promoteAfterMs: number
+  signal: AbortSignal
+}
 
 let calls = 0
 
-export async function runInForeground(host, declaration, { promoteAfterMs, signal }) {
+export async function runInForeground(
+  host: Host,
+  declaration: Declaration,
+  { promoteAfterMs, signal }: CallOptions,
+) {
   signal.throwIfAborted()
   const job = start(host, declaration, true)
   job.view.id = `foreground:${++calls}`
-  await new Promise((resolve) => {
+  await new Promise<void>((resolve) => {
     if (!isLive(job)) return resolve()
     const abort = () => force(host, job)
     const answer = () => {
@@ -34,16 +45,15 @@ export async function runInForeground(host, declaration, { promoteAfterMs, signa
   }
   const keep = () => {
     giveId(host, job, 'output')
-    if (job.owner.kept.push(job) > 8) drop(host, job.owner.kept.shift())
+    if (job.owner.kept.push(job) > 8) drop(host, job.owner.kept.shift()!)
     return job.view.id
   }
   return { snapshot: snapshot(job), keep, release: () => drop(host, job) }
 }
 
-function promote(host, job, answer) {
+function promote(host: Host, job: Job, answer: () => void) {
   giveId(host, job)
   Object.assign(job, { inForeground: false, place: host.sequence++ })
   textOf(job)
-  answer()
-  tell(host, 'changed', 'started', job)
+  inOrder(job, answer, () => announce(host, 'started', job))
 }

@@ -1,46 +1,54 @@
 // How owners and jobs begin, afresh or from an earlier host.
-import {
-  endOwnJobs,
-  enrol,
-  force,
-  free,
-  orphaned,
-  retain,
-  shutDown,
-  tearDown,
-  tell,
-  workEnds,
-} from './endings.js'
-import { isCurrent, giveId, isFinal, isLive, ownerOf, refusal } from './records.js'
+import type { JobSnapshot } from 'xstate-jobs'
+import { decide, endOwnJobs, enrol, force, free, orphaned, ownOwners, shutDown, tearDown } from './endings.js'
+import { announce, inOrder } from './order.js'
+import { isCurrent, giveId, isFinal, isLive, newJob, noWork, ownerOf, refusal } from './records.js'
+import { retain } from './retention.js'
 import { register, scopeUnder, serving } from './scopes.js'
+import type { Declaration, Hooks, Host, Job, Owner, Scope, Step } from './types.js'
 
-export function openOwner(host, id, above, parent) {
+export function openOwner(host: Host, id: string | undefined, above: Scope | undefined, parent?: Job): Owner {
   if (host.closing || (parent && (!isLive(parent) || parent.view.status !== 'running')))
     throw refusal('closed')
   const comesBack = !parent && !host.owners.some((other) => !other.parent && other.id === id && !other.gone)
-  const owner = { id, parent, scope: scopeUnder(above), running: new Set(), kept: [], dropped: 0 }
-  owner.abort = new AbortController()
-  owner.disposal = new Promise((resolve) => (owner.left = resolve))
-  const dispose = () => (tearDown(host, [owner]), owner.disposal)
-  owner.handle = id && { id, signal: owner.abort.signal, dispose }
+  const abort = new AbortController()
+  let resolveDisposal!: () => void
+  const disposal = new Promise<void>((resolve) => (resolveDisposal = resolve))
+  const dispose = () => (tearDown(host, [owner]), disposal)
+  const owner: Owner = {
+    id,
+    parent,
+    abort,
+    disposal,
+    resolveDisposal,
+    handle: id === undefined ? undefined : { id, signal: abort.signal, dispose },
+    scope: scopeUnder(above),
+    running: new Set(),
+    strays: new Set(),
+    kept: [],
+    dropped: 0,
+    steps: [],
+  }
   host.owners.push(owner)
-  if (parent) register(owner.scope, 'controller', 'its parent job')
+  if (parent) register(owner.scope, 'controller')
   if (comesBack) restore(host, owner)
   return owner
 }
 
-export const storedJobsOf = (host, id) => [...(host.stored ?? [])].filter((job) => topOf(job.owner).id === id)
+export const storedJobsOf = (host: Host, id: string | undefined) =>
+  [...(host.stored ?? [])].filter((job) => topOf(job.owner).id === id)
 
-const topOf = (owner) => (owner.parent ? topOf(owner.parent.owner) : owner)
+const topOf = (owner: Owner): Owner => (owner.parent ? topOf(owner.parent.owner) : owner)
 
-function restore(host, owner) {
-  const [finished, beginnings] = [[], []]
+function restore(host: Host, owner: Owner) {
+  const finished: Job[] = []
+  const beginnings: Step[] = []
   for (const earlier of storedJobsOf(host, owner.id)) {
-    host.stored.delete(earlier)
+    host.stored!.delete(earlier)
     if (earlier.endsWithHost) continue
     const { view, text, cursor, stopTimeoutMs } = earlier
-    const job = { view: { ...view }, owner, text, cursor, place: host.sequence++ }
-    host.stored.add(job)
+    const job = newJob({ view: { ...view }, owner, text, cursor, place: host.sequence++ })
+    host.stored!.add(job)
     if (isFinal(job)) {
       host.records.add(job)
       finished.push(job)
@@ -50,21 +58,24 @@ function restore(host, owner) {
     owner.running.add(job)
     if (earlier.hooks.persistence) {
       enrol(host, Object.assign(job, { stopTimeoutMs }), host.reattach(view.id))
-      const announce = () => job.view.status === 'running' && tell(host, 'changed', 'started', job)
-      beginnings.push(view.status === 'stopping' ? () => force(host, job, { interrupts: true }) : announce)
+      if (view.status === 'running') job.steps.push(() => announce(host, 'started', job))
+      beginnings.push(() =>
+        view.status === 'running' ? inOrder(job) : force(host, job, { interrupts: true }),
+      )
     } else {
-      enrol(host, job, { cancel() {}, done: new Promise(() => {}) })
-      beginnings.push(() => workEnds(host, job, { status: 'failed', detail: 'lost in a restart' }))
+      enrol(host, job, noWork())
+      beginnings.push(() => decide(host, job, { status: 'failed', detail: 'lost in a restart' }))
     }
   }
-  for (const job of finished.sort((a, b) => a.view.finishedAt - b.view.finishedAt)) {
+  for (const job of finished.sort((a, b) => a.view.finishedAt! - b.view.finishedAt!)) {
     job.endPlace = host.sequence++
     retain(host, job)
   }
   for (const begin of beginnings) begin()
 }
 
-function admit(host, { kind, label, owner: handle, outputLimitBytes, persist }, inForeground) {
+function admit(host: Host, declaration: Declaration, inForeground: boolean) {
+  const { kind, label, owner: handle, outputLimitBytes = 1, persist } = declaration
   const given = handle && ownerOf(host, handle)
   const limit = host.limits.maxConcurrentJobsPerOwner
   if (host.closing) throw refusal('closed')
@@ -86,12 +97,20 @@ function admit(host, { kind, label, owner: handle, outputLimitBytes, persist }, 
   return owner
 }
 
-export function start(host, declaration, inForeground = false) {
+export function start(host: Host, declaration: Declaration, inForeground = false) {
   const { kind, label, outputLimitBytes, timeoutMs, stopTimeoutMs, persist, run } = declaration
   const owner = admit(host, declaration, inForeground)
-  const view = { kind, label, outputLimitBytes, ownerSession: owner.id, startedAt: host.clock.now() }
-  Object.assign(view, { id: inForeground ? 'foreground:0' : undefined, status: 'running', reported: false })
-  const job = { view, owner, inForeground, stopTimeoutMs, text: '' }
+  const view: JobSnapshot = {
+    id: inForeground ? 'foreground:0' : '',
+    kind,
+    label,
+    status: 'running',
+    startedAt: host.clock.now(),
+    reported: false,
+    ...(outputLimitBytes !== undefined && { outputLimitBytes }),
+    ...(owner.id !== undefined && { ownerSession: owner.id }),
+  }
+  const job = newJob({ view, owner, inForeground, stopTimeoutMs })
   owner.running.add(job)
   if (host.stored && !inForeground) giveId(host, job)
   const name = () => {
@@ -99,32 +118,35 @@ export function start(host, declaration, inForeground = false) {
     if (!inForeground) job.place ??= host.sequence++
   }
 
-  let hooks
+  let hooks: Partial<Hooks> | undefined
   try {
-    const createOwner = (id) => (name(), openOwner(host, id, owner.scope.parent, job).handle)
+    const createOwner = (id: string) => (name(), openOwner(host, id, owner.scope.parent, job).handle)
     hooks = run(undefined, { jobs: { createOwner } })
   } catch (error) {
-    endOwnJobs(host, job)
     view.status = 'failed'
+    for (const stray of ownOwners(host, job)) owner.strays.add(stray)
+    endOwnJobs(host, job)
     host.stored?.delete(job)
-    free(job)
+    free(host, job)
     throw error
   }
   name()
-  enrol(host, job, hooks?.cancel && hooks.done ? hooks : failing(host, hooks))
+  enrol(host, job, isSound(hooks) ? hooks : failing(host, hooks))
   if (timeoutMs) {
     const reason = `timed out after ${timeoutMs} ms`
     job.timer = host.clock.setTimeout(() => force(host, job, { reason, interrupts: true }), timeoutMs)
   }
   const { teardown } = owner
   view.reported = teardown === 'disposal'
-  tell(host, 'changed', 'started', job)
+  inOrder(job, () => announce(host, 'started', job))
   if (teardown) (teardown === 'disposal' ? force : shutDown)(host, job)
   else if (persist && !job.hooks.persistence) force(host, job, { reason: 'no ticket', interrupts: true })
   return job
 }
 
-function failing(host, malformed) {
+const isSound = (hooks?: Partial<Hooks>): hooks is Hooks => Boolean(hooks?.cancel && hooks.done)
+
+function failing(host: Host, malformed: Partial<Hooks> | undefined): Hooks {
   host.warn()
   try {
     malformed?.cancel?.()
