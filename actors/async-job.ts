@@ -39,13 +39,13 @@ export function asyncJob(
     const { signal } = controller
     const log = streams ? createOutputLog() : undefined
     const killed = (): JobOutcome => ({ status: 'killed', detail: describe(signal.reason) })
-    let spare: JobRegistry | undefined
+    let ownRegistry: JobRegistry | undefined
     const context: WorkContext = {
       signal,
       write: log?.write ?? (() => {}),
       // `run` may be called with no registry behind it, as by a test or a wrapper.
       get jobs() {
-        return self?.jobs ?? (spare ??= controlled(createJobRegistry()))
+        return self?.jobs ?? (ownRegistry ??= withController(createJobRegistry()))
       },
     }
 
@@ -61,7 +61,7 @@ export function asyncJob(
         return signal.aborted ? killed() : { status: 'failed', detail: describe(error), error }
       } finally {
         log?.end()
-        if (spare) await spare.dispose()
+        if (ownRegistry) await ownRegistry.dispose()
       }
     }
     const cancel = (reason?: string): void =>
@@ -71,7 +71,7 @@ export function asyncJob(
   return { ...declaration, run }
 }
 
-function controlled(jobs: JobRegistry): JobRegistry {
+function withController(jobs: JobRegistry): JobRegistry {
   jobs.attachController('asyncJob')
   return jobs
 }

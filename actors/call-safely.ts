@@ -2,7 +2,7 @@ import { describe } from '../machines/validation.js'
 
 export type Warn = (message: string, cause?: unknown) => void
 
-/** Runs user code so that a throw or a rejection, with any value, costs a warning and nothing else. */
+/** Runs user code so that a throw or a rejection, with any value, becomes a warning and has no other effect. */
 export function callSafely(warn: Warn, what: string, call: () => unknown): void {
   try {
     const result = call()
@@ -14,5 +14,5 @@ export function callSafely(warn: Warn, what: string, call: () => unknown): void 
   }
 }
 
-/** For a fault that has nowhere left to go. */
+/** Does nothing. It stands in for a callback that is not needed, or for `warn` where an error cannot be reported. */
 export function ignore(): void {}

@@ -5,11 +5,11 @@ import { callSafely } from './call-safely.js'
 import { fromRegistry, registryOf } from './embedding/from-registry.js'
 import { settingsFrom } from './state/settings.js'
 
-/** Starts a registry actor of its own and returns its synchronous API. While idle, it keeps nothing alive. */
+/** Starts a registry actor of its own and returns its synchronous API. An idle registry lets the process exit. */
 export function createJobRegistry(options: RegistryOptions = {}): JobRegistry {
   const { inspect } = options
   const { warn } = settingsFrom(options)
-  // An observer that throws inside XState would wedge the mailbox of the actor that it was watching.
+  // An observer that throws inside XState would keep the actor that it was watching from taking any more events.
   const observer = (event: InspectionEvent): void =>
     callSafely(warn, 'the inspector', () =>
       typeof inspect === 'function' ? inspect(event) : inspect?.next?.(event),

@@ -14,7 +14,10 @@ export type JobErrorCode =
   | 'storage-failed'
   | 'storage-locked'
 
-/** A refusal. Its `code` is stable, and its message says what to do next. A failed job is a value, never this. */
+/**
+ * Thrown when a call is refused. Its `code` is stable, and its message says what to do next. A job that fails throws
+ * nothing: it has the status `failed`.
+ */
 export class JobError extends Error {
   override readonly name = 'JobError'
   readonly code: JobErrorCode
@@ -25,7 +28,7 @@ export class JobError extends Error {
   }
 }
 
-/** Gives the value back if it passes the rule, and refuses it otherwise. */
+/** Gives the value back if it passes the rule, and throws a `JobError` otherwise. */
 export function checked<Value>(name: string, value: Value, rule: Rule): Value {
   const problem = problemWith(name, value, rule)
   if (problem) throw new JobError('invalid-argument', problem)

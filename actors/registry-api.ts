@@ -5,21 +5,23 @@ import type { JobRegistry, JobStart } from '../machines/contract/registry.js'
 import { rules } from '../machines/validation.js'
 import { callSafely } from './call-safely.js'
 import { checked, JobError } from './job-error.js'
-import { now } from './timer.js'
-import { listenerMethods } from './state/announcements.js'
 import { runInForeground } from './lifecycle/foreground.js'
+import { sendInput } from './lifecycle/input.js'
 import { openNotices } from './lifecycle/notices-actor.js'
 import { openOwner, openShare } from './lifecycle/owner-actor.js'
-import { input, peek, peekBytes, read } from './reading/reads.js'
-import type { Change, JobRecord } from './state/records.js'
 import { restore, storedJobsOf } from './lifecycle/restore.js'
-import type { Runtime } from './state/runtime.js'
-import { Scope } from './state/scope.js'
 import { start, type ApiForJob } from './lifecycle/start.js'
 import { stop } from './lifecycle/stop.js'
+import { hold } from './reading/hold.js'
+import { peek, peekBytes, read } from './reading/reads.js'
 import { view } from './reading/view.js'
 import { wait } from './reading/waits.js'
-import { filter, follow, hold, watch } from './reading/watching.js'
+import { filter, follow, watch } from './reading/watching.js'
+import { listenerMethods } from './state/announcements.js'
+import type { Change, JobRecord } from './state/records.js'
+import type { Runtime } from './state/runtime.js'
+import { Scope } from './state/scope.js'
+import { now } from './timer.js'
 
 /** What the embedding actors need beyond the public API. */
 export interface Internals {
@@ -28,7 +30,7 @@ export interface Internals {
   createOwner(id: string, options: OwnerOptions, madeBy: string): Owner
 }
 
-/** A property rather than a table, so that a copy of a registry has it too. */
+/** The key of a property, and not of a WeakMap, so that `{ ...jobs }` has the internals too. */
 const internals = Symbol('internals')
 
 export function internalsOf(jobs: JobRegistry): Internals {
@@ -39,12 +41,15 @@ export function internalsOf(jobs: JobRegistry): Internals {
 export function createApi(runtime: Runtime): JobRegistry {
   const { rootScope, settings } = runtime
   const scopes = new WeakMap<JobScope, Scope<Change>>()
-  const job = runtime.lookUp.bind(runtime)
-  const dispose = () => (runtime.chart.send({ type: 'close' }), runtime.closed)
-  const recordOf = (owner: Owner) => orRefuse('owner', runtime.handles.get(owner))
+  const lookUp = runtime.lookUp.bind(runtime)
+  const dispose = () => {
+    runtime.chart.send({ type: 'close' })
+    return runtime.closed
+  }
+  const recordOf = (owner: Owner) => foundOrThrow('owner', runtime.handles.get(owner))
   const scopeOf = (handle?: JobScope) =>
-    handle === undefined ? rootScope : orRefuse('scope', scopes.get(handle))
-  // This runs in the middle of announcements, where a throw has nobody to go to.
+    handle === undefined ? rootScope : foundOrThrow('scope', scopes.get(handle))
+  // This runs during announcements, where no caller could catch a throw. So a throw becomes a warning.
   const parentFrom = (find: () => JobScope | undefined) => {
     let parent = rootScope
     callSafely(settings.warn, "a scope's parent function", () => void (parent = scopeOf(find())))
@@ -80,22 +85,24 @@ export function createApi(runtime: Runtime): JobRegistry {
     },
   })
 
+  /** The API that a job's `run` is given as `self.jobs`. The owners that it creates end with that job. */
   const apiForJob: ApiForJob = (parent) => {
-    const owned = (declaration: JobStart<unknown>) => {
+    const requireOwner = (declaration: JobStart<unknown>) => {
       if (declaration?.owner) return declaration
       throw new JobError('invalid-job', "invalid owner: a job's own job needs one from this createOwner()")
     }
-    const disposeOwn = async () => {
+    const disposeOwnJobs = async () => {
       await Promise.all(Array.from(parent().live?.childOwners ?? [], ({ handle }) => handle!.dispose()))
     }
     return {
       ...api,
       ...internalsFor(parent),
-      start: (declaration) => api.start(owned(declaration)),
-      runInForeground: async (declaration, options) => api.runInForeground(owned(declaration), options),
+      start: (declaration) => api.start(requireOwner(declaration)),
+      runInForeground: async (declaration, options) =>
+        api.runInForeground(requireOwner(declaration), options),
       createOwner: (id, options) => createOwner(id, options, parent()),
-      dispose: disposeOwn,
-      [Symbol.asyncDispose]: disposeOwn,
+      dispose: disposeOwnJobs,
+      [Symbol.asyncDispose]: disposeOwnJobs,
     }
   }
 
@@ -108,23 +115,23 @@ export function createApi(runtime: Runtime): JobRegistry {
       runInForeground(runtime, () => start(runtime, declaration, apiForJob, true), options),
     list: (caller) => runtime.jobsOf(caller).map((record) => record.snapshot()),
     view: (caller) => view(runtime, caller),
-    get: (id, caller) => job(id, caller).snapshot(),
-    read: (id, caller, options) => read(job(id, caller), options),
+    get: (id, caller) => lookUp(id, caller).snapshot(),
+    read: (id, caller, options) => read(lookUp(id, caller), options),
     wait: async (id, timeoutMs, caller, signal) =>
-      wait(runtime, job(id, caller), { timeoutMs, signal, reports: true }),
-    kill: (id, caller, reason) => stop(runtime, job(id, caller), 'kill', reason),
-    interrupt: (id, caller, reason) => stop(runtime, job(id, caller), 'interrupt', reason),
+      wait(runtime, lookUp(id, caller), { timeoutMs, signal, marksReported: true }),
+    kill: (id, caller, reason) => stop(runtime, lookUp(id, caller), 'kill', reason),
+    interrupt: (id, caller, reason) => stop(runtime, lookUp(id, caller), 'interrupt', reason),
     acknowledge(id, caller) {
-      const record = job(id, caller)
+      const record = lookUp(id, caller)
       if (isTerminal(record.status)) record.markReported()
     },
-    input: (id, text, caller, options) => input(job(id, caller), text, options?.close ?? false),
-    takesInput: (id, caller) => job(id, caller).live?.hooks.input !== undefined,
+    input: (id, text, caller, options) => sendInput(lookUp(id, caller), text, options?.close ?? false),
+    takesInput: (id, caller) => lookUp(id, caller).live?.hooks.input !== undefined,
     hasProcess(id, pid, caller) {
-      const { live } = job(id, caller)
+      const { live } = lookUp(id, caller)
       return live ? live.hooks.hasProcess?.(pid) : false
     },
-    pidOf: (id, caller) => job(id, caller).live?.hooks.pid?.(),
+    pidOf: (id, caller) => lookUp(id, caller).live?.hooks.pid?.(),
     reserveIds(ids) {
       for (const id of ids) {
         const [, kind, number] = /^(.+)-(\d{1,15})$/s.exec(id) ?? []
@@ -132,11 +139,11 @@ export function createApi(runtime: Runtime): JobRegistry {
       }
     },
 
-    peek: (id, caller, options) => peek(job(id, caller), options),
-    peekBytes: (id, caller, options) => peekBytes(job(id, caller), options),
-    filter: async (id, pattern, caller, options) => filter(job(id, caller), pattern, options),
-    follow: (id, caller, options) => follow(runtime, job(id, caller), options),
-    watch: async (id, timeoutMs, caller, options) => watch(runtime, job(id, caller), timeoutMs, options),
+    peek: (id, caller, options) => peek(lookUp(id, caller), options),
+    peekBytes: (id, caller, options) => peekBytes(lookUp(id, caller), options),
+    filter: async (id, pattern, caller, options) => filter(lookUp(id, caller), pattern, options),
+    follow: (id, caller, options) => follow(runtime, lookUp(id, caller), options),
+    watch: async (id, timeoutMs, caller, options) => watch(runtime, lookUp(id, caller), timeoutMs, options),
 
     onChange: (listener, only) => listenersOf(only).onChange(listener),
     onJobDone: (listener, only) => listenersOf(only).onJobDone(listener),
@@ -148,7 +155,7 @@ export function createApi(runtime: Runtime): JobRegistry {
     shareOwner: (owner, reason = 'its share of the owner was disposed of') =>
       openShare(runtime, recordOf(owner), checked('reason', reason, rules.string)).handle!,
     owners: () => [...runtime.owners].flatMap((owner) => owner.handle ?? []),
-    hold: (id) => hold(runtime, job(id, runtime.jobs.get(id)?.owner.handle)),
+    hold: (id) => hold(runtime, lookUp(id, runtime.jobs.get(id)?.owner.handle)),
     createScope(parent) {
       const scope =
         typeof parent === 'function'
@@ -164,7 +171,7 @@ export function createApi(runtime: Runtime): JobRegistry {
   return api
 }
 
-function orRefuse<Found>(what: 'owner' | 'scope', found: Found | undefined): Found {
+function foundOrThrow<Found>(what: 'owner' | 'scope', found: Found | undefined): Found {
   if (found) return found
   throw new JobError('invalid-argument', `invalid ${what}: expected one that this registry created`)
 }

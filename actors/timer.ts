@@ -24,11 +24,11 @@ const lateMs = 50
 const catchUpMs = { least: 300, most: 2000 }
 
 /**
- * A timer whose firing says that something did not happen in time. One that fires late finds a host that was
- * stopped or asleep, and has yet to read what happened meanwhile, so the host gets a moment for that first.
+ * A timer for giving up on something. If it fires late, the host was paused or asleep, and what it waits for may have
+ * happened meanwhile. The callback is then put off for a moment, so that the host can read its pending I/O first.
  */
 export function startDeadline(clock: Clock, delayMs: number, callback: () => void): () => void {
-  // A clock that tells its own time is simulated, and jumps.
+  // A clock that has `now` is simulated, so lateness by the real time means nothing.
   if (clock.now) return startTimer(clock, delayMs, callback)
   const dueAt = Date.now() + delayMs
   let clear = startTimer(clock, delayMs, () => {

@@ -3,7 +3,7 @@ import type { Undo } from '../../machines/contract/owner.js'
 import { callSafely } from '../call-safely.js'
 import { defaultMaxBytes, tail } from '../output/excerpts.js'
 import { logOf } from '../output/job-output.js'
-import { nextChange, rest } from '../reading/next-change.js'
+import { nextChange, pauseFor } from '../reading/next-change.js'
 import type { JobRecord } from '../state/records.js'
 import type { Runtime } from '../state/runtime.js'
 import { matchLines, type Watch } from './match-lines.js'
@@ -83,7 +83,7 @@ export function followJob(runtime: Runtime, job: JobRecord, follower: Follower):
       if (size === seen || !job.live) continue
       seen = size
       tell(() => follower.changed(progressOf(job)))
-      await rest(runtime, job, signal, throttleMs)
+      await pauseFor(runtime, job, signal, throttleMs)
     }
   }
   if (job.live) void followTail()

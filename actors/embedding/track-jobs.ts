@@ -2,9 +2,9 @@ import type { AnyActorRef } from 'xstate'
 import type { OwnerOptions } from '../../machines/contract/options.js'
 import type { Owner, Undo } from '../../machines/contract/owner.js'
 import type { JobRegistry, JobStart } from '../../machines/contract/registry.js'
-import { whenReleased } from '../state/announcements.js'
+import { whenEndedOrDetached } from '../state/announcements.js'
 import { internalsOf } from '../registry-api.js'
-import { input } from '../reading/reads.js'
+import { sendInput } from '../lifecycle/input.js'
 import type { JobRecord } from '../state/records.js'
 import { stop, stopOrAbandon } from '../lifecycle/stop.js'
 import { placeOf } from '../xstate/actor-tree.js'
@@ -58,7 +58,7 @@ export class JobTracker {
 
   /** It throws a refusal. An actor may be sent any event, so one of another type does nothing. */
   steer(job: JobRecord, command: JobCommand): void {
-    if (command.type === 'job.input') input(job, command.text, command.close ?? false)
+    if (command.type === 'job.input') sendInput(job, command.text, command.close ?? false)
     if (command.type === 'job.kill') stop(this.#runtime, job, 'kill', command.reason)
   }
 
@@ -78,6 +78,6 @@ export class JobTracker {
     for (const job of live.filter(({ owner: its }) => its.isOpen)) {
       stopOrAbandon(runtime, job, 'kill', reason)
     }
-    return live.length > 0 ? Promise.all(live.map(whenReleased)) : undefined
+    return live.length > 0 ? Promise.all(live.map(whenEndedOrDetached)) : undefined
   }
 }

@@ -3,7 +3,7 @@ import type { ForegroundJob } from '../../machines/contract/registry.js'
 import { rules } from '../../machines/validation.js'
 import { checked, JobError } from '../job-error.js'
 import { startDeadline } from '../timer.js'
-import { onRelease } from '../state/announcements.js'
+import { addWaiter } from '../state/announcements.js'
 import type { JobRecord } from '../state/records.js'
 import { assignLastingId } from './storing.js'
 import { drop } from './retention.js'
@@ -26,7 +26,7 @@ export async function runInForeground(
     const abort = () => stopOrAbandon(runtime, job, 'kill', 'the call was aborted')
     const clearTimer =
       promoteAfterMs && startDeadline(runtime.clock, promoteAfterMs, () => promote(runtime, job))
-    const leave = onRelease(job, () => {
+    const leave = addWaiter(job, () => {
       leave()
       if (clearTimer) clearTimer()
       signal?.removeEventListener('abort', abort)

@@ -1,6 +1,7 @@
+// The reads that answer at once. Only `read` moves the job's cursor and reports its ending.
 import { isTerminal } from '../../machines/contract/job.js'
 import type { JobPeek, JobRead, PeekOptions, ReadOptions } from '../../machines/contract/output.js'
-import { describe, rules } from '../../machines/validation.js'
+import { rules } from '../../machines/validation.js'
 import { checked, JobError } from '../job-error.js'
 import { defaultMaxBytes, page, tail } from '../output/excerpts.js'
 import { logOf, StreamedOutput } from '../output/job-output.js'
@@ -36,24 +37,6 @@ export function peekBytes(job: JobRecord, options: PeekOptions = {}): { bytes: U
   const log = logOf(job.output)
   const { from } = keptFrom(log, offsetOf(options))
   return { bytes: log.bytes(from, from + maxBytesOf(options)), offset: from }
-}
-
-export function input(job: JobRecord, text: string, close: boolean): void {
-  checked('input text', text, rules.string)
-  const refusal = (why: string, options?: ErrorOptions) =>
-    new JobError('input-refused', `job ${job.id} does not accept input: ${why}`, options)
-  const hooks = job.live?.hooks
-  if (!hooks) throw refusal('it has already finished')
-  const isCtrlC = text === '\u0003' && hooks.pressCtrlC !== undefined
-  if (!hooks.input && !isCtrlC) {
-    throw refusal('it was started with its input closed; start it again with input open')
-  }
-  try {
-    if (isCtrlC) hooks.pressCtrlC!()
-    if (!isCtrlC || close) hooks.input?.(isCtrlC ? '' : text, { close })
-  } catch (cause) {
-    throw refusal(describe(cause), { cause })
-  }
 }
 
 export function maxBytesOf({ maxBytes = defaultMaxBytes }: ReadOptions): number {

@@ -7,9 +7,9 @@ import { checked } from '../job-error.js'
 import type { JobRecord } from '../state/records.js'
 import type { Runtime } from '../state/runtime.js'
 
-const latest = new WeakMap<JobRecord, JobSnapshot>()
+const latestSnapshots = new WeakMap<JobRecord, JobSnapshot>()
 
-/** It reads the records each time, so it is true whether or not anybody has subscribed. */
+/** Carries out `jobs.view()`. It reads the records each time, so it is up to date whether or not anybody has subscribed. */
 export function view(runtime: Runtime, caller: Owner | undefined): JobsView {
   let list: readonly JobSnapshot[] = []
   const getSnapshot = () => {
@@ -21,24 +21,24 @@ export function view(runtime: Runtime, caller: Owner | undefined): JobsView {
   const subscribe: JobsView['subscribe'] = (given) => {
     const listener = typeof given === 'object' && given ? (jobs: typeof list) => given.next?.(jobs) : given
     checked('listener', listener, rules.function)
-    let told = getSnapshot()
+    let lastNotified = getSnapshot()
     let isDue = false
-    const tell = (): void => {
+    const notify = (): void => {
       isDue = false
-      if (!runtime.views.has(tellSoon) || told === getSnapshot()) return
-      callSafely(runtime.settings.warn, "a view's listener", () => listener((told = list)))
+      if (!runtime.views.has(notifySoon) || lastNotified === getSnapshot()) return
+      callSafely(runtime.settings.warn, "a view's listener", () => listener((lastNotified = list)))
     }
-    // These changes come in the middle of other work, where no listener may run.
-    const tellSoon = (): void => {
-      if (!isDue) void Promise.resolve().then(tell)
+    // Changes that are not announced happen in the middle of the registry's own work, where no listener may run.
+    const notifySoon = (): void => {
+      if (!isDue) void Promise.resolve().then(notify)
       isDue = true
     }
-    runtime.views.add(tellSoon)
+    runtime.views.add(notifySoon)
     const unlisten = runtime.rootScope.register('listeners', ({ owner }) =>
-      owner.id === undefined || owner.id === caller?.id ? tell() : undefined,
+      owner.id === undefined || owner.id === caller?.id ? notify() : undefined,
     )
     const unsubscribe = (): void => {
-      runtime.views.delete(tellSoon)
+      runtime.views.delete(notifySoon)
       unlisten()
     }
     return Object.assign(unsubscribe, { unsubscribe })
@@ -46,9 +46,9 @@ export function view(runtime: Runtime, caller: Owner | undefined): JobsView {
   return { getSnapshot, subscribe }
 }
 
-/** A listed job's other fields change only with these four. */
+/** Gives the same object until the job changes. A listed job's other fields change only with one of these four. */
 function stableSnapshot(job: JobRecord): JobSnapshot {
-  const known = latest.get(job)
+  const known = latestSnapshots.get(job)
   const { status, finishedAt } = job.state
   if (
     known?.status === status &&
@@ -58,6 +58,6 @@ function stableSnapshot(job: JobRecord): JobSnapshot {
   )
     return known
   const snapshot = Object.freeze(job.snapshot())
-  latest.set(job, snapshot)
+  latestSnapshots.set(job, snapshot)
   return snapshot
 }

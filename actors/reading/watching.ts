@@ -2,7 +2,6 @@
 import { isTerminal } from '../../machines/contract/job.js'
 import type * as Output from '../../machines/contract/output.js'
 import type { Undo } from '../../machines/contract/owner.js'
-import type { HeldJob } from '../../machines/contract/registry.js'
 import { rules } from '../../machines/validation.js'
 import { checked } from '../job-error.js'
 import { page } from '../output/excerpts.js'
@@ -11,7 +10,7 @@ import { yieldToEventLoop, compilePattern, LineScanner } from '../output/line-sc
 import { byteLength, clipEnd } from '../output/utf8.js'
 import { startDeadline } from '../timer.js'
 import { nextChange } from './next-change.js'
-import { maxBytesOf, offsetOf, peek, peekBytes } from './reads.js'
+import { maxBytesOf, offsetOf } from './reads.js'
 import type { JobRecord } from '../state/records.js'
 import type { Runtime } from '../state/runtime.js'
 import { wait, waitAborted } from './waits.js'
@@ -20,12 +19,12 @@ const followPageBytes = 64 * 1024
 /** A flood brings many chunks in one turn of the event loop, so a reader yields after this much even if it keeps up. */
 const heavyStepBytes = 32 * 1024
 
-/** A follower that is dropped halfway never runs its `finally`. */
-const abandoned = new FinalizationRegistry<Undo>((release) => release())
+/** An iterator that is dropped halfway never runs its `finally`, so its reading ends when it is garbage collected. */
+const abandoned = new FinalizationRegistry<Undo>((doneReading) => doneReading())
 
 export function filter(job: JobRecord, pattern: Output.Pattern, options: Output.FilterOptions = {}) {
-  const release = job.keepOutputReadable()
-  return search(job, pattern, options).finally(release)
+  const doneReading = job.keepOutputReadable()
+  return search(job, pattern, options).finally(doneReading)
 }
 
 async function search(
@@ -46,21 +45,9 @@ async function search(
     for (const line of scanner.next(log)) {
       const { text, offset } = line
       if (lines.length > 0 && byteLength(text) > room) return { ...found(), nextOffset: offset }
-      lines.push({ ...dated(job, line), text: clipEnd(text, maxBytes) })
+      lines.push({ ...withWriteTime(job, line), text: clipEnd(text, maxBytes) })
       room -= byteLength(text) + 1
     }
-  }
-}
-
-export function hold(runtime: Runtime, job: JobRecord): HeldJob {
-  return {
-    owner: job.owner.handle,
-    starter: () => (job.starter ?? job.owner.maker)?.deref(),
-    get: () => job.snapshot(),
-    peek: (options) => peek(job, options),
-    peekBytes: (options) => peekBytes(job, options),
-    changed: (signal) => nextChange(runtime, job, signal),
-    release: job.keepOutputReadable(),
   }
 }
 
@@ -69,15 +56,15 @@ export function follow(
   job: JobRecord,
   options: Output.ScanOptions = {},
 ): AsyncIterableIterator<Output.OutputPage> {
-  const [offset, release] = [offsetOf(options), job.keepOutputReadable()]
+  const [offset, doneReading] = [offsetOf(options), job.keepOutputReadable()]
   const follower = (async function* () {
     try {
       yield* pages(runtime, job, offset, options.signal)
     } finally {
-      release()
+      doneReading()
     }
   })()
-  abandoned.register(follower, release)
+  abandoned.register(follower, doneReading)
   return follower
 }
 
@@ -106,14 +93,14 @@ export async function watch(
 ): Promise<Output.JobWatch> {
   const { pattern, signal } = options
   if (pattern === undefined) {
-    const snapshot = await wait(runtime, job, { timeoutMs, signal, reports: false })
+    const snapshot = await wait(runtime, job, { timeoutMs, signal, marksReported: false })
     return { result: isTerminal(snapshot.status) ? 'finished' : 'timed-out', snapshot }
   }
 
-  const over = new AbortController()
-  const end = (): void => over.abort()
+  const timeoutOrAbort = new AbortController()
+  const end = (): void => timeoutOrAbort.abort()
   const clearTimer = startDeadline(runtime.clock, checked('wait timeout', timeoutMs, rules.duration), end)
-  const release = job.keepOutputReadable()
+  const doneReading = job.keepOutputReadable()
   try {
     signal?.addEventListener('abort', end)
     const scanner = new LineScanner(await compilePattern(pattern), offsetOf(options))
@@ -122,21 +109,21 @@ export async function watch(
       const log = logOf(job.output)
       const isHeavy = scanner.isBehind(log.size - heavyStepBytes)
       const [line] = scanner.next(log)
-      if (line) return { result: 'matched', line: dated(job, line), snapshot: job.snapshot() }
+      if (line) return { result: 'matched', line: withWriteTime(job, line), snapshot: job.snapshot() }
       const behind = scanner.isBehind(log.size)
       if (!behind && isTerminal(job.status)) return { result: 'finished', snapshot: job.snapshot() }
-      if (over.signal.aborted || (!behind && !job.live))
+      if (timeoutOrAbort.signal.aborted || (!behind && !job.live))
         return { result: 'timed-out', snapshot: job.snapshot() }
-      await (behind || isHeavy ? yieldToEventLoop(true) : nextChange(runtime, job, over.signal))
+      await (behind || isHeavy ? yieldToEventLoop(true) : nextChange(runtime, job, timeoutOrAbort.signal))
     }
   } finally {
-    release()
+    doneReading()
     clearTimer()
     signal?.removeEventListener('abort', end)
   }
 }
 
-function dated(job: JobRecord, line: Output.MatchedLine): Output.MatchedLine {
+function withWriteTime(job: JobRecord, line: Output.MatchedLine): Output.MatchedLine {
   const writtenAt = job.output?.writtenAt(line.nextOffset - 1)
   return writtenAt === undefined ? line : { ...line, writtenAt }
 }

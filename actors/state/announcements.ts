@@ -21,7 +21,7 @@ export function announceEnding(runtime: Runtime, job: JobRecord, afterwards: () 
   runtime.announcements.add(...listeners, ...deliveries('ownerListeners', 'ended', [job]), afterwards)
 }
 
-/** One for each listener that is registered now. It is skipped if that listener has gone by its turn. */
+/** A task for each listener that is registered now. A task does nothing if its listener is removed before it runs. */
 function deliveries(stage: Stage, type: JobChange['type'], jobs: JobRecord[]): (() => unknown)[] {
   const listed = jobs.filter((job) => job.isListed)
   if (listed.length === 0) return []
@@ -30,21 +30,21 @@ function deliveries(stage: Stage, type: JobChange['type'], jobs: JobRecord[]): (
 }
 
 /** Calls back when a live job ends, is promoted or is detached. That is before any listener hears of it. */
-export function onRelease(job: JobRecord, release: () => void): Undo {
+export function addWaiter(job: JobRecord, callback: () => void): Undo {
   const { live } = job
-  if (live) (live.waits ??= new Set()).add(release)
-  return () => void live?.waits?.delete(release)
+  if (live) (live.waits ??= new Set()).add(callback)
+  return () => void live?.waits?.delete(callback)
 }
 
 /** Resolves once the job has ended or is detached. */
-export function whenReleased(job: JobRecord): Promise<void> {
+export function whenEndedOrDetached(job: JobRecord): Promise<void> {
   return new Promise((resolve) => {
-    if (job.live) onRelease(job, () => job.live ?? resolve())
+    if (job.live) addWaiter(job, () => job.live ?? resolve())
     else resolve()
   })
 }
 
-/** By the time that a listener hears of one of these changes, the job may have moved on. */
+/** By the time that a listener hears of one of these changes, the job may have another status. The listener is shown this one. */
 const stateAfter: Partial<Record<JobChange['type'], JobState>> = {
   started: { status: 'running' },
   stopping: { status: 'stopping' },

@@ -6,7 +6,7 @@ export interface Retained {
 }
 
 /**
- * One owner's finished records, in the order in which they go: reported ones first, and the oldest first.
+ * One owner's finished records, in the order in which they are dropped: reported ones first, and the oldest first.
  * It is a binary heap, because a record can be reported at any time and finding the next must not scan.
  */
 export class FinishedJobs<Job extends Retained> {
@@ -18,11 +18,11 @@ export class FinishedJobs<Job extends Retained> {
 
   add(job: Job): void {
     this.#put(job, this.#heap.length)
-    this.promote(job)
+    this.moveForward(job)
   }
 
   /** Moves a record forward, after it has been reported. */
-  promote(job: Job): void {
+  moveForward(job: Job): void {
     while (job.heapIndex > 0) {
       const parent = this.#heap[(job.heapIndex - 1) >> 1]!
       if (!goesBefore(job, parent)) return

@@ -6,16 +6,19 @@ import { describe, rules } from '../../machines/validation.js'
 import type { Warn } from '../call-safely.js'
 import { checked, JobError } from '../job-error.js'
 
-const taken = new WeakSet<JobStore>()
+const storesInUse = new WeakSet<JobStore>()
 
 export function checkedStore(store: JobStore): JobStore {
   checked('store', store, rules.store)
-  if (!taken.has(store)) return store
+  if (!storesInUse.has(store)) return store
   const remedy = 'open another, or give fromRegistry() a function that opens one for each actor'
   throw new JobError('invalid-argument', `this store has already been given to a registry; ${remedy}`)
 }
 
-/** Writes a registry's records to its store. A fault refuses a job that has not begun, and never costs one that has. */
+/**
+ * Writes a registry's records to its store. If a job's first write fails, the job is not started. A later failure only
+ * gives a warning, and the job goes on.
+ */
 export class Journal {
   #closed = false
   /** Records whose last write failed. They get one more try as the store closes. */
@@ -25,7 +28,7 @@ export class Journal {
     readonly store: JobStore,
     readonly warn: Warn,
   ) {
-    taken.add(checkedStore(store))
+    storesInUse.add(checkedStore(store))
   }
 
   /** Gives the job its number, and writes it down before it runs. */

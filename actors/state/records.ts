@@ -1,4 +1,4 @@
-// What the registry holds for each job and each owner, beside their actors. What a chart knows is not repeated here.
+// The registry's records of jobs and owners. A record has only what is not in the chart of its job or owner.
 import type { AnyActorRef } from 'xstate'
 import type { OwnerIdentity } from '../../machines/access.js'
 import { isTerminal } from '../../machines/contract/job.js'
@@ -29,10 +29,10 @@ export interface Change {
   jobs: JobRecord[]
 }
 
-/** All that a job holds only while it is live. */
+/** The part of a job's record that is dropped when the job ends or is detached. */
 export interface LiveJob {
   readonly chart: ChartRunner<typeof jobMachine>
-  /** The job's owner, or a share of it. The job ends with this one. */
+  /** The job's owner, or a share of it. Disposing of this handle stops the job. */
   readonly startedWith: OwnerRecord
   hooks: JobHooks
   /** What is left of `timeoutMs` at the start. */
@@ -40,6 +40,7 @@ export interface LiveJob {
   clearTimer?: (() => void) | undefined
   /** The owners of its own jobs, for sending them events. */
   childOwners?: Set<OwnerRecord>
+  /** The callbacks that were given to `addWaiter`. */
   waits?: Set<() => void>
   /** The producer's `cancel` is on the stack. */
   isInCancel?: boolean
@@ -47,7 +48,7 @@ export interface LiveJob {
   cancelError?: unknown
 }
 
-/** What a job's chart says of it, and what is left once the actor has gone. */
+/** Read from the job's chart while it is live, and kept as `finalState` afterwards. */
 export interface JobState {
   status: JobStatus
   detail?: string | undefined
@@ -70,11 +71,11 @@ export class JobRecord implements Retained {
   stream: JobOutput | undefined
   /** The parts of the outcome that no inspector may see. `json` is its `data`. They show once the job has ended. */
   result: { json?: string | undefined; output?: JobOutput | undefined; error?: unknown } | undefined
-  /** How many readers have yet to finish with its output, which then outlasts the record. Few jobs have this field. */
+  /** How many readers are using its output. While there are any, dropping the record does not free the output. */
   declare readers?: number
-  /** A `wake` that tells of its ending is under way. It can outlast the notices that began it. */
+  /** A `wake` that tells of its ending is under way. That call may go on after its notices actor has closed. */
   declare isBeingDelivered?: boolean
-  /** The actor that started it, unless that made its owner too. */
+  /** The actor that started it. This is unset if the same actor made its owner, whose `maker` then names it. */
   declare starter?: WeakRef<AnyActorRef>
   /** Set once the store has the job. With a `ticket`, the work outlives this host. */
   stored: ({ journal: Journal } & Pick<StoredJob, 'ticket' | 'stopTimeoutMs' | 'transient'>) | undefined
@@ -123,18 +124,18 @@ export class JobRecord implements Retained {
     if (this.reported) return
     this.reported = true
     this.owner.unreported.delete(this)
-    this.owner.finished.promote(this)
+    this.owner.finished.moveForward(this)
     this.save()
     this.owner.refreshViews()
   }
 
   /** Keeps the output readable until the returned function is called, even if the record is dropped. */
   keepOutputReadable(): Undo {
-    let isHeld = true
+    let isReading = true
     this.readers = (this.readers ?? 0) + 1
     return () => {
-      if (isHeld && --this.readers! === 0 && !this.owner.jobs.has(this)) this.output?.release()
-      isHeld = false
+      if (isReading && --this.readers! === 0 && !this.owner.jobs.has(this)) this.output?.release()
+      isReading = false
     }
   }
 
@@ -167,16 +168,17 @@ export interface SameId {
   readonly owners: Set<OwnerRecord>
 }
 
-/** One handle, or the holder of all unowned jobs. Its phase and its counts are its chart's. */
+/** One handle, or the stand-in owner of all unowned jobs. Its phase and its counts are in its chart. */
 export class OwnerRecord implements OwnerIdentity {
   handle: Owner | undefined
   /** The live jobs that were started with this very handle. */
   readonly liveJobs = new Set<JobRecord>()
-  /** Every record that it holds, those of its shares included. A share holds none. */
+  /** The records of all its jobs, those of its shares included. For a share this is empty. */
   readonly jobs = new Set<JobRecord>()
   readonly finished = new FinishedJobs<JobRecord>()
-  /** The endings that it has yet to be told of, oldest first, and how many more went with their records. */
+  /** The finished jobs that it has yet to be told of, oldest first. */
   readonly unreported = new Set<JobRecord>()
+  /** How many jobs had their records dropped before it was told of them. */
   droppedUnreported = 0
   /** Finished foreground jobs whose output is kept, oldest first. */
   keptOutputs: JobRecord[] | undefined
@@ -189,7 +191,7 @@ export class OwnerRecord implements OwnerIdentity {
   /** The job or the owner that waits for it to close. */
   parent: LiveJob | OwnerRecord | undefined
   declare childOwners?: Set<OwnerRecord>
-  /** The actor whose owner it is. */
+  /** The embedding actor, such as one of `fromOwner`, that created this owner for itself. */
   declare maker?: WeakRef<AnyActorRef>
   resolveGone!: () => void
   readonly gone = new Promise<void>((resolve) => (this.resolveGone = resolve))
@@ -204,7 +206,7 @@ export class OwnerRecord implements OwnerIdentity {
     readonly parentJob: JobRecord | undefined,
     /** The handle that this is a share of. */
     readonly shareOf: OwnerRecord | undefined,
-    /** Says that a list has changed in a way that is not announced. */
+    /** Has each `jobs.view()` check its list, after a change that listeners are not told of. */
     readonly refreshViews: () => void,
   ) {}
 
@@ -213,7 +215,7 @@ export class OwnerRecord implements OwnerIdentity {
     return this.chart.state.hasTag('open')
   }
 
-  /** This owner, or for a share the owner that holds its jobs' records. */
+  /** This owner, or for a share the owner that has its jobs' records. */
   get root(): OwnerRecord {
     return this.shareOf?.root ?? this
   }

@@ -21,7 +21,7 @@ export class Runtime {
   /** Every owner that has yet to close. A share is found through its owner. */
   readonly owners = new Set<OwnerRecord>()
   readonly handles = new WeakMap<Owner, OwnerRecord>()
-  /** The holder of the unowned jobs has no id. */
+  /** The stand-in owner of the unowned jobs is under `undefined`. */
   readonly handlesById = new Map<string | undefined, SameId>()
   readonly rootScope = new Scope<Change>(undefined)
   /** Where numbering begins. A restored registry begins above every id that its original gave out. */
@@ -29,7 +29,7 @@ export class Runtime {
   /** Numbers starts and endings, so that they can be ordered whatever the clock says. */
   sequence = 0
   readonly announcements = new TaskQueue()
-  /** For each view that has a subscriber, the function that has it look at its list again. */
+  /** For each subscriber to a `jobs.view()`, a function that checks whether its list has changed. */
   readonly views = new Set<() => void>()
   readonly refreshViews = (): void => this.views.forEach((refresh) => refresh())
   #journal: Journal | undefined
@@ -46,7 +46,7 @@ export class Runtime {
     this.#openStore = openStore
   }
 
-  /** The store is opened on first use, so an actor that is made and never started holds nothing. */
+  /** The store is opened on first use, so an actor that is made and never started locks no files. */
   get journal(): Journal | undefined {
     if (this.#openStore) this.#journal = new Journal(this.#openStore(), this.settings.warn)
     this.#openStore = undefined
@@ -61,7 +61,7 @@ export class Runtime {
     return this.lastNumbers.get(kind) ?? this.firstNumber
   }
 
-  /** Uses up an id: the next of its kind, unless the store has chosen. */
+  /** Gives the next id of this kind, or the one with the given number, and makes sure that it is not given again. */
   takeId(kind: string, number = this.lastNumber(kind) + 1): JobId {
     this.lastNumbers.set(kind, Math.max(number, this.lastNumber(kind)))
     return `${kind}-${number}`

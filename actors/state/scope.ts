@@ -45,7 +45,7 @@ export class Scope<Change> {
     return this.#chain().some((scope) => scope.#tables?.controllers?.size)
   }
 
-  /** What serves an owner under this scope right now: outer scopes first, each in the order of registration. */
+  /** The registrations of this scope and of all above it: outer scopes first, each in the order of registration. */
   serving<R extends Role>(role: R): Registration<Registered<Change>[R]>[] {
     const found: Registration<Registered<Change>[R]>[] = []
     for (const scope of this.#chain()) {
