@@ -8,7 +8,7 @@ import { callSafely } from '../call-safely.js'
 import { JobError } from '../job-error.js'
 import { FinalOutput, StreamedOutput } from '../output/job-output.js'
 import { createOutputLog } from '../output/output-log.js'
-import { catchUp, logOver } from '../output/stored-log.js'
+import { catchUp, logFromStore } from '../output/stored-log.js'
 import { attachWork, createJobActor, noWork, settle } from './job-actor.js'
 import { holderOfUnowned } from './owner-actor.js'
 import { JobRecord, type OwnerRecord } from '../state/records.js'
@@ -128,7 +128,7 @@ function storedLog({ journal, settings }: Runtime, stored: StoredJob): OutputLog
   if (cursor === undefined) return undefined
   let log: OutputLog | undefined
   callSafely(settings.warn, `job ${id}: reading its stored output`, () => {
-    log = logOver(journal!.store.outputOf(id), outputBytes)
+    log = logFromStore(journal!.store.outputOf(id), outputBytes)
   })
   return log
 }

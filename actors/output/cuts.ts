@@ -1,8 +1,7 @@
-// How much of one end of a kept range fits a number of bytes.
+// Works out how much of the start or the end of a range of output fits in a number of bytes, once it is text.
 import type { ByteRange, OutputLog } from '../../machines/contract/output.js'
 import { Passage } from './passage.js'
-import { lineFeed } from './text-between.js'
-import { byteLength } from './utf8.js'
+import { byteLength, lineFeed } from './utf8.js'
 
 type Side = 'start' | 'end'
 
@@ -11,32 +10,35 @@ export interface Cut extends ByteRange {
   isUtf8: boolean
 }
 
-/** The most that is searched for progress frames from one end, which bounds how long a read holds up the host. */
-const farthestBytes = 16 * 1024 * 1024
-/** A log that is still growing is read again and again, so its search ends at about the first of these. */
-const farthestLive = { bytes: 1024 * 1024, frames: 16_000 }
+/** The most that is searched for progress frames from one end, which bounds how long a read blocks the host. */
+const mostSearchedBytes = 16 * 1024 * 1024
+/** A log that is still growing is read again and again, so its search ends at about whichever limit comes first. */
+const mostSearchedWhileLive = { bytes: 1024 * 1024, frames: 16_000 }
 /** Escape sequences shrink, so this much beyond the budget is rendered in the hope that it fits. */
-const hopefulBytes = 1024 * 1024
+const shrinkableBytes = 1024 * 1024
 /** Text this far over the budget may yet turn out to be overwritten. */
-const doubtfulBytes = 8 * 1024
+const overwritableBytes = 8 * 1024
 
 /** One end of a range, widened until it holds more text than fits, or until `isEnough`. */
-export function reach(
+export function passageAtEdge(
   log: OutputLog,
   { from, to }: ByteRange,
   maxBytes: number,
   side: Side,
   isEnough?: (passage: Passage) => boolean,
 ): Passage {
-  const ampleBytes = maxBytes + 2 * doubtfulBytes
-  let widest = Math.min(to - from, Math.max(log.ended ? farthestBytes : farthestLive.bytes, ampleBytes))
+  const ampleBytes = maxBytes + 2 * overwritableBytes
+  let widest = Math.min(
+    to - from,
+    Math.max(log.ended ? mostSearchedBytes : mostSearchedWhileLive.bytes, ampleBytes),
+  )
   for (let span = isEnough ? 4096 : ampleBytes; ;) {
     // A step that ends just short of the widest would be work done twice.
     if (span * 1.5 > widest) span = widest
     const passage = new Passage(log, side === 'start' ? { from, to: from + span } : { from: to - span, to })
-    if (span === widest || !fits(passage, maxBytes + doubtfulBytes) || isEnough?.(passage)) return passage
+    if (span === widest || !fits(passage, maxBytes + overwritableBytes) || isEnough?.(passage)) return passage
     if (!log.ended) {
-      const affordable = Math.floor((span * farthestLive.frames) / passage.countedFrames)
+      const affordable = Math.floor((span * mostSearchedWhileLive.frames) / passage.countedFrames)
       widest = Math.min(widest, Math.max(affordable, ampleBytes))
       if (span >= widest) return passage
     }
@@ -49,10 +51,10 @@ export function fits(passage: Passage, maxBytes: number): boolean {
 }
 
 export function isRenderable({ start, end }: Passage, maxBytes: number): boolean {
-  return end - start <= maxBytes + hopefulBytes
+  return end - start <= maxBytes + shrinkableBytes
 }
 
-/** As much as fits, which may be nothing, and in whole lines unless that would halve it. */
+/** As much of one side as fits, which may be nothing. It is cut between lines, unless that would lose half of it. */
 export function cut(passage: Passage, maxBytes: number, side: Side): Cut {
   const { start, end } = passage
   if (fits(passage, maxBytes)) return cutOf(passage, start, end, passage.text)

@@ -1,33 +1,32 @@
 // Ways to choose the part of a log that fits a number of bytes.
 import type { ByteRange, OutputLog, OutputPage, OutputText } from '../../machines/contract/output.js'
-import { cut, fits, isRenderable, reach, type Cut } from './cuts.js'
+import { cut, fits, isRenderable, passageAtEdge, type Cut } from './cuts.js'
 import { Passage } from './passage.js'
-import { overlap } from './ranges.js'
-import { keptFrom, lineFeed } from './text-between.js'
-import { byteLength, clipEnd } from './utf8.js'
+import { overlap, keptFrom } from './ranges.js'
+import { byteLength, clipEnd, lineFeed } from './utf8.js'
 
 export const defaultMaxBytes = 1024 * 1024
 
 /** With less room than the longest character, a cut could pass over one without giving it. */
-const characterBytes = 4
+const longestCharacterBytes = 4
 
 /** A smaller page may have no room for a count of frames, so it does not look for any. */
-const countBytes = 64
+const smallestPageWithCounts = 64
 
-/** Everything from an offset on, or else its beginning and its end. */
+/** Everything from an offset on. If that does not fit, it gives the beginning and the end, and a line on the gap. */
 export function excerpt(log: OutputLog, from: number, maxBytes: number): OutputText {
   const { size } = log
   if (from >= size) return { text: '' }
   const first = keptFrom(log, from)
-  const beginning = reach(log, first.from === from ? first : { from, to: from }, maxBytes, 'start')
+  const beginning = passageAtEdge(log, first.from === from ? first : { from, to: from }, maxBytes, 'start')
   if (beginning.range.to === size && fits(beginning, maxBytes))
     return textOf(cut(beginning, maxBytes, 'start'))
 
   const room = maxBytes - byteLength(`\n${gapLine({ from: size, to: size })}`)
-  if (room < 2 * characterBytes) return { text: '', omitted: { from, to: size } }
+  if (room < 2 * longestCharacterBytes) return { text: '', omitted: { from, to: size } }
   const head = cut(beginning, Math.floor(room / 2), 'start')
   const rest = room - byteLength(head.text)
-  const end = cut(reach(log, lastKept(log, head.to), rest, 'end'), rest, 'end')
+  const end = cut(passageAtEdge(log, lastKept(log, head.to), rest, 'end'), rest, 'end')
   if (head.to === end.from) return textOf(head, end)
   const omitted = { from: head.to, to: end.from }
   const lineBreak = head.text === '' || head.text.endsWith('\n') ? '' : '\n'
@@ -52,7 +51,7 @@ export function page(log: OutputLog, offset: number, maxBytes: number): OutputPa
 export function tail(log: OutputLog, lineCount: number, maxBytes: number): OutputText {
   // A passage may begin inside a line, and inside a run of frames, whose count on the next line is then too low.
   const hasLines = ({ text, hasCounts }: Passage) => startOfLastLines(text, lineCount + Number(hasCounts)) > 0
-  const passage = reach(log, lastKept(log, 0), maxBytes, 'end', hasLines)
+  const passage = passageAtEdge(log, lastKept(log, 0), maxBytes, 'end', hasLines)
   const lastLines = (text: string) => text.slice(startOfLastLines(text, lineCount))
   const lines = isRenderable(passage, maxBytes) ? lastLines(passage.text) : undefined
   if (lines !== undefined && byteLength(lines) <= maxBytes) {
@@ -67,8 +66,8 @@ export function tail(log: OutputLog, lineCount: number, maxBytes: number): Outpu
 }
 
 function startOf(log: OutputLog, { from, to }: ByteRange, maxBytes: number): Cut {
-  const range = { from, to: maxBytes < countBytes ? Math.min(to, from + maxBytes) : to }
-  return cut(reach(log, range, maxBytes, 'start'), maxBytes, 'start')
+  const range = { from, to: maxBytes < smallestPageWithCounts ? Math.min(to, from + maxBytes) : to }
+  return cut(passageAtEdge(log, range, maxBytes, 'start'), maxBytes, 'start')
 }
 
 /** A page must advance, even if the next byte completes more text than it has room for. */

@@ -1,11 +1,12 @@
-// Follows the cursor through raw bytes, to learn which frames a terminal would overwrite. It decodes nothing, and
+// A frame is what a program prints between two moves of the cursor, such as one state of a progress bar.
+// This file follows the cursor through raw bytes, to learn which frames a terminal would overwrite. It decodes nothing, and
 // keeps no screen, so that megabytes of progress bars take milliseconds.
 
 /** The frames that were overwritten on one line, or in one area that is redrawn. */
 export interface Run {
-  /** How often a frame was followed by a shorter one that did nothing to rub it out, as rows of data are. */
+  /** How often a frame was followed by a shorter one that did not erase it. Rows of data do that, and progress bars do not. */
   ragged: number
-  /** It began with a carriage return, as no file does. */
+  /** It began with a carriage return, so it is no file whose lines end in one. */
   isDrawn: boolean
 }
 
@@ -92,7 +93,7 @@ class Cursor {
   #print(from: number): number {
     const { bytes } = this
     let wording = this.#wording
-    let ink = 0
+    let nonBlankBits = 0
     let width = 0
     let at = from
     for (; at < bytes.length; at++) {
@@ -101,11 +102,11 @@ class Cursor {
       if (letters[byte]) wording = (wording * 31 + byte) & 0xffffff
       else if (byte === percent) this.#isPlain = false
       if ((byte & 0xc0) !== 0x80) width++
-      ink |= byte ^ space
+      nonBlankBits |= byte ^ space
     }
     this.#wording = wording
     this.#column += width
-    if (ink) this.#isBlank = false
+    if (nonBlankBits) this.#isBlank = false
     return at
   }
 
@@ -117,7 +118,7 @@ class Cursor {
       let count = 0
       for (; bytes[at]! >= 0x30 && bytes[at]! <= 0x39; at++) count = (count * 10 + bytes[at]! - 0x30) % 10_000
       while (bytes[at]! >= space && bytes[at]! < 0x40) at++
-      if (!(bytes[at]! >= 0x40 && bytes[at]! < 0x7f)) return this.#stray(from, at)
+      if (!(bytes[at]! >= 0x40 && bytes[at]! < 0x7f)) return this.#brokenSequence(from, at)
       const next = at + (bytes[at + 1] === shiftIn ? 2 : 1)
       this.#command(String.fromCharCode(bytes[at]!), count, next)
       return next
@@ -125,16 +126,16 @@ class Cursor {
     const kind = String.fromCharCode(bytes[from + 1] ?? 0)
     if (']PX^_'.includes(kind)) {
       while (bytes[at]! >= space) at++
-      return bytes[at] === bell ? at + 1 : bytes[at] === escape ? at : this.#stray(from, at)
+      return bytes[at] === bell ? at + 1 : bytes[at] === escape ? at : this.#brokenSequence(from, at)
     }
     if ('#%()*+'.includes(kind) && bytes[at]! > space) return at + 1
-    if (!'78=>DEM\\c'.includes(kind)) return this.#stray(from, from + 1)
+    if (!'78=>DEM\\c'.includes(kind)) return this.#brokenSequence(from, from + 1)
     this.#command({ 7: 's', 8: 'u', D: 'B', E: 'E', M: 'A', c: 'H' }[kind] ?? '', 0, at)
     return at
   }
 
   /** A sequence that is broken off at `at` is text, unless its rest has yet to come. */
-  #stray(from: number, at: number): number {
+  #brokenSequence(from: number, at: number): number {
     if (at >= this.bytes.length) return at
     this.#isBlank = false
     return from + 1

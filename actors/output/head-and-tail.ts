@@ -7,7 +7,7 @@ export interface ByteStore {
   write(position: number, bytes: Uint8Array, offset: number): void
   /** Fills `into` from the position. */
   read(position: number, into: Uint8Array, offset: number): void
-  /** Called before the log says what it keeps, so that a store that has lost bytes can discard. */
+  /** Called before the log says what it keeps, so that a store that has lost bytes can call `discard`. */
   check?(): void
   /** Nothing more will be written. It is called again once the job's owner has been told of the ending. */
   retire?(reported: boolean): void
@@ -18,7 +18,7 @@ export interface ByteStore {
 export class HeadAndTail {
   #size = 0
   /** Where the stream would end had the last write not failed. The ring may be overwritten up to here. */
-  #reach = 0
+  #attemptedSize = 0
   /** What was skipped, in order. */
   #holes: ByteRange[] | undefined
   readonly #headBytes: number
@@ -39,8 +39,8 @@ export class HeadAndTail {
   /** If the store throws, the size stays as it was. */
   append(bytes: Uint8Array): void {
     const from = this.#size
-    this.#reach = Math.max(this.#reach, from + bytes.length)
-    for (const range of this.#heldOf(from + bytes.length)) {
+    this.#attemptedSize = Math.max(this.#attemptedSize, from + bytes.length)
+    for (const range of this.#headAndTailAt(from + bytes.length)) {
       this.#eachPiece(Math.max(from, range.from), range.to, (position, offset, length) =>
         this.store.write(position, bytes.subarray(offset - from, offset - from + length), offset),
       )
@@ -51,14 +51,14 @@ export class HeadAndTail {
   /** Moves on without writing. */
   skipTo(offset: number): void {
     if (offset <= this.#size) return
-    const held = this.#heldOf(this.#size)
-    const holes = this.#holes?.filter((hole) => held.some((range) => overlap(range, hole))) ?? []
+    const ranges = this.#headAndTailAt(this.#size)
+    const holes = this.#holes?.filter((hole) => ranges.some((range) => overlap(range, hole))) ?? []
     this.#holes = merged([...holes, { from: this.#size, to: offset }])
     this.#size = offset
-    this.#reach = Math.max(this.#reach, offset)
+    this.#attemptedSize = Math.max(this.#attemptedSize, offset)
   }
 
-  /** Takes what another copy has beyond this one's end. */
+  /** Copies what another instance has beyond this one's end. */
   catchUpWith(other: HeadAndTail): void {
     for (const { from, to } of other.kept()) {
       if (to <= this.#size) continue
@@ -72,8 +72,8 @@ export class HeadAndTail {
 
   kept(): ByteRange[] {
     const holes = this.#holes
-    const held = this.#heldOf(this.#size)
-    return holes ? held.flatMap((range) => without(range, holes)) : held
+    const ranges = this.#headAndTailAt(this.#size)
+    return holes ? ranges.flatMap((range) => without(range, holes)) : ranges
   }
 
   /** Copies a range that is kept. */
@@ -83,9 +83,9 @@ export class HeadAndTail {
     )
   }
 
-  #heldOf(size: number): ByteRange[] {
+  #headAndTailAt(size: number): ByteRange[] {
     const head = { from: 0, to: Math.min(size, this.#headBytes) }
-    const tail = { from: Math.max(this.#headBytes, this.#reach - this.#ringBytes), to: size }
+    const tail = { from: Math.max(this.#headBytes, this.#attemptedSize - this.#ringBytes), to: size }
     return [head, tail].filter(({ from, to }) => from < to)
   }
 

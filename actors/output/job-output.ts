@@ -6,8 +6,7 @@ import { describe } from '../../machines/validation.js'
 import { callSafely, type Warn } from '../call-safely.js'
 import { now } from '../timer.js'
 import { createOutputLog } from './output-log.js'
-import { lineFeed } from './text-between.js'
-import { byteLength } from './utf8.js'
+import { byteLength, lineFeed } from './utf8.js'
 import { WriteTimes } from './write-times.js'
 
 /** A job's output as the registry serves it: one log for every reader, and the one cursor that `read` moves. */
@@ -28,37 +27,37 @@ export class StreamedOutput implements JobOutput {
   readonly #log: OutputLog
   #cursor: number
   #times: WriteTimes | undefined
-  #drain: (() => void) | undefined
+  #poll: (() => void) | undefined
 
   constructor(log = createOutputLog(), cursor = 0) {
     this.#log = log
     this.#cursor = cursor
   }
 
-  /** For work that is still writing. */
+  /** Connects live work: notes when it writes, passes on the log's warnings, and polls `readOutput` if it has that. */
   follow(hooks: Pick<JobHooks, 'readOutput'>, clock: Clock, warn: Warn): this {
     const log = this.#log
-    // When polled text was written is not known.
+    // Nobody knows when text from `readOutput` was written, so it gets no times.
     const times = (this.#times = hooks.readOutput ? undefined : new WriteTimes(log.size))
     log.watch((warning) => {
       times?.note(log.size, now(clock))
       if (warning) warn(warning)
     })
-    // Later, so that the job is there by then.
+    // A microtask later, when the job has been registered.
     if (log.warning) void Promise.resolve(log.warning).then(warn)
     if (!hooks.readOutput) return this
-    const drain = draining(log, () => hooks.readOutput!())
-    this.#drain = () => callSafely(warn, 'readOutput', drain)
+    const poll = pollerFor(log, () => hooks.readOutput!())
+    this.#poll = () => callSafely(warn, 'readOutput', poll)
     return this
   }
 
   get log(): OutputLog {
-    this.#drain?.()
+    this.#poll?.()
     return this.#log
   }
 
   get isPolled(): boolean {
-    return this.#drain !== undefined
+    return this.#poll !== undefined
   }
 
   get stored() {
@@ -82,7 +81,7 @@ export class StreamedOutput implements JobOutput {
 
   end(): void {
     this.log.end()
-    this.#drain = undefined
+    this.#poll = undefined
   }
 
   release(): void {
@@ -129,8 +128,8 @@ export function logOf(output: JobOutput | undefined): OutputLog {
   return output?.log ?? emptyLog
 }
 
-/** A failure goes into the log, where every reader finds it. One line stands for failures in a row. */
-function draining(log: OutputLog, readOutput: () => string): () => void {
+/** Copies `readOutput` to the log. A failure is written there too, for every reader, but only once if it repeats. */
+function pollerFor(log: OutputLog, readOutput: () => string): () => void {
   let isFailing = false
   return () => {
     try {

@@ -2,10 +2,10 @@ import type { RE2JS } from 're2js'
 import type { MatchedLine, OutputLog, Pattern } from '../../machines/contract/output.js'
 import { describe, rules } from '../../machines/validation.js'
 import { checked, JobError } from '../job-error.js'
-import { keptFrom, lineFeed } from './text-between.js'
+import { keptFrom } from './ranges.js'
 import { progressIn } from './progress.js'
 import { framesOf, renderEachLine } from './terminal.js'
-import { decode, startOfCharacter } from './utf8.js'
+import { decode, startOfCharacter, lineFeed } from './utf8.js'
 
 interface Matcher {
   /** How much is matched in one turn of the event loop. A longer line is matched in pieces that overlap. */
@@ -106,12 +106,12 @@ export class LineScanner {
   }
 }
 
-/** Of progress only the latest match matters, whereas each row of a file with CR line ends does. */
+/** Of a progress bar only the latest match is given. Of a file whose lines end in a carriage return, every match is. */
 function isProgress(line: Uint8Array, frames: string[]): boolean {
   return frames.every((frame) => frame.includes('%')) || progressIn(line, 0).length > 0
 }
 
 /** Lets the host's other work run between the steps of a long scan. */
-export async function yieldToEventLoop(more: boolean): Promise<void> {
-  if (more) await new Promise((resolve) => setTimeout(resolve))
+export async function yieldToEventLoop(isNeeded: boolean): Promise<void> {
+  if (isNeeded) await new Promise((resolve) => setTimeout(resolve))
 }

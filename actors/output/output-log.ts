@@ -28,7 +28,7 @@ class Log implements OutputLog {
   #loss: Loss | undefined
   #size = 0
   #ended = false
-  /** Memory first. It takes every write, so the beginning and the end survive whatever befalls the spill. */
+  /** The copy in memory, and then the spill if one is open. Memory gets every write, in case the spill fails. */
   #copies: HeadAndTail[]
   #spill: OutputLogOptions['spill']
   /** The first half of a surrogate pair that ended the last chunk. */
@@ -60,15 +60,15 @@ class Log implements OutputLog {
   // A property, so that a producer can hand it out on its own.
   readonly write = (chunk: string | Uint8Array): void => {
     if (this.#ended) return
-    const held = this.#halfCharacter
+    const pendingHalf = this.#halfCharacter
     if (typeof chunk === 'string') {
-      const text = held + chunk
+      const text = pendingHalf + chunk
       this.#halfCharacter = /[\ud800-\udbff]/.test(text.slice(-1)) ? text.slice(-1) : ''
       this.#append(encode(this.#halfCharacter ? text.slice(0, -1) : text))
     } else {
       checked('output', chunk, bytesRule)
       this.#halfCharacter = ''
-      if (held) this.#append(encode(held))
+      if (pendingHalf) this.#append(encode(pendingHalf))
       this.#append(chunk)
     }
   }
@@ -95,7 +95,7 @@ class Log implements OutputLog {
 
   release(): void {
     this.end()
-    this.#drop(0)
+    this.#releaseCopiesFrom(0)
   }
 
   kept(): ByteRange[] {
@@ -140,7 +140,7 @@ class Log implements OutputLog {
       callSafely(ignore, 'a log listener', () => listener(warning))
   }
 
-  /** Gives the cause if it fails. */
+  /** Applies the step to the spill, once memory is full. If that fails, it returns the cause. */
   #advanceSpill(byteCount: number, step: (copy: HeadAndTail) => void): string | undefined {
     const memory = this.#copies[0]!
     if (!this.#spill || this.#size + byteCount <= memory.capacity) return undefined
@@ -157,7 +157,7 @@ class Log implements OutputLog {
     }
   }
 
-  /** A fault costs nothing while memory holds all that the spill lacks. Gives a warning the first time it does. */
+  /** Records a loss if memory no longer has what the spill failed to take. Returns a warning for the first such loss. */
   #noteFault(cause: string): string | undefined {
     const gap = this.#gaps().at(-1)
     if (!gap || gap.to <= (this.#copies[1]?.size ?? 0)) return undefined
@@ -168,7 +168,7 @@ class Log implements OutputLog {
 
   readonly #discard = (reason: string): void => {
     const { droppedBytes } = this
-    this.#drop(1)
+    this.#releaseCopiesFrom(1)
     const gaps = this.#gaps()
     if (this.droppedBytes > droppedBytes) this.#loss = { from: gaps[0]!.from, to: gaps.at(-1)!.to, reason }
   }
@@ -181,7 +181,7 @@ class Log implements OutputLog {
     callSafely(ignore, 'retire', () => this.#copies[1]?.store.retire?.(reported))
   }
 
-  #drop(firstCopy: number): void {
+  #releaseCopiesFrom(firstCopy: number): void {
     for (const { store } of this.#copies.splice(firstCopy))
       callSafely(ignore, 'release', () => store.release())
   }

@@ -1,8 +1,7 @@
 import type { ByteRange, OutputLog } from '../../machines/contract/output.js'
 import { progressIn, type Skip } from './progress.js'
 import { readable } from './terminal.js'
-import { lineFeed } from './text-between.js'
-import { decode, encode, isUtf8, startOfCharacter, startOfUnfinished } from './utf8.js'
+import { decode, encode, isUtf8, startOfCharacter, startOfUnfinished, lineFeed } from './utf8.js'
 
 /** How far back a passage looks for the start of a character, an escape sequence or a run of frames. */
 const contextBytes = 16 * 1024
@@ -13,7 +12,7 @@ interface Count extends ByteRange {
 }
 
 /**
- * A kept range of a log, with a count in place of each run of progress frames. Budgets are spent on these bytes.
+ * A kept range of a log, with a count in place of each run of progress frames. Size limits apply to the result.
  * Its methods take indexes into `bytes`, in which the range begins at `start`, after some context.
  */
 export class Passage {
@@ -52,7 +51,7 @@ export class Passage {
     return (this.#text ??= this.textBetween(this.start, this.end))
   }
 
-  /** The difference between the text before and after. So a range may begin anywhere, and readers need no state. */
+  /** Renders up to `from` and up to `to`, and gives the difference. So a range may begin anywhere, even in a character. */
   textBetween(from: number, to: number): string {
     if (from >= to) return ''
     const anchor = this.#anchorFor(from)
@@ -60,7 +59,7 @@ export class Passage {
     const before = readable(decode(this.bytes.subarray(anchor, from), false), false)
     const after = readable(decode(this.bytes.subarray(anchor, to), isLast), isLast)
     if (after.startsWith(before)) return after.slice(before.length)
-    // What was given has turned out to be an underline, or the beginning of a very long sequence.
+    // The end of the earlier text has turned out to be an underline, or the beginning of a very long sequence.
     let same = 0
     while (before[same] === after[same]) same++
     return after.slice(same)

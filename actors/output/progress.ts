@@ -1,4 +1,4 @@
-// Decides which overwritten frames are mere progress, for which a count can stand.
+// Decides which overwritten frames only show progress, and so can be replaced by a count.
 import type { ByteRange } from '../../machines/contract/output.js'
 import { framesIn, type Frame, type Run } from './frames.js'
 
@@ -6,10 +6,10 @@ export interface Skip extends ByteRange {
   count: number
 }
 
-/** A wording that a run has no more often than this is news, such as an error between two frames of a bar. */
+/** A wording that occurs at most this often in a run is rare, and is shown. It may be an error between two frames of a bar. */
 const fewFrames = 10
-/** A run with more news than this is progress that names each file or test. */
-const mostNews = 32
+/** A run with more rare frames than this is progress that names each file or test, so those are left out too. */
+const mostRareFrames = 32
 /** A run in which one frame in so many is ragged is a file with carriage returns for line ends. */
 const raggedShare = 8
 
@@ -55,13 +55,13 @@ function progressWordings(frames: Frame[]): Map<Run, Map<number, number>> {
   }
   for (const [run, counts] of runs) {
     let all = 0
-    let news = 0
+    let rare = 0
     for (const count of counts.values()) {
       all += count
-      if (count <= fewFrames) news += count
+      if (count <= fewFrames) rare += count
     }
     if (!run.isDrawn && run.ragged * raggedShare >= all) counts.clear()
-    if (news > mostNews) continue
+    if (rare > mostRareFrames) continue
     for (const [wording, count] of counts) if (count <= fewFrames) counts.delete(wording)
   }
   return runs

@@ -1,4 +1,4 @@
-import type { ByteRange } from '../../machines/contract/output.js'
+import type { ByteRange, OutputLog } from '../../machines/contract/output.js'
 
 export function overlap(a: ByteRange, b: ByteRange): boolean {
   return a.from < b.to && b.from < a.to
@@ -23,4 +23,10 @@ export function without({ from, to }: ByteRange, holes: ByteRange[]): ByteRange[
     from = Math.max(from, hole.to)
   }
   return parts
+}
+
+/** The first range that the log still has at or after `offset`, or an empty range at its end. */
+export function keptFrom(log: OutputLog, offset: number): ByteRange {
+  const range = log.kept().find(({ to }) => to > offset)
+  return range ? { from: Math.max(offset, range.from), to: range.to } : { from: log.size, to: log.size }
 }

@@ -16,7 +16,7 @@ const movesRight = /^\x1b\[\d*C/
 /** Bold and underlined letters, as `man` writes them. */
 const overstrike = /_\x08(?=[^\0- ])|(?<=([^\0- ]))\x08(?:\1|_)/gu
 
-/** Blanks between two moves only rub out a frame. Every sequence that moves is a bare escape by then. */
+/** Blanks between two moves only erase a frame. `standIn` has already made each sequence that moves a bare escape. */
 const moves = /[\r\b\x1b](?:[\r\b\x1b \t]*[\r\b\x1b])?([ \t]*)/g
 
 /** How much of a frame is repeated in the next, so that a long line of backspaces takes linear time. */

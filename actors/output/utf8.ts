@@ -1,3 +1,5 @@
+export const lineFeed = 0x0a
+
 const encoder = new TextEncoder()
 
 /** Without a byte order mark, UTF-16 passes for UTF-8 that has a NUL beside each character. */

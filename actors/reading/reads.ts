@@ -5,7 +5,7 @@ import { rules } from '../../machines/validation.js'
 import { checked, JobError } from '../job-error.js'
 import { defaultMaxBytes, page, tail } from '../output/excerpts.js'
 import { logOf, StreamedOutput } from '../output/job-output.js'
-import { keptFrom } from '../output/text-between.js'
+import { keptFrom } from '../output/ranges.js'
 import type { JobRecord } from '../state/records.js'
 
 export function read(job: JobRecord, options: ReadOptions = {}): JobRead {
