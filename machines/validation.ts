@@ -2,7 +2,7 @@ import { isTerminal, type TerminalStatus } from './contract/job.js'
 import type { JobHooks, JobOutcome, Persistence } from './contract/producer.js'
 import type { JobStart } from './contract/registry.js'
 
-/** A test of one value, and the words for what passes it. */
+/** A check of one value. `expected` says in an error message what would have passed. */
 export interface Rule {
   readonly expected: string
   test(value: unknown): boolean
@@ -91,7 +91,7 @@ export function problemWithHooks(value: unknown): string | undefined {
   )
 }
 
-/** An outcome that shares nothing with its producer. Parsing `json` gives each snapshot its own `data`. */
+/** A copy of an outcome, which its producer can no longer change. `json` is its `data`, parsed anew for each snapshot. */
 export interface Ending {
   status: TerminalStatus
   detail?: string | undefined
@@ -115,7 +115,7 @@ export function parseOutcome(value: unknown): Ending {
   return { status, detail, output, json: JSON.stringify(data), error, finishedAt }
 }
 
-/** Words for anything that can be thrown, including values whose `toString` throws too. */
+/** A message for anything that can be thrown, even a value whose `toString` throws. */
 export function describe(value: unknown): string {
   try {
     return String(value instanceof Error ? value.message : value)

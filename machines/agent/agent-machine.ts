@@ -1,14 +1,14 @@
-import { chart, served, type AgentEvent } from './agent-setup.js'
+import { chart, agentInput, type AgentEvent } from './agent-setup.js'
 import { turnStates } from './turn-states.js'
 
-const passedOn = { actions: 'obey', description: 'For the plugins and the session.' } as const
+const passToSession = { actions: 'obey', description: 'For the plugins and the session.' } as const
 
 const goalIs = (status: 'active' | 'paused' | 'blocked') =>
   ({
     guard: { type: 'goalIs', params: status },
     target: `.${status}`,
     actions: {
-      type: 'note',
+      type: 'updateContext',
       params: ({ event }: { event: AgentEvent & { type: 'logged.goal' } }) => ({ goal: event.goal }),
     },
     description: `It is ${status}.`,
@@ -21,7 +21,7 @@ export const agentMachine = chart.createMachine({
   context: ({ input }) => ({ ...input, maxSteps: 1, steps: 0, unread: false, awaited: false }),
   invoke: [
     { id: 'owner', src: 'owner' },
-    { id: 'session', src: 'session', input: served },
+    { id: 'session', src: 'session', input: agentInput },
   ],
   initial: 'open',
   states: {
@@ -30,7 +30,7 @@ export const agentMachine = chart.createMachine({
       description: 'The agent takes messages.',
       on: {
         'session.opened': {
-          actions: { type: 'note', params: ({ event }) => ({ maxSteps: event.maxSteps }) },
+          actions: { type: 'updateContext', params: ({ event }) => ({ maxSteps: event.maxSteps }) },
           description: 'The options are known only from the start on.',
         },
         'session.failed': {
@@ -43,13 +43,13 @@ export const agentMachine = chart.createMachine({
         ],
         woken: { actions: 'markUnread', description: 'A plugin has news, such as a notice.' },
         'idle.awaited': {
-          actions: { type: 'note', params: { awaited: true } },
+          actions: { type: 'updateContext', params: { awaited: true } },
           description: 'A plugin has work for an idle agent.',
         },
-        cancel: passedOn,
-        'goal.*': passedOn,
-        'plugin.*': passedOn,
-        'approval.*': passedOn,
+        cancel: passToSession,
+        'goal.*': passToSession,
+        'plugin.*': passToSession,
+        'approval.*': passToSession,
         news: {
           actions: [
             { type: 'announce', params: ({ event }) => event.news },
@@ -70,7 +70,7 @@ export const agentMachine = chart.createMachine({
               goalIs('blocked'),
               {
                 target: '.none',
-                actions: { type: 'note', params: { goal: undefined } },
+                actions: { type: 'updateContext', params: { goal: undefined } },
                 description: 'It is over.',
               },
             ],
@@ -92,7 +92,7 @@ export const agentMachine = chart.createMachine({
               on: {
                 'person.asked': {
                   target: 'asked',
-                  actions: { type: 'note', params: ({ event }) => ({ question: event.question }) },
+                  actions: { type: 'updateContext', params: ({ event }) => ({ question: event.question }) },
                   description: 'A call needs approval.',
                 },
               },
@@ -102,7 +102,7 @@ export const agentMachine = chart.createMachine({
               on: {
                 'person.answered': {
                   target: 'free',
-                  actions: { type: 'note', params: { question: undefined } },
+                  actions: { type: 'updateContext', params: { question: undefined } },
                   description: 'The question is settled.',
                 },
               },
@@ -113,7 +113,11 @@ export const agentMachine = chart.createMachine({
     },
     closing: {
       description: 'Calls, jobs and plugins are ended and awaited. The model is asked nothing.',
-      invoke: { src: 'close', input: served, onDone: { target: 'closed', description: 'All have gone.' } },
+      invoke: {
+        src: 'close',
+        input: agentInput,
+        onDone: { target: 'closed', description: 'All have gone.' },
+      },
     },
     closed: { type: 'final', description: 'No job is left.' },
   },

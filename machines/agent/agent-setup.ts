@@ -1,4 +1,4 @@
-// What the agent's chart knows, takes and asks for. Whoever runs it provides the actions and the actors.
+// The context, events, guards and actions of the agent's chart. Whoever runs it provides the actions and the actors.
 import { and, assign, emit, fromCallback, fromPromise, raise, setup, stateIn } from 'xstate'
 import type { AnyActorRef, EventObject } from 'xstate'
 import type { Goal, GoalStatus } from './goal-machine.js'
@@ -22,7 +22,7 @@ export interface Question {
 }
 
 export interface AgentContext {
-  /** What a restored agent makes its options from. */
+  /** The agent's input, from which a restored agent makes its options. `lost` says that it was not plain JSON. */
   origin?: { input?: unknown; lost?: true } | undefined
   maxSteps: number
   /** The steps of the current turn. */
@@ -47,7 +47,7 @@ export type AgentEvent =
   | { type: 'turn.over'; ending: TurnEnding }
   | { type: 'news'; news: EventObject }
 
-/** What a part of a turn has come to. */
+/** The output of the actors that a turn invokes, by which the chart chooses its next state. */
 export interface Progress {
   /** The model's words. */
   text?: string
@@ -59,11 +59,13 @@ export interface Progress {
   spent?: boolean
 }
 
-export type Served = { agent: AnyActorRef }
+/** The input of each actor that the chart invokes. */
+export type AgentInput = { agent: AnyActorRef }
 
-export const served = ({ self }: { self: AnyActorRef }): Served => ({ agent: self })
+export const agentInput = ({ self }: { self: AnyActorRef }): AgentInput => ({ agent: self })
 
-const awaited = <Output>() => fromPromise<Output, Served>(() => new Promise(() => {}))
+/** An actor that never finishes, in place of the one that the host provides. */
+const placeholder = <Output>() => fromPromise<Output, AgentInput>(() => new Promise(() => {}))
 const progressIn = (event: object): Progress => (event as { output: Progress }).output
 
 export const chart = setup({
@@ -75,19 +77,19 @@ export const chart = setup({
   },
   actors: {
     owner: fromCallback(() => {}),
-    session: fromCallback<{ type: never }, Served>(() => {}),
-    gather: awaited<Progress>(),
-    compact: awaited<void>(),
-    request: awaited<Progress>(),
-    runCalls: awaited<void>(),
-    conclude: awaited<Progress>(),
-    awaitCalls: awaited<void>(),
-    close: awaited<void>(),
+    session: fromCallback<{ type: never }, AgentInput>(() => {}),
+    gather: placeholder<Progress>(),
+    compact: placeholder<void>(),
+    request: placeholder<Progress>(),
+    runCalls: placeholder<void>(),
+    conclude: placeholder<Progress>(),
+    awaitCalls: placeholder<void>(),
+    close: placeholder<void>(),
   },
   actions: {
     finish: raise((_, ending: TurnEnding) => ({ type: 'turn.over' as const, ending })),
     announce: emit((_, news: EventObject) => news),
-    note: assign((_, facts: Partial<AgentContext>) => facts),
+    updateContext: assign((_, facts: Partial<AgentContext>) => facts),
     markUnread: assign({ unread: true }),
     markRead: assign({ unread: false }),
     resetSteps: assign({ steps: 0 }),

@@ -10,7 +10,7 @@ export interface CallEnding {
 
 export const deniedByPolicy = 'The policy does not allow it.'
 
-const awaited = <Output>() => fromPromise<Output>(() => new Promise(() => {}))
+const placeholder = <Output>() => fromPromise<Output>(() => new Promise(() => {}))
 
 const outputOf = (event: object): unknown => (event as { output?: unknown }).output
 
@@ -21,11 +21,11 @@ const chart = setup({
     output: {} as CallEnding,
   },
   actors: {
-    policy: awaited<Verdict>(),
-    approve: awaited<boolean>(),
+    policy: placeholder<Verdict>(),
+    approve: placeholder<boolean>(),
     /** Gives the reason for refusing, if there is one. */
-    guards: awaited<string | undefined>(),
-    execute: awaited<unknown>(),
+    guards: placeholder<string | undefined>(),
+    execute: placeholder<unknown>(),
   },
   actions: { keep: assign((_, params: Partial<CallEnding>) => params) },
   guards: {

@@ -19,7 +19,7 @@ export type GoalCommand =
 type GoalEvent =
   | GoalCommand
   | { type: 'goal.completed' | 'goal.blocked'; summary: string }
-  /** Something other than a person holds the goal up. */
+  /** The goal is paused by something other than a command, such as a failed turn. */
   | { type: 'interrupted'; why: string }
   | { type: 'idle' }
 

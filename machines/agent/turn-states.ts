@@ -1,5 +1,5 @@
 import type { ErrorActorEvent } from 'xstate'
-import { chart, served, type TurnEnding } from './agent-setup.js'
+import { chart, agentInput, type TurnEnding } from './agent-setup.js'
 
 const finish = (reason: TurnEnding['reason']) => ({ type: 'finish', params: { reason, text: '' } }) as const
 
@@ -12,7 +12,11 @@ const onError = {
   description: 'The turn fails, and the agent lives on.',
 } as const
 
-const overtaken = { guard: 'unread', target: 'stepped', description: 'A message came meanwhile.' } as const
+const ifMessageCame = {
+  guard: 'unread',
+  target: 'stepped',
+  description: 'A message came meanwhile.',
+} as const
 
 /** A step is one model request and its tool calls. A turn is the steps until nothing more is due. */
 export const turnStates = chart.createStateConfig({
@@ -28,7 +32,7 @@ export const turnStates = chart.createStateConfig({
     },
     polling: {
       description: 'The plugins may open a turn. It is over before `send` returns.',
-      entry: [{ type: 'note', params: { awaited: false } }, 'poll'],
+      entry: [{ type: 'updateContext', params: { awaited: false } }, 'poll'],
       on: {
         polled: [
           { guard: 'woken', target: 'busy', description: 'One has work.' },
@@ -59,8 +63,8 @@ export const turnStates = chart.createStateConfig({
           description: 'The plugins load, and add to the step.',
           invoke: {
             src: 'gather',
-            input: served,
-            // What is unread would otherwise open the same turn again at once.
+            input: agentInput,
+            // A turn that ends here marks its input read. Otherwise that input would open another turn at once.
             onDone: [
               {
                 guard: 'isSpent',
@@ -77,7 +81,7 @@ export const turnStates = chart.createStateConfig({
           entry: ['countStep', 'markRead', 'beginStep'],
           invoke: {
             src: 'compact',
-            input: served,
+            input: agentInput,
             onDone: { target: 'requesting', description: 'It fits.' },
             onError,
           },
@@ -86,11 +90,11 @@ export const turnStates = chart.createStateConfig({
           description: 'The model is asked.',
           invoke: {
             src: 'request',
-            input: served,
+            input: agentInput,
             onDone: [
               { guard: 'callsTools', target: 'calling', description: 'It calls tools.' },
               { guard: 'goesOn', target: 'stepped', description: 'The provider has paused its reply.' },
-              overtaken,
+              ifMessageCame,
               { target: 'concluding', description: 'It has answered.' },
             ],
             onError,
@@ -100,10 +104,10 @@ export const turnStates = chart.createStateConfig({
           description: 'The plugins may ask for more.',
           invoke: {
             src: 'conclude',
-            input: served,
+            input: agentInput,
             onDone: [
               { guard: 'goesOn', target: 'stepped', description: 'One does.' },
-              overtaken,
+              ifMessageCame,
               {
                 actions: {
                   type: 'finish',
@@ -119,7 +123,7 @@ export const turnStates = chart.createStateConfig({
           description: 'Its calls are permitted and run.',
           invoke: {
             src: 'runCalls',
-            input: served,
+            input: agentInput,
             onDone: { target: 'stepped', description: 'Every call has a result.' },
             onError,
           },
@@ -136,7 +140,7 @@ export const turnStates = chart.createStateConfig({
           description: 'The aborted calls wind down.',
           invoke: {
             src: 'awaitCalls',
-            input: served,
+            input: agentInput,
             onDone: { actions: finish('cancelled'), description: 'They have.' },
           },
         },

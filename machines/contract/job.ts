@@ -1,7 +1,7 @@
 /** How a job ended. `killed` is only for work that stopped because it was asked to. */
 export type TerminalStatus = 'completed' | 'killed' | 'failed'
 
-/** The states of `jobMachine`. The set is closed: there will never be a sixth. */
+/** The top-level states of `jobMachine`. The set is closed: there will never be a sixth. */
 export type JobStatus = 'running' | 'stopping' | TerminalStatus
 
 /** The known kinds of job. Add your own by declaration merging. */
@@ -13,12 +13,12 @@ export interface JobKindMap {
 
 export type JobKind = JobKindMap[keyof JobKindMap]
 
-/** `<kind>-N`, counted per kind and never reused. Ids are guessable, so holding one grants nothing. */
+/** `<kind>-N`, counted per kind and never reused. Ids are guessable, so knowing one gives no access to the job. */
 export type JobId = string
 
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json }
 
-/** What a value is after its way through JSON. */
+/** The type that a value has after `JSON.stringify` and `JSON.parse`. */
 export type AsJson<Value> = {} extends Value
   ? keyof NonNullable<Value> extends never
     ? Json
@@ -51,7 +51,7 @@ export interface JobSnapshot<Data = Json> {
   status: JobStatus
   /** The owner's id. An unowned job has none. */
   ownerSession?: string
-  /** The job whose own job this is. */
+  /** The job that started this one through its `self.jobs`, and that this one ends with. */
   parentId?: JobId
   outputLimitBytes?: number
   /** Set if the job runs on a terminal: `peekBytes` gives what that was sent, and `input` types on it. */
@@ -60,7 +60,7 @@ export interface JobSnapshot<Data = Json> {
   data?: Data
   startedAt: number
   finishedAt?: number
-  /** The ending has been told to the owner, or is promised to it, so no notice is owed. */
+  /** No notice is owed: the owner has been told of the ending, or asked for it with `kill`, or is being disposed of. */
   reported: boolean
 }
 

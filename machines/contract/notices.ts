@@ -2,7 +2,7 @@ import type { JobId, JobSnapshot } from './job.js'
 import type { Undo } from './owner.js'
 
 /**
- * `dropped` counts further endings, whose records went before they could be told. `flagged` holds the live jobs that
+ * `dropped` counts further endings, whose records were dropped before they could be told. `flagged` holds the live jobs that
  * need their owner.
  */
 export type Endings = JobSnapshot[] & { dropped?: number; flagged?: JobSnapshot[] }
@@ -21,9 +21,9 @@ export interface NoticeOptions<Batch> {
 
 /** Tells one owner of each of its unreported endings, once. The owner starts out idle. */
 export interface Notices<Batch = Endings> {
-  /** For a step's input: up to 20 endings that are still unreported now, and which this reports. */
+  /** Gives up to 20 unreported endings and marks them reported. Call it as you prepare the input of a model's step. */
   take(this: void): Batch | undefined
-  /** Tells the owner of a live job, once, as of an ending. It is withdrawn if the job ends or `isDue` says no. */
+  /** Puts a live job in the owner's next notice, once. That is called off if the job ends or `isDue` returns false. */
   flag(this: void, id: JobId, isDue: () => boolean): void
   /** A turn has begun, so its steps will take what comes. */
   busy(this: void): void
@@ -31,8 +31,8 @@ export interface Notices<Batch = Endings> {
   idle(this: void): void
   /** Restores the wake budget, and forgets failed wakes. */
   personSpoke(this: void): void
-  /** Wakes nobody until every hold is undone. */
+  /** Pauses wake-ups until the returned function is called. After several calls, each must be undone. */
   hold(this: void): Undo
-  /** Leaves what is untold unreported. Disposing of the owner closes its notices too. */
+  /** Stops the notices. Endings that have not been told stay unreported. Disposing of the owner closes its notices too. */
   close(this: void): void
 }

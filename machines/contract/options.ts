@@ -11,13 +11,16 @@ export interface Clock {
 }
 
 export interface RegistryOptions {
-  /** Running and stopping jobs hold a slot each. Unowned jobs share one set of slots. Default: 10. */
+  /** Running and stopping jobs take a slot each. Unowned jobs share one set of slots. Default: 10. */
   maxConcurrentJobsPerOwner?: number | undefined
-  /** Past this many the oldest reported record goes, else the oldest, with a warning. Default: 1,000. */
+  /**
+   * Past this many, the oldest reported record is dropped. If none is reported, the oldest is dropped with a warning.
+   * Default: 1,000.
+   */
   maxFinishedJobsPerOwner?: number | undefined
   /** A job that is still stopping after this long settles `failed`. Default: 30 s. */
   stopTimeoutMs?: number | undefined
-  /** Told of faults that the registry contained. Default: `console.warn`. */
+  /** Told of errors that the registry caught, such as a listener's. Default: `console.warn`. */
   onWarning?: ((message: string, cause?: unknown) => unknown) | undefined
   /** Keeps the records across restarts, and is closed with the registry. Default: they die with the process. */
   store?: JobStore | undefined

@@ -6,7 +6,7 @@ export interface ByteRange {
   to: number
 }
 
-/** Bytes that a log would hold but for want of room, or a fault. */
+/** Bytes that a log has lost, because there was no room for them or because of an error. */
 export interface Loss extends ByteRange {
   /** Such as `removed to make room for newer output`. */
   reason: string
@@ -27,7 +27,7 @@ export interface OutputLog {
   readonly size: number
   readonly droppedBytes: number
   readonly ended: boolean
-  /** Set once a fault has cost output. */
+  /** Set once output has been lost to an error, such as a full disk. */
   readonly warning?: string | undefined
   /** The latest gap that has another cause than the log's own cap. */
   readonly loss?: Loss | undefined
@@ -36,7 +36,7 @@ export interface OutputLog {
   /** Counts bytes that were dropped before they got here, so that offsets stay true. A reason makes them its `loss`. */
   skip(byteCount: number, reason?: string): void
   end(): void
-  /** Its job has ended and the owner has been told, so this log is among the first to give way. It may be repeated. */
+  /** Its job has ended and the owner has been told, so this log is among the first to go when room is short. It may be called again. */
   markReported?(): void
   /** Ends the log and frees all that it holds. */
   release(): void
@@ -46,7 +46,7 @@ export interface OutputLog {
   bytes(from: number, to: number): Uint8Array
   /** The text from an offset to the end, or its beginning and end if it is over `maxBytes` in UTF-8. */
   text(from?: number, maxBytes?: number): OutputText
-  /** Calls the listener after each write, and with a warning when a fault costs output. Returns its undo. */
+  /** Calls the listener after each write, and with a warning when output is lost. The returned function removes it. */
   watch(listener: (warning?: string) => void): () => void
 }
 

@@ -6,7 +6,7 @@ export interface Owner extends AsyncDisposable {
   readonly id: string
   /** Aborts when disposal begins. */
   readonly signal: AbortSignal
-  /** Has disposal await work that is no job and stops on `signal`, for up to the registry's `stopTimeoutMs`. */
+  /** Makes `dispose` wait for this promise too, for up to the registry's `stopTimeoutMs`. The work should stop on `signal`. */
   awaitOnDispose(this: void, work: Promise<unknown>): void
   /** Refuses new starts, marks every job reported, cancels the live ones, awaits them and drops the records. */
   dispose(this: void): Promise<void>
@@ -18,7 +18,7 @@ export type JobDoneListener = (snapshot: JobSnapshot, owner: Owner | undefined) 
 /** Told when one of the owner's jobs is registered, asked to stop, settled or removed. */
 export type JobsChangedListener = (owner: Owner | undefined) => unknown
 
-/** One step in a job's life. `detached` is a shutdown letting go of work that goes on without this host. */
+/** One step in a job's life. `detached` means that this host is shutting down, and the work goes on without it. */
 export interface JobChange {
   type: 'started' | 'stopping' | 'ended' | 'detached' | 'removed'
   snapshot: JobSnapshot
@@ -30,7 +30,7 @@ export type Undo = () => void
 
 /**
  * A group of owners. What is registered here serves the owners under this scope and under its descendants.
- * A listener that throws or rejects costs a warning and nothing else.
+ * A listener that throws or rejects causes a warning and has no other effect.
  */
 export interface JobScope {
   onChange(this: void, listener: (change: JobChange) => unknown): Undo

@@ -31,7 +31,7 @@ export interface StoredRun {
   folder: string
 }
 
-/** The registry's hold on running work. */
+/** What `run` returns: the registry's means of stopping the work, reading it and learning how it ended. */
 export interface JobHooks<Data = Json> {
   /** Asks the work to stop. It is synchronous, does not throw, and may be called again. */
   cancel(reason?: string): void
@@ -43,7 +43,7 @@ export interface JobHooks<Data = Json> {
   log?: OutputLog | undefined
   /** Passes text to the work. It throws if the text cannot be taken. */
   input?(text: string, options: { close: boolean }): void
-  /** Takes the input `\u0003` when that comes alone, even if there is no `input` hook. It may throw as that does. */
+  /** Called when the whole input is `\u0003`, even if there is no `input` hook. It throws if that cannot be taken. */
   pressCtrlC?(): void
   /**
    * For work that can leave a part of itself running. It is given the way to make that part a job of the same owner,
@@ -65,7 +65,7 @@ export interface Successor extends Pick<JobDeclaration, 'timeoutMs' | 'elapsedMs
   run(stored?: StoredRun): JobHooks
 }
 
-/** Work dies with its host until `commit`. From then on it keeps its own deadline, as there may be no host to. */
+/** Work dies with its host until `commit`. From then on it keeps its own deadline, as there may be no host to enforce it. */
 export interface Persistence {
   /** How a later host finds the work. `producer` is the name of the `PersistentProducer` that can. */
   ticket: { readonly producer: string; readonly [key: string]: Json }

@@ -22,9 +22,9 @@ export interface RunningJob {
 
 /** A job that was promoted, and is live, or one that ended in the foreground and must be kept or released. */
 export interface ForegroundJob {
-  /** Its `id` serves for reading. */
+  /** Its `id` can be given to `read`, `peek` and the like. */
   readonly snapshot: JobSnapshot
-  /** Set if a fault cost output. */
+  /** Set if output was lost to an error, such as a full disk. */
   readonly warning: string | undefined
   /** Keeps a finished job's output under an id `output-N`, until eight later ones have been kept. */
   keep(this: void): JobId
@@ -32,10 +32,10 @@ export interface ForegroundJob {
   release(this: void): void
 }
 
-/** A host's way to one job. The job's output can be read through it until `release`, even if the record is dropped. */
+/** One job, as `jobs.hold()` gives it. Its output can be read until `release`, even if the record is dropped. */
 export interface HeldJob {
   readonly owner: Owner | undefined
-  /** The `fromJob` or `fromOwner` actor that started the job or made its owner, while that actor is about. */
+  /** The `fromJob` or `fromOwner` actor that started the job or made its owner, while that actor exists. */
   starter(this: void): AnyActorRef | undefined
   get(this: void): JobSnapshot
   peek(this: void, options?: Output.PeekOptions): Output.JobPeek
@@ -63,7 +63,7 @@ type ViewListener = (jobs: readonly Readonly<JobSnapshot>[]) => void
 export type StopResult = 'requested' | 'already-finished'
 
 /**
- * The synchronous face of the registry actor. Every method may be called from a listener, `run` or `cancel`.
+ * The synchronous API of the registry actor. Every method may be called from a listener, `run` or `cancel`.
  *
  * `caller` decides access. A handle reaches the jobs that it started until its disposal ends, the current handle
  * of an id also reaches its predecessors' jobs, and everyone reaches unowned jobs.
@@ -79,6 +79,7 @@ export interface JobRegistry extends AsyncDisposable {
   runInForeground(this: void, job: JobStart<unknown>, options?: ForegroundOptions): Promise<ForegroundJob>
   /** The caller's jobs and the unowned ones, in start order. */
   list(this: void, caller?: Owner): JobSnapshot[]
+  /** The same jobs as `list`, as a store that a UI can subscribe to. */
   view(this: void, caller?: Owner): JobsView
   get(this: void, id: JobId, caller?: Owner): JobSnapshot
   /**
@@ -108,7 +109,7 @@ export interface JobRegistry extends AsyncDisposable {
   /** For ids from an earlier life, such as those in a resumed conversation: numbering goes on after them. */
   reserveIds(this: void, ids: Iterable<JobId>): void
 
-  /** Part of the output. Like the four methods below, it uses up nothing and reports nothing. */
+  /** Part of the output. Like the four methods below, it does not move `read`'s cursor or mark an ending reported. */
   peek(this: void, id: JobId, caller?: Owner, options?: Output.PeekOptions): Output.JobPeek
   /** The bytes as they were written, from the first kept one at or after `offset`. */
   peekBytes(
@@ -153,15 +154,15 @@ export interface JobRegistry extends AsyncDisposable {
   /** With an id in use, the new handle becomes the current one: the only one that may start jobs. */
   createOwner(this: void, id: string, options?: OwnerOptions): Owner
   /**
-   * A further handle with the owner's id, reach, slots and notices. Disposing of it interrupts and awaits only the
+   * Another handle with the owner's id, access, slots and notices. Disposing of it interrupts and awaits only the
    * jobs that were started with it.
    */
   shareOwner(this: void, owner: Owner, reason?: string): Owner
   /** Every handle whose disposal has not ended. This is for the host, never for a model. */
   owners(this: void): Owner[]
-  /** Any job, whoever owns it, in the foreground too. This is also for the host alone. */
+  /** Keeps any job's output readable, whoever owns it, even in the foreground. This is also for the host alone. */
   hold(this: void, id: JobId): HeldJob
-  /** A function is asked for the parent at each use, so the scope can move. Undefined is the registry. */
+  /** A function is asked for the parent at each use, so the scope can move. With no parent, it is below the registry. */
   createScope(this: void, parent?: JobScope | (() => JobScope | undefined)): JobScope
   /**
    * Disposes of every owner and unowned job. No `onJobDone` listener runs once this has begun. With a store it is

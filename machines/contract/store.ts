@@ -4,16 +4,16 @@ import type { JobHooks } from './producer.js'
 
 /** All that a later host needs to know of a job. */
 export interface StoredJob extends JobSnapshot {
-  /** Where the next `read` begins. Only a job that streams has these two. */
+  /** Where the next `read` begins. Only a job that streams has this and `outputBytes`. */
   cursor?: number | undefined
-  /** All that was written, kept or not. */
+  /** How many bytes were written, kept or not. */
   outputBytes?: number | undefined
   /** The result of a job that does not stream. */
   output?: string | undefined
-  /** Only a live job that outlives its host has these two. */
+  /** How to find the work again. Only a live job that outlives its host has this and `stopTimeoutMs`. */
   ticket?: Json | undefined
   stopTimeoutMs?: number | undefined
-  /** The record cannot outlast its host, as that of a job's own job cannot. A later host removes it. */
+  /** The record is of no use to a later host, which removes it. The jobs that another job started have this. */
   transient?: true | undefined
 }
 
@@ -26,10 +26,10 @@ export interface JobStore {
   lastNumber(kind: string): number
   /**
    * The owner's jobs, in start order. Undefined asks for the unowned ones. A store that hosts share leaves out those
-   * that another live host holds, and claims the rest, so that no other host gets them.
+   * that another live host has claimed, and claims the rest, so that no other host gets them.
    */
   jobsOf(ownerId: string | undefined): StoredJob[]
-  /** Whether it has the job's record, whichever host holds it. */
+  /** Whether it has the job's record, whichever host has claimed it. */
   has?(id: JobId): boolean
   /** Writes a new record and its kind's counter, both or neither. False says that another host has the number. */
   add(job: StoredJob, number: number): boolean | void
@@ -41,7 +41,7 @@ export interface JobStore {
   /** Keeps what the log holds, and all that is written to it from now on. */
   keepOutput(id: JobId, log: OutputLog, onFault: (error: unknown) => void): void
   outputOf(id: JobId): KeptOutput
-  /** Takes hold of work that an earlier host left running. */
+  /** Reconnects to work that an earlier host left running. */
   reattach(id: JobId, ticket: Json): JobHooks
   /** Why no later host would find what is stored from here on, if that is so. `persist` is then refused. */
   whyNotDurable?(): string | undefined
@@ -52,7 +52,7 @@ export interface JobStore {
 export interface PersistentProducer {
   readonly name: string
   /**
-   * Takes hold of the work again. It never starts anything. Offsets go on from the last host's: the registry adds
+   * Reconnects to the work. It never starts anything. Offsets go on from the last host's: the registry adds
    * to the returned log whatever part of `output` lies past its end.
    */
   reattach(ticket: Json, stored: { folder: string; output: KeptOutput }): JobHooks

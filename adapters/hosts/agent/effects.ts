@@ -3,7 +3,7 @@ import { fromCallback, fromPromise, sendTo } from 'xstate'
 import type { AnyActorLogic, AnyActorRef, EventObject } from 'xstate'
 import { parentOf } from '../../../actors/internal.js'
 import { agentMachine } from '../../../machines/agent/agent-machine.js'
-import type { AgentEvent, Served, TurnEnding } from '../../../machines/agent/agent-setup.js'
+import type { AgentEvent, AgentInput, TurnEnding } from '../../../machines/agent/agent-setup.js'
 import { redact } from '../../credentials/withhold.js'
 import { within } from '../../flow/within.js'
 import { clip, messageOf } from '../../text/wording.js'
@@ -51,7 +51,7 @@ const toSession = Object.keys(effects).map((type) => [
 
 /** `open` gives the agent its session, and gives the function to call when the actor stops. */
 export function withEffects(owner: AnyActorLogic, open: (agent: AnyActorRef) => () => void) {
-  const session = fromCallback<Effect, Served>(({ input: { agent }, receive }) => {
+  const session = fromCallback<Effect, AgentInput>(({ input: { agent }, receive }) => {
     receive(({ type, event, params }) => effects[type](sessionOf(agent), event, params as TurnEnding))
     return open(agent)
   })
@@ -105,7 +105,7 @@ type Work<Output> = (session: Session, signal: AbortSignal) => Promise<Output>
 /** React stops an actor and starts it again, so work that was aborted must not settle: that would pass for the new work's end. */
 function repeatable<Output>(work: Work<Output>, mayRepeat = true) {
   const begun = new WeakSet<object>()
-  return fromPromise<Output, Served>(
+  return fromPromise<Output, AgentInput>(
     ({ input, signal, self }) =>
       new Promise((resolve, reject) => {
         const session = sessionOf(input.agent)
