@@ -91,7 +91,9 @@ export function problemWithHooks(value: unknown): string | undefined {
   )
 }
 
-/** A copy of an outcome, which its producer can no longer change. `json` is its `data`, parsed anew for each snapshot. */
+/**
+ * A copy of an outcome, which its producer can no longer change. `json` is its `data`, parsed anew for each snapshot.
+ */
 export interface Ending {
   status: TerminalStatus
   detail?: string | undefined

@@ -1,10 +1,13 @@
 // A frame is what a program prints between two moves of the cursor, such as one state of a progress bar.
-// This file follows the cursor through raw bytes, to learn which frames a terminal would overwrite. It decodes nothing, and
-// keeps no screen, so that megabytes of progress bars take milliseconds.
+// This file follows the cursor through raw bytes, to learn which frames a terminal would overwrite. It decodes
+// nothing, and keeps no screen, so that megabytes of progress bars take milliseconds.
 
 /** The frames that were overwritten on one line, or in one area that is redrawn. */
 export interface Run {
-  /** How often a frame was followed by a shorter one that did not erase it. Rows of data do that, and progress bars do not. */
+  /**
+   * How often a frame was followed by a shorter one that did not erase it. Rows of data do that, and progress bars do
+   * not.
+   */
   ragged: number
   /** It began with a carriage return, so it is no file whose lines end in one. */
   isDrawn: boolean

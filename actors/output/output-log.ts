@@ -157,7 +157,9 @@ class Log implements OutputLog {
     }
   }
 
-  /** Records a loss if memory no longer has what the spill failed to take. Returns a warning for the first such loss. */
+  /**
+   * Records a loss if memory no longer has what the spill failed to take. Returns a warning for the first such loss.
+   */
   #noteFault(cause: string): string | undefined {
     const gap = this.#gaps().at(-1)
     if (!gap || gap.to <= (this.#copies[1]?.size ?? 0)) return undefined

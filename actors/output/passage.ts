@@ -51,7 +51,10 @@ export class Passage {
     return (this.#text ??= this.textBetween(this.start, this.end))
   }
 
-  /** Renders up to `from` and up to `to`, and gives the difference. So a range may begin anywhere, even in a character. */
+  /**
+   * Renders up to `from` and up to `to`, and gives the difference. So a range may begin anywhere, even in a
+   * character.
+   */
   textBetween(from: number, to: number): string {
     if (from >= to) return ''
     const anchor = this.#anchorFor(from)

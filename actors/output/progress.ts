@@ -6,7 +6,10 @@ export interface Skip extends ByteRange {
   count: number
 }
 
-/** A wording that occurs at most this often in a run is rare, and is shown. It may be an error between two frames of a bar. */
+/**
+ * A wording that occurs at most this often in a run is rare, and is shown. It may be an error between two frames of a
+ * bar.
+ */
 const fewFrames = 10
 /** A run with more rare frames than this is progress that names each file or test, so those are left out too. */
 const mostRareFrames = 32

@@ -4,7 +4,10 @@ import { ignore } from '../call-safely.js'
 import { droppedFrom, textOf } from './output-log.js'
 import { overlap } from './ranges.js'
 
-/** A log over what a store kept. Its bytes stay in the store until they are read, and the store may remove them before that. */
+/**
+ * A log over what a store kept. Its bytes stay in the store until they are read, and the store may remove them before
+ * that.
+ */
 export function logFromStore(output: KeptOutput, writtenBytes = 0): OutputLog {
   const size = Math.max(writtenBytes, output.kept().at(-1)?.to ?? 0)
   const log: OutputLog = {

@@ -9,7 +9,10 @@ import type { Runtime } from '../state/runtime.js'
 
 const latestSnapshots = new WeakMap<JobRecord, JobSnapshot>()
 
-/** Carries out `jobs.view()`. It reads the records each time, so it is up to date whether or not anybody has subscribed. */
+/**
+ * Carries out `jobs.view()`. It reads the records each time, so it is up to date whether or not anybody has
+ * subscribed.
+ */
 export function view(runtime: Runtime, caller: Owner | undefined): JobsView {
   let list: readonly JobSnapshot[] = []
   const getSnapshot = () => {

@@ -44,7 +44,10 @@ export function whenEndedOrDetached(job: JobRecord): Promise<void> {
   })
 }
 
-/** By the time that a listener hears of one of these changes, the job may have another status. The listener is shown this one. */
+/**
+ * By the time that a listener hears of one of these changes, the job may have another status. The listener is shown
+ * this one.
+ */
 const stateAfter: Partial<Record<JobChange['type'], JobState>> = {
   started: { status: 'running' },
   stopping: { status: 'stopping' },

@@ -1,7 +1,9 @@
 import { scopesServing } from '../../machines/access.js'
 import type { Undo } from '../../machines/contract/owner.js'
 
-/** `listeners` hear of every change. `ownerListeners` hear only of endings, and last, so that they can tell the owner. */
+/**
+ * `listeners` hear of every change. `ownerListeners` hear only of endings, and last, so that they can tell the owner.
+ */
 export type Stage = 'listeners' | 'ownerListeners'
 
 type Registered<Change> = Record<Stage, (change: Change) => unknown> & { controllers: string }

@@ -2,8 +2,8 @@ import type { JobId, JobSnapshot } from './job.js'
 import type { Undo } from './owner.js'
 
 /**
- * `dropped` counts further endings, whose records were dropped before they could be told. `flagged` holds the live jobs that
- * need their owner.
+ * `dropped` counts further endings, whose records were dropped before they could be told. `flagged` holds the live
+ * jobs that need their owner.
  */
 export type Endings = JobSnapshot[] & { dropped?: number; flagged?: JobSnapshot[] }
 
@@ -33,6 +33,9 @@ export interface Notices<Batch = Endings> {
   personSpoke(this: void): void
   /** Pauses wake-ups until the returned function is called. After several calls, each must be undone. */
   hold(this: void): Undo
-  /** Stops the notices. Endings that have not been told stay unreported. Disposing of the owner closes its notices too. */
+  /**
+   * Stops the notices. Endings that have not been told stay unreported. Disposing of the owner closes its notices
+   * too.
+   */
   close(this: void): void
 }

@@ -36,7 +36,10 @@ export interface OutputLog {
   /** Counts bytes that were dropped before they got here, so that offsets stay true. A reason makes them its `loss`. */
   skip(byteCount: number, reason?: string): void
   end(): void
-  /** Its job has ended and the owner has been told, so this log is among the first to go when room is short. It may be called again. */
+  /**
+   * Its job has ended and the owner has been told, so this log is among the first to go when room is short. It may be
+   * called again.
+   */
   markReported?(): void
   /** Ends the log and frees all that it holds. */
   release(): void

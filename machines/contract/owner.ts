@@ -6,7 +6,10 @@ export interface Owner extends AsyncDisposable {
   readonly id: string
   /** Aborts when disposal begins. */
   readonly signal: AbortSignal
-  /** Makes `dispose` wait for this promise too, for up to the registry's `stopTimeoutMs`. The work should stop on `signal`. */
+  /**
+   * Makes `dispose` wait for this promise too, for up to the registry's `stopTimeoutMs`. The work should stop on
+   * `signal`.
+   */
   awaitOnDispose(this: void, work: Promise<unknown>): void
   /** Refuses new starts, marks every job reported, cancels the live ones, awaits them and drops the records. */
   dispose(this: void): Promise<void>

@@ -65,7 +65,10 @@ export interface Successor extends Pick<JobDeclaration, 'timeoutMs' | 'elapsedMs
   run(stored?: StoredRun): JobHooks
 }
 
-/** Work dies with its host until `commit`. From then on it keeps its own deadline, as there may be no host to enforce it. */
+/**
+ * Work dies with its host until `commit`. From then on it keeps its own deadline, as there may be no host to enforce
+ * it.
+ */
 export interface Persistence {
   /** How a later host finds the work. `producer` is the name of the `PersistentProducer` that can. */
   ticket: { readonly producer: string; readonly [key: string]: Json }

@@ -162,7 +162,9 @@ export interface JobRegistry extends AsyncDisposable {
   owners(this: void): Owner[]
   /** Keeps any job's output readable, whoever owns it, even in the foreground. This is also for the host alone. */
   hold(this: void, id: JobId): HeldJob
-  /** A function is asked for the parent at each use, so the scope can move. With no parent, it is below the registry. */
+  /**
+   * A function is asked for the parent at each use, so the scope can move. With no parent, it is below the registry.
+   */
   createScope(this: void, parent?: JobScope | (() => JobScope | undefined)): JobScope
   /**
    * Disposes of every owner and unowned job. No `onJobDone` listener runs once this has begun. With a store it is
