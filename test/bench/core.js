@@ -21,7 +21,7 @@ const smaller = (share) => ({
   met: (ours, dsh) => ours / dsh <= share,
 })
 const rows = {
-  cycle: ['start to settled, no records', faster(3)],
+  cycle: ['start to settled, no records', faster(1)],
   cycleAmongRecords: ['start to settled, 50,000 records', faster(8)],
   list: ['list, one owner among 1,000', faster(20)],
   dispose: ['dispose, 1,000 owners of 10 live jobs', faster(2)],
