@@ -45,15 +45,8 @@ export const jobMachine = chart.createMachine({
       description: 'The work is under way.',
       entry: ['startDeadline', 'announceStart'],
       exit: 'clearTimer',
-      initial: 'admitted',
+      initial: 'background',
       states: {
-        admitted: {
-          description: 'Its owner has counted it, and the work has begun.',
-          always: [
-            { guard: 'isInForeground', target: 'foreground', description: 'A call waits for it.' },
-            { target: 'background', description: 'Nobody waits for it.' },
-          ],
-        },
         foreground: {
           description: 'A call waits for it. It has no slot, lasting id, row in a list or notice.',
           on: {
@@ -66,6 +59,11 @@ export const jobMachine = chart.createMachine({
         },
         background: {
           description: 'It has a slot and an id, and its owner will be told of its ending.',
+          always: {
+            guard: 'isInForeground',
+            target: 'foreground',
+            description: 'It was started for a call that waits.',
+          },
           on: {
             shutdown: {
               guard: 'outlivesHost',

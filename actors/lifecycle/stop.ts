@@ -15,7 +15,7 @@ export function stop(runtime: Runtime, job: JobRecord, manner: Manner, reason?: 
   if (reason !== undefined) checked('reason', reason, rules.string)
   const hasEnded = isTerminal(job.status)
   const { live } = job
-  if (!hasEnded && !live) {
+  if (!hasEnded && (!live || live.chart.state.matches({ running: 'detached' }))) {
     throw new JobError('closed', `job ${job.id} goes on without this host; stop it from the next one`)
   }
   cancel(runtime, job, reason)

@@ -93,8 +93,7 @@ test('Stop ends the process, lights the path taken, and tells the owner that a p
   await page.click('#charts .enlarge')
   await attributesOf(page, '#chart .leaf', 'data-state').toContain('finishing')
   await attributesOf(page, '#chart .taken[data-arrow]', 'data-arrow').toEqual([
-    'job.running.admitted → job.running.background',
-    'job.running start → job.running.admitted',
+    'job.running start → job.running.background',
     'job.running → job.stopping',
     'job.stopping.cancelling → job.killed',
     'job.stopping start → job.stopping.cancelling',
