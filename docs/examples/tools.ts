@@ -19,10 +19,9 @@ const { steps } = await generateText({
   prompt: 'Start the server and tell me when it is ready.',
   stopWhen: stepCountIs(20),
 })
-for (const result of steps.flatMap((step) => step.staticToolResults)) console.log(result.output.text)
+for (const result of steps.flatMap((step) => step.staticToolResults)) console.log(result.output.text.split('\n')[0])
 // prints: started background job bash-1
 // prints: matched in bash-1: READY
-// prints: bash-1 [status: running]
 
 const answer = await tools.bash.execute({ command: 'exit 3' })
 if (answer.jobId === undefined) console.log(answer.detail) // prints: exit code: 3
