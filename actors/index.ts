@@ -1,23 +1,27 @@
 export { asyncJob, type AsyncJobOptions, type WorkContext, type WorkResult } from './async-job.js'
 export { createJobRegistry } from './create-job-registry.js'
 export { actorJob, type ActorJobOptions } from './embedding/actor-job.js'
-export type { JobResult } from './embedding/follow-job.js'
-export { fromJob, type JobLogic } from './embedding/from-job.js'
+export { fromJob, type FromJobOptions, type JobLogic } from './embedding/from-job.js'
+export { fromJobs, type FromJobsOptions, type JobsLogic } from './embedding/from-jobs.js'
 export { fromOwner, ownerOf, type OwnerLogic } from './embedding/from-owner.js'
 export { fromRegistry, registryOf, type RegistryLogic, type RegistryRef } from './embedding/from-registry.js'
 export type {
   JobActorEvent,
   JobActorSnapshot,
   JobCommand,
+  JobsActorSnapshot,
   OwnerCommand,
   OwnerEvent,
   OwnerInput,
   OwnerSnapshot,
 } from './embedding/protocol.js'
 export type { RegistrySource } from './embedding/registry-source.js'
+export { JobFailedError, type JobResult } from './embedding/results.js'
+export { waitForJobs } from './embedding/turns.js'
 export { JobError, type JobErrorCode } from './job-error.js'
 export type { ByteStore } from './output/head-and-tail.js'
 export { createOutputLog, type OutputLogOptions } from './output/output-log.js'
+export { succeeded } from '../machines/contract/job.js'
 export { jobMachine } from '../machines/job-machine.js'
 export { noticesMachine } from '../machines/notices-machine.js'
 export { ownerMachine } from '../machines/owner-machine.js'
@@ -48,6 +52,7 @@ export type {
   OutputText,
   Pattern,
   PeekOptions,
+  Readiness,
   ReadOptions,
   ScanOptions,
   WatchOptions,

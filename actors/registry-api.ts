@@ -26,7 +26,7 @@ import { now } from './timer.js'
 /** What the embedding actors need beyond the public API. */
 export interface Internals {
   readonly runtime: Runtime
-  start(job: JobStart<unknown>): JobRecord
+  start(job: JobStart<unknown>, invocation: JobRecord['invocation']): JobRecord
   createOwner(id: string, options: OwnerOptions, madeBy: string): Owner
 }
 
@@ -80,7 +80,7 @@ export function createApi(runtime: Runtime): JobRegistry {
   const internalsFor = (parent?: () => JobRecord): { [internals]: Internals } => ({
     [internals]: {
       runtime,
-      start: (declaration) => start(runtime, declaration, apiForJob),
+      start: (declaration, invocation) => start(runtime, declaration, { apiFor: apiForJob, invocation }),
       createOwner: (id, options, madeBy) => createOwner(id, options, parent?.(), madeBy),
     },
   })
@@ -110,9 +110,13 @@ export function createApi(runtime: Runtime): JobRegistry {
     ...internalsFor(),
     maxConcurrentJobsPerOwner: settings.slotLimit,
     now: () => now(runtime.clock),
-    start: (declaration) => start(runtime, declaration, apiForJob).id,
+    start: (declaration) => start(runtime, declaration, { apiFor: apiForJob }).id,
     runInForeground: (declaration, options) =>
-      runInForeground(runtime, () => start(runtime, declaration, apiForJob, true), options),
+      runInForeground(
+        runtime,
+        () => start(runtime, declaration, { apiFor: apiForJob, inForeground: true }),
+        options,
+      ),
     list: (caller) => runtime.jobsOf(caller).map((record) => record.snapshot()),
     view: (caller) => view(runtime, caller),
     get: (id, caller) => lookUp(id, caller).snapshot(),

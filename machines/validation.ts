@@ -25,6 +25,17 @@ export const rules = {
         (each) => each instanceof RegExp || (each && typeof each === 'string'),
       ),
   },
+  readiness: {
+    expected: "one of { port: 3000 }, { url: 'http://localhost:3000/' } and { pattern: /ready/ }",
+    test(value) {
+      const { port, url, pattern } = Object(value) as Record<string, unknown>
+      const isPort = isInteger(port) && port > 0 && port < 65_536
+      const isUrl = typeof url === 'string' && /^https?:/i.test(url) && URL.canParse(url)
+      const isPattern = pattern instanceof RegExp || (typeof pattern === 'string' && pattern !== '')
+      return Object.keys(Object(value) as object).length === 1 && (isPort || isUrl || isPattern)
+    },
+  },
+  jobList: { expected: 'an array of jobs', test: (value) => Array.isArray(value) },
   string: { expected: 'a string', test: (value) => typeof value === 'string' },
   flag: { expected: 'true or false', test: (value) => typeof value === 'boolean' },
   name: { expected: 'a non-empty string', test: (value) => typeof value === 'string' && value !== '' },
@@ -85,6 +96,7 @@ export function problemWithHooks(value: unknown): string | undefined {
     problemWithOptional('pressCtrlC hook', hooks.pressCtrlC, rules.function) ??
     problemWithOptional('onSuccession hook', hooks.onSuccession, rules.function) ??
     problemWithOptional('hasProcess hook', hooks.hasProcess, rules.function) ??
+    problemWithOptional('hasPort hook', hooks.hasPort, rules.function) ??
     problemWithOptional('pid hook', hooks.pid, rules.function) ??
     problemWithOptional('log hook', hooks.log, outputLog) ??
     problemWithOptional('persistence hook', hooks.persistence, persistence)

@@ -8,7 +8,8 @@ import { checked } from '../job-error.js'
 import { internalsOf } from '../registry-api.js'
 import { stopActor } from '../xstate/actor-tree.js'
 import { detachFromParent } from '../xstate/unpublished.js'
-import { enclosures, starters } from './enclosure.js'
+import { registriesOfJobs, starters } from './enclosure.js'
+import { waitForJobs } from './turns.js'
 
 export type ActorJobOptions<Logic extends AnyActorLogic> = Omit<JobDeclaration, 'kind' | 'persist'> &
   Partial<Pick<JobDeclaration, 'kind'>> &
@@ -34,8 +35,7 @@ export function actorJob<Logic extends AnyActorLogic>(
       const parent = self && starters.get(self)
       const place = parent ? { parent } : self && { clock: internalsOf(self.jobs).runtime.clock }
       const actor = createActor(logic as AnyActorLogic, { input, ...place })
-      const leaving = new Set<Promise<unknown>>()
-      enclosures.set(actor, { jobs: self?.jobs, leaving })
+      if (self) registriesOfJobs.set(actor, self.jobs)
       let reason: string | undefined
       const ended = new Promise<Outcome>((resolve) => {
         // XState tells observers of an actor's end before it would tell the parent, which hears through the job.
@@ -62,7 +62,7 @@ export function actorJob<Logic extends AnyActorLogic>(
       })
       actor.start()
       return {
-        done: ended.then((outcome) => Promise.all(leaving).then(() => outcome)),
+        done: ended.then((outcome) => waitForJobs(actor).then(() => outcome)),
         cancel(why) {
           reason ??= why || 'stopped on request'
           stopActor(actor)

@@ -1,38 +1,166 @@
-import type { ActorLogic } from 'xstate'
-import type { Json } from '../../machines/contract/job.js'
+import type { ActorLogic, AnyActorRef } from 'xstate'
+import type { JobSnapshot, Json } from '../../machines/contract/job.js'
+import type { Pattern, Readiness } from '../../machines/contract/output.js'
+import type { JobStart } from '../../machines/contract/registry.js'
 import { rules } from '../../machines/validation.js'
 import { checked, JobError } from '../job-error.js'
-import { JobSession } from './job-session.js'
-import type { Declare, FromJobOptions, JobActorSnapshot, JobCommand } from './protocol.js'
-import { sessionLogic } from './session-logic.js'
+import type { JobRecord } from '../state/records.js'
+import { embeddedLogic, type EmbeddedActor } from './embedded-logic.js'
+import { progressOf } from './follow-job.js'
+import {
+  checkMayStart,
+  checkOptions,
+  detachedError,
+  openSession,
+  orFail,
+  reopened,
+  savePoint,
+} from './invocation.js'
+import { refused, valueFor } from './protocol.js'
+import type {
+  Declare,
+  FromInput,
+  InvocationOptions,
+  JobActorSnapshot,
+  JobCommand,
+  JobNews,
+  Sent,
+} from './protocol.js'
+import { isFailure, JobFailedError, unstartedResult, type JobResult } from './results.js'
+import { notFoundError, type JobFollower } from './session.js'
 
-export type JobLogic<Input, Data = Json> = ActorLogic<JobActorSnapshot<Data>, JobCommand, Input>
+export type JobLogic<Input, Data = Json, Name extends string = string> = ActorLogic<
+  JobActorSnapshot<Data>,
+  JobCommand,
+  Input,
+  AnyActorRef['system'],
+  Sent<JobNews<Name>>
+>
+
+export interface FromJobOptions<Input, Name extends string = string> extends InvocationOptions<Input> {
+  /** By name. The parent gets `job.matched` for each line that one of them matches. */
+  watch?: FromInput<Input, Readonly<Record<Name, Pattern>>> | undefined
+  /** The parent gets `job.ready`, once, when this holds. */
+  ready?: FromInput<Input, Readiness> | undefined
+}
 
 /**
- * One job, invoked as a promise would be. `onDone` gets its terminal snapshot and output, however it ended;
- * `onError` gets a refusal, or word that a shutdown has let go of the job. Leaving the state kills it.
+ * One job, invoked as a promise would be. If it succeeds, `onDone` gets its snapshot and output. Any other ending is a
+ * `JobFailedError` for `onError`, which also gets refusals. Leaving the state kills the job.
  */
-export function fromJob<Input = unknown, Data = Json>(
-  declare: Declare<Input, Data>,
-  options: FromJobOptions<Input> = {},
-): JobLogic<Input, Data> {
+export function fromJob<Input = unknown, Data = Json, Name extends string = string>(
+  declare: Declare<Input, JobStart<Data>>,
+  options: FromJobOptions<Input, Name> = {},
+): JobLogic<Input, Data, Name> {
   checked('declare', declare, rules.function)
-  checked('watch', options.watch ?? {}, rules.patterns)
-  const logic = sessionLogic<JobActorSnapshot, JobCommand, Input>({
+  checkOptions(options, ['watch', 'ready'])
+  const { watch, ready } = options
+  if (watch !== undefined && typeof watch !== 'function') checked('watch', watch, rules.patterns)
+  if (ready !== undefined && typeof ready !== 'function') checked('ready', ready, rules.readiness)
+  const logic = embeddedLogic<JobActorSnapshot, JobCommand, Input, Sent<JobNews<Name>>>({
     initial: { status: 'active', output: undefined, error: undefined, context: { tail: '' } },
-    begin: (beginning) => new JobSession(declare, options, beginning),
-    // The store has the output. A job that was let go of, or could not be found, is looked for again: XState
-    // does not start a child that was saved with an error, and its parent would wait for ever.
-    persist({ context: { job, persistent, matched, detached }, ...state }) {
-      const context = { job, persistent, matched }
-      const isOpen = detached || (state.error instanceof JobError && state.error.code === 'restored')
-      return {
-        ...state,
-        ...(isOpen && { status: 'active', error: undefined }),
-        context,
-      } as JobActorSnapshot
-    },
+    begin: (actor) => begin(actor, declare, options),
+    needsInput: ({ context }) => !context.job || typeof watch === 'function' || typeof ready === 'function',
+    // The store has the output.
+    persist: (state) => reopened({ ...state, context: { ...state.context, tail: undefined } }),
     restore: (state) => ({ ...state, context: { ...state.context, tail: '' } }),
   })
-  return logic as unknown as JobLogic<Input, Data>
+  return logic as unknown as JobLogic<Input, Data, Name>
+}
+
+function begin<Input>(
+  actor: EmbeddedActor<JobActorSnapshot, Input>,
+  declare: Declare<Input, JobStart<unknown>>,
+  options: FromJobOptions<Input>,
+) {
+  const { self, session, origin, state, update } = actor
+  const saved = state.context
+  const input = origin?.input as Input
+  let job: JobRecord | undefined
+  let killedEarly: string | undefined
+
+  const end = (result: JobResult): void => {
+    update(() => ({ job: result.snapshot }))
+    if (options.reject !== false && isFailure(result)) actor.fail(new JobFailedError(result))
+    else actor.finish(result)
+  }
+  const optionFor = <Value>(name: 'watch' | 'ready', option: FromInput<Input, Value> | undefined) => {
+    if (typeof option === 'function' && !origin) {
+      throw new JobError('restored', `${name} depends on the input, which was not saved as plain JSON`)
+    }
+    return (
+      option && checked(name, valueFor(option, input), name === 'watch' ? rules.patterns : rules.readiness)
+    )
+  }
+  const follower = (isLate: boolean): JobFollower => {
+    const patterns = optionFor('watch', options.watch)
+    const when = saved.ready ? undefined : optionFor('ready', options.ready)
+    return {
+      wantsTail: true,
+      started(record) {
+        job = record
+        const persistent = record.stored?.ticket !== undefined && ({ persistent: true } as const)
+        update(() => ({ ...progressOf(record), ...persistent }), isLate ? savePoint : undefined)
+      },
+      changed: (progress) => update(() => progress),
+      ended(result, { tail }) {
+        update(() => ({ tail }))
+        end(result)
+      },
+      detached(progress) {
+        update(() => ({ ...progress, detached: true }))
+        actor.fail(detachedError(progress.job.id))
+      },
+      watch: patterns && {
+        patterns,
+        from: saved.matched,
+        matched: (name, line, matched) => update(() => ({ matched }), { type: 'job.matched', name, line }),
+      },
+      ready: when && { when, tell: () => update(() => ({ ready: true }), { type: 'job.ready' }) },
+      failed: actor.fail,
+    }
+  }
+
+  const start = (isLate: boolean): void => {
+    const declaration = declare({ input, system: self.system })
+    if (!declaration)
+      throw new JobError('invalid-job', 'invalid job: the function given to fromJob() must return one')
+    if (killedEarly !== undefined) return end(unstartedResult(declaration, killedEarly, session.now()))
+    session.start(declaration, declaration.owner ?? session.defaultOwner(), follower(isLate))
+  }
+  orFail(actor, () => {
+    if (saved.job) return resume(actor, options, saved.job, follower(false))
+    openSession(actor, options)
+    checkMayStart(actor)
+    const { isWaiting } = session
+    session.inTurn(() => orFail(actor, () => start(isWaiting)))
+  })
+
+  const obey = (command: JobCommand): void => {
+    try {
+      if (job) session.steer(job, command)
+    } catch (error) {
+      update(() => ({}), refused(error))
+    }
+  }
+  return (command: JobCommand): void => {
+    if (job) return obey(command)
+    if (command.type === 'job.kill') killedEarly ??= command.reason ?? 'stopped on request'
+    session.inTurn(() => obey(command))
+  }
+}
+
+function resume<Input>(
+  actor: EmbeddedActor<JobActorSnapshot, Input>,
+  options: FromJobOptions<Input>,
+  saved: JobSnapshot,
+  follower: JobFollower,
+): void {
+  const isPersistent = actor.state.context.persistent ?? false
+  try {
+    openSession(actor, options)
+  } catch (cause) {
+    if (isPersistent) throw notFoundError(saved, cause)
+  }
+  actor.session.resume(saved, isPersistent, follower)
 }

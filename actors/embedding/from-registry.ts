@@ -13,15 +13,19 @@ import { registryLogic, runRegistryChart } from '../lifecycle/registry-actor.js'
 import { restoreUnowned } from '../lifecycle/restore.js'
 import { Runtime } from '../state/runtime.js'
 import { settingsFrom } from '../state/settings.js'
-import { stopEventType } from '../xstate/unpublished.js'
-import { enclosureOf, holdOpen } from './enclosure.js'
-import { bindLifetime, endLifetime } from '../xstate/lifetime.js'
+import { afterUpdate, overrideMethods, stopEventType } from '../xstate/unpublished.js'
+import { Run, runs, type SavedRun } from './run.js'
+import { takeTurn } from './turns.js'
+import { bindLifetime, endLifetime, isOverForGood } from '../xstate/lifetime.js'
 
 type RegistrySnapshot = SnapshotFrom<typeof registryMachine>
 type RegistryActor = Runtime['chart']['actor']
 
 /** `admitted` is at least the highest number in any id. `input` is there only if opening the store needs it. */
-type Persisted<Input> = Snapshot<unknown> & { value: string; context: { admitted: number; input?: Input } }
+type Persisted<Input> = Snapshot<unknown> & {
+  value: string
+  context: { admitted: number; input?: Input; run?: SavedRun }
+}
 
 export type RegistryLogic<Input = unknown> = ActorLogic<RegistrySnapshot, { type: 'close' }, Input>
 export type RegistryRef = ActorRefFromLogic<RegistryLogic>
@@ -47,10 +51,11 @@ export function fromRegistry<Input = unknown>(
   /** `getPersistedSnapshot` is not told whose snapshot it has, so an actor's empty context stands for the actor. */
   const actors = new WeakMap<object, { self: AnyActorRef; input: Input }>()
 
-  const attach = (self: AnyActorRef, input: Input, firstNumber: number): object => {
+  const attach = (self: AnyActorRef, input: Input, firstNumber: number, run?: SavedRun): object => {
     const open = store && (() => (typeof store === 'function' ? store({ input }) : store))
-    serve(self, new Runtime(settings, options.clock ?? (self as RegistryActor).clock, open)).firstNumber =
-      firstNumber
+    const runtime = serve(self, new Runtime(settings, options.clock ?? (self as RegistryActor).clock, open))
+    runtime.firstNumber = firstNumber
+    if (store) attachRun(self, runtime, run)
     const context = {}
     actors.set(context, { self, input })
     return context
@@ -64,37 +69,65 @@ export function fromRegistry<Input = unknown>(
     start: ({ context }, { self }) =>
       bindLifetime(self, () => {
         // React can start an actor long after it stopped it.
-        if (runtimeOf(self).started) attach(self, actors.get(context)!.input, admittedBy(runtimeOf(self)))
+        if (runtimeOf(self).started)
+          attach(
+            self,
+            actors.get(context)!.input,
+            admittedBy(runtimeOf(self)),
+            runs.get(runtimeOf(self))?.saved,
+          )
         const runtime = runtimeOf(self)
-        const enclosure = enclosureOf(self)
         // Here, because a store that cannot be opened is an error of this actor's.
         const { journal } = runtime
         if (journal) callSafely(settings.warn, 'restoring the unowned jobs', () => restoreUnowned(runtime))
+        runs.get(runtime)?.start()
         runtime.started = true
-        return () => holdOpen(enclosure, closeWithout(runtime))
+        const turn = takeTurn(self)
+        return () => turn.end(closeWithout(runtime))
       }),
     transition(snapshot, event, scope) {
       const { self } = scope
       const next = registryLogic.transition(snapshot, event, scope)
-      if (next.status !== 'active') scope.defer(() => endLifetime(self))
+      // The machine itself is closing it, and so will claim no more jobs.
+      if (event.type === 'close' && !runtimeOf(self).chart.isInTransition) closedByMachine.add(self)
+      if (next.status !== 'active') afterUpdate(scope, () => endLifetime(self))
       // At once, so that an owner which is stopped in the same step finds the shutdown under way.
-      if ((event.type as string) !== stopEventType) scope.defer(() => runtimeOf(self).chart.runEffects())
+      if ((event.type as string) !== stopEventType)
+        afterUpdate(scope, () => runtimeOf(self).chart.runEffects())
       return next
     },
     getPersistedSnapshot(snapshot, persistOptions) {
       const { self, input } = actors.get(snapshot.context)!
-      const context = { admitted: admittedBy(runtimeOf(self)), ...(typeof store === 'function' && { input }) }
+      const runtime = runtimeOf(self)
+      const run = runs.get(runtime)?.saved
+      const context = {
+        admitted: admittedBy(runtime),
+        ...(typeof store === 'function' && { input }),
+        ...(run && { run }),
+      }
       return { ...registryLogic.getPersistedSnapshot(snapshot, persistOptions), context }
     },
     restoreSnapshot(persisted, scope) {
       const { value, context: saved } = persisted as Persisted<Input>
-      const context = attach(scope.self, saved.input as Input, saved.admitted)
-      if (value === 'draining') scope.defer(() => scope.self.send({ type: 'close' }))
+      const context = attach(scope.self, saved.input as Input, saved.admitted, saved.run)
+      if (value === 'draining') afterUpdate(scope, () => scope.self.send({ type: 'close' }))
       const anew = { ...persisted, value: value === 'closed' ? value : 'open', context: {} }
       return { ...registryLogic.restoreSnapshot(anew, scope), context }
     },
   }
-  return Object.assign(Object.create(registryLogic) as object, overrides) as RegistryLogic<Input>
+  return overrideMethods<RegistryLogic<Input>>(registryLogic, overrides)
+}
+
+const closedByMachine = new WeakSet<AnyActorRef>()
+
+/** A machine that is stopped or has crashed may be restored, so its persistent jobs go on. One that is over has no use for them. */
+function attachRun(actor: AnyActorRef, runtime: Runtime, saved: SavedRun | undefined): void {
+  const run = new Run(runtime, actor.system, saved)
+  runs.set(runtime, run)
+  runtime.beforeOwnersEnd = () => {
+    if (isOverForGood(actor)) run.stopJobs('all', 'its machine has ended')
+    else if (closedByMachine.has(actor)) run.stopJobs('unclaimed', 'its machine has ended')
+  }
 }
 
 function serve(actor: AnyActorRef, runtime: Runtime): Runtime {

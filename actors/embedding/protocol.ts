@@ -1,19 +1,32 @@
-// What the actors of `fromJob` and `fromOwner` take, send and show.
-import type { AnyActorScope, Snapshot } from 'xstate'
+// What the embedded actors take, send and show.
+import type { AnyActorLogic, AnyActorScope, EmittedFrom, Snapshot } from 'xstate'
 import type { JobId, JobSnapshot, Json } from '../../machines/contract/job.js'
-import type { Pattern } from '../../machines/contract/output.js'
 import type { JobStart } from '../../machines/contract/registry.js'
 import { describe } from '../../machines/validation.js'
-import type { JobResult } from './follow-job.js'
 import type { RegistrySource } from './registry-source.js'
+import type { JobResult } from './results.js'
 
-export type Declare<Input, Data> = (args: { input: Input; system: AnyActorScope['system'] }) => JobStart<Data>
+/** Makes what an invocation is to run. */
+export type Declare<Input, Declared> = (args: { input: Input; system: AnyActorScope['system'] }) => Declared
 
-export interface FromJobOptions<Input> {
+/** A value, or a function that works it out from the invocation's input. */
+export type FromInput<Input, Value> = Value | ((args: { input: Input }) => Value)
+
+export function valueFor<Input, Value>(option: FromInput<Input, Value>, input: Input): Value {
+  return typeof option === 'function' ? (option as (args: { input: Input }) => Value)({ input }) : option
+}
+
+/** The options that `fromJob` and `fromJobs` have in common. */
+export interface InvocationOptions<Input> {
   /** Default: that of the enclosing `actorJob`, or else a private one. */
   registry?: RegistrySource<Input> | undefined
-  /** By name. The parent gets `job.matched` for each line that one of them matches. */
-  watch?: Readonly<Record<string, Pattern>> | undefined
+  /** With `false`, every ending goes to `onDone`, and not only success. */
+  reject?: boolean | undefined
+  /**
+   * Names the work in a registry that has a store. A machine that finds a job of this key takes it up, running or
+   * ended, and starts none. A registry from `fromRegistry` in the same machine needs no key.
+   */
+  key?: FromInput<Input, string> | undefined
   /** The registry's option, for a private registry. */
   inspectLabels?: boolean | undefined
 }
@@ -22,12 +35,19 @@ export type JobCommand =
   | { type: 'job.kill'; reason?: string | undefined }
   | { type: 'job.input'; text: string; close?: boolean | undefined }
 
-/** `error` is a `JobError`, or what the producer threw, and `message` is its text. */
-type Refused = { type: 'job.refused'; error: unknown; message: string; tag: string | undefined }
+/** `from` is the id of the actor that sent the event. */
+export type Sent<Event> = Event extends unknown ? Event & { from: string } : never
 
-/** What the actor of `fromJob` sends its parent. `Name` is the names in its `watch`. */
-export type JobActorEvent<Name extends string = string> =
-  { type: 'job.matched'; name: Name; line: string } | Refused
+/** `error` is a `JobError`, or what the producer threw, and `message` is its text. */
+export type Refused = { type: 'job.refused'; error: unknown; message: string; tag: string | undefined }
+
+export type JobNews<Name extends string> =
+  { type: 'job.matched'; name: Name; line: string } | { type: 'job.ready' } | Refused
+
+/** What the actor of `fromJob` sends its parent. Give it the logic, as in `JobActorEvent<typeof server>`, or the names in its `watch`. */
+export type JobActorEvent<Source extends string | AnyActorLogic = string> = [Source] extends [string]
+  ? Sent<JobNews<Source>>
+  : EmittedFrom<Extract<Source, AnyActorLogic>>
 
 export type JobActorSnapshot<Data = Json> = Snapshot<JobResult<Data>> & {
   context: {
@@ -35,12 +55,29 @@ export type JobActorSnapshot<Data = Json> = Snapshot<JobResult<Data>> & {
     tail: string
     /** Undefined until the job has started. */
     job?: JobSnapshot<Data>
+    /** `job.ready` has been sent. */
+    ready?: true
     /** The job outlives its host. */
     persistent?: true
     /** A shutdown has let go of it. */
     detached?: true
     /** The last line that was told, and to which patterns. */
     matched?: { offset: number; names: string[] }
+  }
+}
+
+export type JobsActorSnapshot<Data = Json> = Snapshot<JobResult<Data>[]> & {
+  context: {
+    /** `cancelled` counts the jobs that were stopped, or never started, because of a failure or a `job.kill`. */
+    counts: Record<'total' | 'waiting' | 'running' | 'succeeded' | 'failed' | 'cancelled', number>
+    /** In the order given. One that has yet to start is null. */
+    jobs: (JobSnapshot<Data> | null)[]
+    /** Set once the rest are being stopped. `failure` is the index of the job that caused that. */
+    stopping?: { reason: string; failure?: number }
+    /** Some of the jobs outlive their host. */
+    persistent?: true
+    /** A shutdown has let go of one of them. */
+    detached?: true
   }
 }
 
@@ -51,12 +88,14 @@ type Target = { id: JobId; tag?: string | undefined } | { id?: undefined; tag: s
 export type OwnerCommand =
   { type: 'job.start'; job: JobStart<unknown>; tag?: string | undefined } | (JobCommand & Target)
 
-/** What it sends its parent. */
-export type OwnerEvent =
+export type OwnerNews =
   | { type: 'job.started'; id: JobId; tag: string | undefined }
   | Refused
   | { type: 'job.detached'; snapshot: JobSnapshot; tag: string | undefined }
   | ({ type: 'job.done'; tag: string | undefined } & JobResult)
+
+/** What it sends its parent. */
+export type OwnerEvent = Sent<OwnerNews>
 
 export interface OwnerInput {
   /** Default: an id that no other actor has. */
@@ -69,7 +108,7 @@ export type OwnerSnapshot = Snapshot<undefined> & {
     id?: string | undefined
     /** The jobs that events started, until they end. */
     live: { job: JobSnapshot; tail: string; tag: string | undefined }[]
-    /** The starts that wait for the jobs of the actor that this one replaces. */
+    /** The starts that wait for the jobs of the state that was just left. */
     waiting?: { tag: string | undefined }[] | undefined
   }
 }

@@ -1,7 +1,7 @@
 import type { AnyActorRef, AnyActorScope } from 'xstate'
 import type { JobRegistry } from '../../machines/contract/registry.js'
 import { internalsOf } from '../registry-api.js'
-import { enclosureOf } from './enclosure.js'
+import { enclosingRegistry } from './enclosure.js'
 import { registryOf, type RegistryRef } from './from-registry.js'
 
 type Found = JobRegistry | RegistryRef | undefined
@@ -14,6 +14,6 @@ export type RegistrySource<Input> =
 export function resolveRegistry<Input>(source: RegistrySource<Input>, input: Input, actor: AnyActorRef) {
   const found = typeof source === 'function' ? source({ input, system: actor.system }) : source
   const jobs = found && 'createOwner' in found ? found : registryOf(found)
-  const enclosing = enclosureOf(actor)?.jobs
+  const enclosing = enclosingRegistry(actor)
   return enclosing && internalsOf(enclosing).runtime === internalsOf(jobs).runtime ? enclosing : jobs
 }

@@ -37,8 +37,8 @@ const effects: Effects<typeof ownerEffects, [OwnerRecord, Runtime]> = {
   },
   warnOfOrphan: ({ id }, { settings }) =>
     settings.warn(`owner ${id}: still busy after ${settings.stopTimeoutMs} ms; work may be orphaned`),
-  eraseStoredJobs({ jobs }) {
-    for (const job of jobs) erase(job)
+  eraseStoredJobs({ jobs, keepsInvokedJobs }) {
+    for (const job of jobs) if (!keepsInvokedJobs || !job.invocation) erase(job)
   },
   dropRecords(owner, runtime) {
     const jobs = [...owner.jobs]
@@ -72,6 +72,11 @@ export function stopForTeardown(runtime: Runtime, job: JobRecord): void {
 
 export function shutDown({ live, stored }: JobRecord): void {
   live?.chart.send({ type: 'shutdown', outlivesHost: stored?.ticket !== undefined })
+}
+
+/** A machine that ends may stop its other children before its registry. With a store, that is a shutdown all the same. */
+export function closeIfOrphaned({ journal, chart }: Runtime): void {
+  if (journal && isOrphaned(chart.actor)) chart.send({ type: 'close' })
 }
 
 interface NewOwner {
@@ -161,8 +166,7 @@ function giveHandle(runtime: Runtime, owner: OwnerRecord): void {
   const { id, chart, shareOf } = owner
   if (id === undefined) return
   const dispose = (): Promise<void> => {
-    // A parent that ends may stop an owner's actor before the registry's. That is a shutdown all the same.
-    if (runtime.journal && isOrphaned(runtime.chart.actor)) runtime.chart.send({ type: 'close' })
+    closeIfOrphaned(runtime)
     // An owner that is already ending tells its shares how, which may be to leave their jobs for the next host.
     if (!shareOf || owner.root.isOpen) chart.send({ type: 'dispose' })
     return owner.gone

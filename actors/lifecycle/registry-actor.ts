@@ -8,6 +8,7 @@ export const registryLogic = withEffects(registryMachine, registryEffects)
 
 const effects: Effects<typeof registryEffects, [Runtime]> = {
   endOwners(runtime) {
+    runtime.beforeOwnersEnd?.()
     const owners = [...runtime.owners]
     void Promise.all(owners.map(({ gone }) => gone)).then(() => runtime.chart.send({ type: 'owners.closed' }))
     // The rest end with the jobs that they belong to.

@@ -1,9 +1,9 @@
 // Brings back what an earlier host stored. Nothing here runs any work again.
-import { isTerminal } from '../../machines/contract/job.js'
+import { isTerminal, neverStartedOutcome } from '../../machines/contract/job.js'
 import type { OutputLog } from '../../machines/contract/output.js'
 import type { JobHooks } from '../../machines/contract/producer.js'
 import type { JobStore, StoredJob } from '../../machines/contract/store.js'
-import { describe, problemWithHooks } from '../../machines/validation.js'
+import { describe, parseOutcome, problemWithHooks } from '../../machines/validation.js'
 import { callSafely } from '../call-safely.js'
 import { JobError } from '../job-error.js'
 import { FinalOutput, StreamedOutput } from '../output/job-output.js'
@@ -45,6 +45,7 @@ export function restore(runtime: Runtime, owner: OwnerRecord, storedJobs: Stored
     job.startOrder = runtime.sequence++
     job.reported = stored.reported
     job.stored = { journal }
+    if (stored.invocation) job.invocation = stored.invocation
     if (isTerminal(stored.status)) finished.push(restoreFinished(runtime, job, stored))
     else beginnings.push(restoreLive(runtime, job, stored))
   }
@@ -90,6 +91,7 @@ function restoreLive(runtime: Runtime, job: JobRecord, stored: StoredJob): () =>
   // Only work that goes on is announced as started.
   if (lost || stored.status === 'stopping') chart.discardEffects()
   return () => {
+    if (stored.neverStarted) return settle(runtime, job, parseOutcome(neverStartedOutcome))
     if (lost) return settle(runtime, job, { status: 'failed', detail: found })
     // The request to stop may have died with the host that made it.
     if (stored.status === 'stopping') return stopOrAbandon(runtime, job, 'interrupt')

@@ -2,6 +2,7 @@
 import type { JobId } from '../../machines/contract/job.js'
 import type { JobHooks, Successor } from '../../machines/contract/producer.js'
 import type { JobRegistry, JobStart, RunningJob } from '../../machines/contract/registry.js'
+import type { StoredInvocation } from '../../machines/contract/store.js'
 import { describe, problemWithDeclaration, problemWithHooks } from '../../machines/validation.js'
 import { callSafely, ignore, type Warn } from '../call-safely.js'
 import { JobError } from '../job-error.js'
@@ -18,22 +19,31 @@ import { addToStore, storeLiveJob } from './storing.js'
 /** Makes the registry's API as one job sees it. The job is asked for only if it creates an owner. */
 export type ApiForJob = (job: () => JobRecord) => JobRegistry
 
+interface StartOptions {
+  apiFor?: ApiForJob
+  inForeground?: boolean
+  invocation?: StoredInvocation | undefined
+}
+
 export function start(
   runtime: Runtime,
   given: JobStart<unknown> | undefined,
-  apiFor: ApiForJob,
-  inForeground = false,
-) {
+  options: StartOptions,
+): JobRecord {
   const declaration = given ?? ({} as JobStart)
-  return runAdmitted(runtime, declaration, admit(runtime, declaration, inForeground), apiFor, inForeground)
+  return runAdmitted(
+    runtime,
+    declaration,
+    admit(runtime, declaration, options.inForeground ?? false),
+    options,
+  )
 }
 
 function runAdmitted(
   runtime: Runtime,
   declaration: JobStart<unknown>,
   startedWith: OwnerRecord,
-  apiFor?: ApiForJob,
-  inForeground = false,
+  { apiFor, inForeground = false, invocation }: StartOptions = {},
 ): JobRecord {
   const { settings, clock } = runtime
   const { kind, label, outputLimitBytes, terminal, timeoutMs, startedBy, elapsedMs = 0 } = declaration
@@ -41,6 +51,7 @@ function runAdmitted(
   const id = inForeground ? `foreground:${runtime.sequence++}` : ''
   const startedAt = now(clock) - elapsedMs
   const job = new JobRecord({ id, kind, label, outputLimitBytes, terminal, startedAt }, startedWith.root)
+  if (invocation) job.invocation = invocation
 
   // The id and the actor are given as late as can be, so that a `run` that throws has used up neither.
   const withActor = (): JobRecord => {
@@ -52,7 +63,7 @@ function runAdmitted(
   }
   let returned: unknown
   try {
-    const stored = inForeground ? undefined : addToStore(runtime, job)
+    const stored = inForeground ? undefined : addToStore(runtime, job, kind, declaration.startsAtCommit)
     returned = declaration.run(stored, apiFor && new JobSelf(apiFor, withActor))
   } catch (error) {
     withdraw(job, startedWith, inForeground)

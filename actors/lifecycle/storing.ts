@@ -7,12 +7,25 @@ import type { JobRecord } from '../state/records.js'
 import type { Runtime } from '../state/runtime.js'
 
 /** Writes the record under a new id, before anyone can learn that id. It throws if the store fails. */
-export function addToStore(runtime: Runtime, job: JobRecord, kind: string = job.kind): StoredRun | undefined {
+export function addToStore(
+  runtime: Runtime,
+  job: JobRecord,
+  kind: string = job.kind,
+  startsAtCommit = false,
+): StoredRun | undefined {
   const { journal } = runtime
   if (!journal) return undefined
-  const { label, startedAt, owner } = job
+  const { label, startedAt, owner, invocation } = job
   const mark = (owner.parentJob || kind !== job.kind) && ({ transient: true } as const)
-  const record = { kind: kind as JobKind, label, startedAt, ...owner.storedAs, ...mark }
+  const record = {
+    kind: kind as JobKind,
+    label,
+    startedAt,
+    ...owner.storedAs,
+    ...mark,
+    ...(invocation && { invocation }),
+    ...(startsAtCommit && { neverStarted: true as const }),
+  }
   const { number, folder } = journal.begin(record, runtime.lastNumber(kind))
   rename(runtime, job, runtime.takeId(kind, number))
   job.stored = { journal, ...mark }

@@ -12,7 +12,7 @@ import type {
 } from '../../machines/contract/job.js'
 import type { JobChange, Owner, Undo } from '../../machines/contract/owner.js'
 import type { JobHooks } from '../../machines/contract/producer.js'
-import type { StoredJob } from '../../machines/contract/store.js'
+import type { StoredInvocation, StoredJob } from '../../machines/contract/store.js'
 import type { jobMachine } from '../../machines/job-machine.js'
 import type { ownerMachine } from '../../machines/owner-machine.js'
 import type { OwnerChartEvent } from '../../machines/owner-setup.js'
@@ -77,6 +77,8 @@ export class JobRecord implements Retained {
   declare isBeingDelivered?: boolean
   /** The actor that started it. This is unset if the same actor made its owner, whose `maker` then names it. */
   declare starter?: WeakRef<AnyActorRef>
+  /** What a restored machine recognises the job by. */
+  declare invocation?: StoredInvocation | undefined
   /** Set once the store has the job. With a `ticket`, the work outlives this host. */
   stored: ({ journal: Journal } & Pick<StoredJob, 'ticket' | 'stopTimeoutMs' | 'transient'>) | undefined
   /** Undefined until the job has an actor, and again once it has ended or this host has detached from it. */
@@ -143,9 +145,16 @@ export class JobRecord implements Retained {
   save(): boolean {
     if (this.reported && !this.live) this.output?.markReported()
     if (!this.stored) return false
+    const { invocation } = this
     const { journal, ...forNextHost } = this.stored
     const { ownerSession: _, ...snapshot } = this.snapshot()
-    return journal.save({ ...snapshot, ...this.owner.storedAs, ...this.output?.stored, ...forNextHost })
+    return journal.save({
+      ...snapshot,
+      ...this.owner.storedAs,
+      ...this.output?.stored,
+      ...forNextHost,
+      ...(invocation && { invocation }),
+    })
   }
 
   snapshot({ status, detail, finishedAt } = this.state): JobSnapshot {
@@ -193,6 +202,8 @@ export class OwnerRecord implements OwnerIdentity {
   declare childOwners?: Set<OwnerRecord>
   /** The embedding actor, such as one of `fromOwner`, that created this owner for itself. */
   declare maker?: WeakRef<AnyActorRef>
+  /** The stored records of the jobs that machines invoked outlast its disposal. */
+  declare keepsInvokedJobs?: boolean
   resolveGone!: () => void
   readonly gone = new Promise<void>((resolve) => (this.resolveGone = resolve))
 

@@ -28,6 +28,8 @@ export class Runtime {
   firstNumber = 0
   /** Numbers starts and endings, so that they can be ordered whatever the clock says. */
   sequence = 0
+  /** Called as a shutdown begins, while jobs can still be stopped for good. */
+  beforeOwnersEnd: (() => void) | undefined
   readonly announcements = new TaskQueue()
   /** For each subscriber to a `jobs.view()`, a function that checks whether its list has changed. */
   readonly views = new Set<() => void>()

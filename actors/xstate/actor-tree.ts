@@ -41,13 +41,21 @@ export function sendToParent(actor: AnyActorRef, event: AnyEventObject): void {
 
 /** Such as `deploy.building`, or `deploy.building: server` for an actor that was given an id. */
 export function placeOf(actor: AnyActorRef): string {
-  const { machine, value } = (parentOf(actor)?.getSnapshot() ?? {}) as Partial<AnyMachineSnapshot>
-  if (!machine) return actor.id
-  const state = activeStates(machine.root, value).find(({ invoke }) =>
-    invoke.some(({ id }) => id === actor.id),
-  )
+  const parent = parentOf(actor)
+  const { machine } = (parent?.getSnapshot() ?? {}) as Partial<AnyMachineSnapshot>
+  if (!parent || !machine) return actor.id
+  const state = invokingState(parent, actor)
   const place = [machine.id, ...(state?.path ?? [])].join('.')
   return state && hasGeneratedId(actor) ? place : `${place}: ${actor.id}`
+}
+
+/** The active state that invokes the child. Undefined if the child was spawned, or the parent is no machine. */
+export function invokingState(parent: AnyActorRef, child: AnyActorRef): AnyStateNode | undefined {
+  const { machine, value } = parent.getSnapshot() as Partial<AnyMachineSnapshot>
+  return (
+    machine &&
+    activeStates(machine.root, value).find(({ invoke }) => invoke.some(({ id }) => id === child.id))
+  )
 }
 
 function activeStates(state: AnyStateNode, value: StateValue = {}): AnyStateNode[] {

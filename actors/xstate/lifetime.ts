@@ -21,6 +21,14 @@ export function isOrphaned(actor: AnyActorRef): boolean {
   return ancestorsOf(actor).some((ancestor) => !isActive(ancestor) || unmounted.has(actor.system))
 }
 
+/** Whether it is going because a machine has finished or left its state, and not because the whole tree was stopped or crashed. */
+export function isOverForGood(actor: AnyActorRef): boolean {
+  const statuses = ancestorsOf(actor).map((ancestor) => ancestor.getSnapshot().status as string)
+  const isGoing = statuses.some((status) => status !== 'active') || actor.getSnapshot().status === 'stopped'
+  const isRootWell = statuses.at(-1) === 'active' || statuses.at(-1) === 'done'
+  return isGoing && isRootWell && !statuses.includes('error') && !unmounted.has(actor.system)
+}
+
 /**
  * Call this as the actor starts, and `endLifetime` when it is no longer active. `begin` acquires what the actor holds.
  * It is not called for an actor that StrictMode has only just stopped, which keeps what it had.

@@ -39,7 +39,7 @@ export function overrideMethods<Logic>(
   return Object.assign(Object.create(machine) as object, methods) as Logic
 }
 
-/** For logic that is restoring a snapshot: calls back once the actor has started. */
-export function afterStart(scope: AnyActorScope, callback: () => void): void {
+/** For logic that is making a snapshot: calls back once the actor has started and has that snapshot, before its observers. */
+export function afterUpdate(scope: AnyActorScope, callback: () => void): void {
   scope.defer(callback)
 }

@@ -67,3 +67,22 @@ export interface JobSnapshot<Data = Json> {
 export function isTerminal(status: unknown): status is TerminalStatus {
   return status === 'completed' || status === 'killed' || status === 'failed'
 }
+
+type Ending = { status: JobStatus; data?: unknown }
+
+/** Whether a job did what it was for: it is `completed`, and if its `data` has an `exitCode`, that is 0. */
+export function succeeded({ status, data }: Ending): boolean {
+  const { exitCode } = (data ?? {}) as { exitCode?: unknown }
+  return status === 'completed' && (typeof exitCode !== 'number' || exitCode === 0)
+}
+
+/** The ending of work that was to start at `commit`, under a host that died before then. */
+export const neverStartedOutcome = {
+  status: 'failed',
+  detail: 'it never started, because its host died first',
+  data: { neverStarted: true },
+} as const
+
+export function neverStarted({ status, data }: Ending): boolean {
+  return status === 'failed' && (data as { neverStarted?: unknown } | undefined)?.neverStarted === true
+}

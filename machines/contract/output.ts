@@ -120,3 +120,9 @@ export interface WatchOptions extends ScanOptions {
 export type JobWatch =
   | { result: 'matched'; line: MatchedLine; snapshot: JobSnapshot }
   | { result: 'finished' | 'timed-out'; snapshot: JobSnapshot }
+
+/**
+ * When a job is ready: a port that was opened for it accepts connections, a URL answers with 2xx or 3xx, or a line of
+ * its output matches.
+ */
+export type Readiness = { port: number } | { url: string } | { pattern: Pattern }

@@ -21,6 +21,8 @@ export interface JobDeclaration {
   stopTimeoutMs?: number | undefined
   /** The work must outlive this host, so a registry that has no store refuses it. */
   persist?: boolean | undefined
+  /** With `persist`: the work does nothing until `commit`. If its host dies before then, a restored machine starts it. */
+  startsAtCommit?: boolean | undefined
   /** Who starts it, for inspectors. `fromJob` and `fromOwner` give their machine and state. */
   startedBy?: string | undefined
 }
@@ -52,6 +54,8 @@ export interface JobHooks<Data = Json> {
   onSuccession?(start: (successor: Successor) => JobId): void
   /** Whether a process of this machine is part of the work. */
   hasProcess?(pid: number): boolean
+  /** Whether a port accepts connections, and was opened for this work. It is asked again until it says yes. */
+  hasPort?(port: number): Promise<boolean>
   /** The process of this machine that does the work, if one does just now. */
   pid?(): number | undefined
   /** Offers to outlive the host. A registry that has no store ignores it. */

@@ -15,6 +15,18 @@ export interface StoredJob extends JobSnapshot {
   stopTimeoutMs?: number | undefined
   /** The record is of no use to a later host, which removes it. The jobs that another job started have this. */
   transient?: true | undefined
+  /** The work starts at `commit`, which has yet to come. */
+  neverStarted?: true | undefined
+  invocation?: StoredInvocation | undefined
+}
+
+/** What a restored machine recognises a job by. */
+export interface StoredInvocation {
+  key: string
+  /** Its place among the jobs of one run of a machine. A job with a key of the user's has none. */
+  serial?: string
+  /** Its `ready` check has held. */
+  wasReady?: true
 }
 
 /** The part of an output log that can be kept somewhere else. */
@@ -29,6 +41,8 @@ export interface JobStore {
    * that another live host has claimed, and claims the rest, so that no other host gets them.
    */
   jobsOf(ownerId: string | undefined): StoredJob[]
+  /** The owners that have stored jobs. */
+  ownerIds?(): string[]
   /** Whether it has the job's record, whichever host has claimed it. */
   has?(id: JobId): boolean
   /** Writes a new record and its kind's counter, both or neither. False says that another host has the number. */

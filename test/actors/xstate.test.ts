@@ -2,7 +2,7 @@
 import { expect, test, vi } from 'vitest'
 import { assign, createActor, createMachine, fromCallback } from 'xstate'
 import {
-  afterStart,
+  afterUpdate,
   detachFromParent,
   hasGeneratedId,
   machineOf,
@@ -99,10 +99,10 @@ test('overrideMethods gives logic that runs as the machine does, with the given 
   expect([start.mock.calls.length, actor.getSnapshot().value]).toEqual([1, 'off'])
 })
 
-test('afterStart, while a snapshot is restored, calls back only once the actor has started', () => {
+test('afterUpdate, while a snapshot is restored, calls back only once the actor has started', () => {
   const callback = vi.fn()
   const restoreSnapshot = (snapshot, scope) => {
-    afterStart(scope, callback)
+    afterUpdate(scope, callback)
     return finishing.restoreSnapshot(snapshot, scope)
   }
   const snapshot = createActor(finishing).getPersistedSnapshot()

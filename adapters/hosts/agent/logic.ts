@@ -5,7 +5,7 @@ import { toPromise } from 'xstate'
 import type { AnyActorRef, AnyActorScope } from 'xstate'
 import { fromOwner, JobError, ownerOf, registryOf } from '../../../actors/index.js'
 import type { JobRegistry, Owner, OwnerLogic } from '../../../actors/index.js'
-import { afterStart, detachFromParent, overrideMethods, parentOf } from '../../../actors/internal.js'
+import { afterUpdate, detachFromParent, overrideMethods, parentOf } from '../../../actors/internal.js'
 import type { AgentContext } from '../../../machines/agent/agent-setup.js'
 import { attempt } from '../../flow/attempt.js'
 import { createUnder } from './actors.js'
@@ -84,7 +84,7 @@ export function logicFor<Input>(source: AgentOptions | OptionsFrom<Input>): Agen
           context: { maxSteps: 0, steps: 0, unread: false, awaited: false },
         })
       }
-      if (value === 'closing') afterStart(scope, () => scope.self.send({ type: 'close' }))
+      if (value === 'closing') afterUpdate(scope, () => scope.self.send({ type: 'close' }))
       return machine.getInitialSnapshot(scope, takesInput ? { origin } : undefined)
     },
   })

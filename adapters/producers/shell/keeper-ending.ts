@@ -24,10 +24,11 @@ export function reserveEnding(folder: string): void {
   writeFileSync(filesOf(folder).draft, ' '.repeat(reservedBytes), { mode: 0o600 })
 }
 
-export function writeEnding(folder: string, outcome: KeptOutcome, { log, end, fault }: Mirror): void {
+export function writeEnding(folder: string, outcome: KeptOutcome, mirror?: Mirror): void {
   const files = filesOf(folder)
   const ending: Ending = { ...outcome }
-  if (fault) {
+  if (mirror?.fault) {
+    const { log, end, fault } = mirror
     const offset = Math.max(end, log.size - unwrittenBytes, log.kept().at(-1)?.from ?? 0)
     const base64 = Buffer.from(log.bytes(offset, log.size)).toString('base64')
     ending.unwritten = { offset, base64, reason: fault.message }

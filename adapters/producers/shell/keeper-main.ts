@@ -1,6 +1,7 @@
 // The program that runs a persistent command. It is a host for that one job, so the command's tree dies with it.
 import { linkSync, mkdirSync, realpathSync, writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { neverStartedOutcome } from '../../../actors/internal.js'
 import { attempt } from '../../flow/attempt.js'
 import { isDiskFull } from '../../disk/old-logs.js'
 import { flush, Mirror } from '../../disk/output-mirror.js'
@@ -21,7 +22,7 @@ const tickMs = 100
 const ticksForRoom = 5
 
 // `env` is the command's whole environment. It is never written to disk.
-const options = takeOrders<RunOptions>()
+const options = attempt(() => takeOrders<RunOptions>()) ?? leaveUnstarted()
 // Relative paths, so that a folder which was deleted is not made again, nor a new one of its name written to.
 const folder = '.'
 const files = filesOf(folder)
@@ -54,6 +55,12 @@ for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP'])
 void keep(command.work, true)
   .then(() => heir && keep(heir.work, false))
   .then(() => process.exit(0))
+
+/** The host withdrew the job, or died before it gave the orders. */
+function leaveUnstarted(): never {
+  writeEnding('.', neverStartedOutcome)
+  process.exit(0)
+}
 
 function patrol(lastPlace?: string): void {
   // This process is as old as the job.

@@ -23,6 +23,7 @@ export function shellJobOn(host: ProcessHost, options: ShellJobOptions): JobStar
   }
   return {
     ...declarationOf(options),
+    startsAtCommit: options.persist,
     run(stored) {
       const { sandbox, cwd } = options
       const policy = sandbox && enforceable(sandboxAt(cwd, sandbox))
