@@ -16,7 +16,10 @@ test('the viewer is loaded only when asked for, and never learns the token, a co
   const { frame, received } = await connect(page)
   const id = shell('echo private-command $PRIVATE', { env: { PRIVATE: 'private-value' } })
   await jobs.wait(id, 10_000, owner)
-  await eventually(async () => statesOf(await received(), id)).toEqual(['running', 'completed'])
+  await eventually(async () => statesOf(await received(), id)).toEqual([
+    { running: 'background' },
+    'completed',
+  ])
 
   const learned = JSON.stringify([
     await received(),
