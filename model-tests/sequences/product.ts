@@ -15,7 +15,7 @@ export const product = {
   invokeJob(registry, declaration, hear) {
     const parent = startParent({
       invoke: {
-        src: fromJob(() => declaration, { registry }),
+        src: fromJob(() => declaration, { registry, reject: false }),
         onDone: { actions: ({ event }) => hear({ type: 'job.done', ...event.output }) },
         onError: { actions: ({ event }) => hear({ type: 'job.refused', error: event.error }) },
       },

@@ -44,8 +44,8 @@ test.each([
 ])('the error of %s reaches the invoking machine whole', async (_, logic) => {
   const { heard } = invoking(fromJob(() => actorJob(logic, { label: 'x' })))
   await flush()
-  expect(heard).toMatchObject([{ output: { snapshot: { status: 'failed', detail: 'boom' } } }])
-  expect(heard[0].output.error).toBe(boom)
+  expect(heard).toMatchObject([{ error: { snapshot: { status: 'failed', detail: 'boom' } } }])
+  expect(heard[0].error.cause).toBe(boom)
 })
 
 test('what is not actor logic is refused', () => {

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest'
 import { assign, createActor, createMachine, toPromise } from 'xstate'
-import { createOutputLog, fromJob } from 'xstate-jobs'
-import { handJob, setUp } from '../../support/core.js'
+import { createOutputLog, fromJob, JobFailedError } from 'xstate-jobs'
+import { createFakeJob } from 'xstate-jobs/testing'
+import { flush, handJob, setUp } from '../../support/core.js'
 import { begin, refusal, throwing } from '../registry/support.js'
 import { run } from './support.js'
 
@@ -32,17 +33,39 @@ function host(src) {
 describe.each(['its own', 'a shared'])('in %s registry', (which) => {
   const options = () => (which === 'a shared' ? { registry: setUp().jobs } : {})
 
-  test.each(['completed', 'killed', 'failed'])('onDone gets a %s job and its output', async (status) => {
-    const log = createOutputLog()
-    const { job, settle, cancels } = handJob({ hooks: { log } })
-    const parent = host(fromJob(({ input }) => ({ ...job, label: input }), options()))
-    log.write('text\n')
-    await settle({ status })
-    expect(parent.getSnapshot()).toMatchObject({
-      value: 'done',
-      context: { result: { output: 'text\n', snapshot: { status, label: 'from input', reported: true } } },
-    })
-    expect(cancels).toEqual([])
+  test.each(['completed', 'killed', 'failed'])(
+    'with reject: false, onDone gets a %s job and its output',
+    async (status) => {
+      const log = createOutputLog()
+      const { job, settle, cancels } = handJob({ hooks: { log } })
+      const parent = host(fromJob(({ input }) => ({ ...job, label: input }), { ...options(), reject: false }))
+      log.write('text\n')
+      await settle({ status })
+      expect(parent.getSnapshot()).toMatchObject({
+        value: 'done',
+        context: { result: { output: 'text\n', snapshot: { status, label: 'from input', reported: true } } },
+      })
+      expect(cancels).toEqual([])
+    },
+  )
+
+  test.each([
+    [
+      'an exit code of 1',
+      { status: 'completed', detail: 'exit code: 1', data: { exitCode: 1 } },
+      'exit code: 1',
+    ],
+    ['a kill', { status: 'killed', detail: 'timed out' }, 'killed, timed out'],
+    ['a failure', { status: 'failed' }, 'failed'],
+  ])('onError gets %s, with the snapshot and the output', async (_, outcome, how) => {
+    const job = createFakeJob()
+    const parent = host(fromJob(() => job, options()))
+    job.write('text')
+    await job.settle(outcome)
+    const { value, context } = parent.getSnapshot()
+    expect([value, context.result]).toEqual(['refused', expect.any(JobFailedError)])
+    expect(context.result).toMatchObject({ snapshot: outcome, output: 'text', truncated: false })
+    expect(context.result.message).toBe(`job bash-1 (fake job) did not succeed: ${how}`)
   })
 
   test.each([
@@ -63,6 +86,18 @@ describe.each(['its own', 'a shared'])('in %s registry', (which) => {
     await settle({ status: 'completed', output: 'ok' })
     expect((await result).output).toBe('ok')
   })
+})
+
+test.each([0, 1])('a result says when its output was cut, after exit code %d', async (exitCode) => {
+  const output = `first\n${'middle\n'.repeat(200_000)}last\n`
+  const parent = host(fromJob(() => createFakeJob({ ending: { exitCode, output } })))
+  await flush()
+  const { result } = parent.getSnapshot().context
+  expect([result.truncated, result.output.slice(0, 5), result.output.slice(-5)]).toEqual([
+    true,
+    'first',
+    'last\n',
+  ])
 })
 
 test('it leaves no owner on a shared registry', async () => {

@@ -53,7 +53,9 @@ test.each([
 ])('%s comes back as job.refused', (_, command, error) => {
   const { events, ref } = host(fromOwner(setUp().jobs))
   ref.send({ ...command, tag: 't' })
-  expect(events).toEqual([{ type: 'job.refused', tag: 't', error, message: expect.any(String) }])
+  expect(events).toEqual([
+    { type: 'job.refused', from: 'owner', tag: 't', error, message: expect.any(String) },
+  ])
   expect(events[0].message).toContain(events[0].error.message ?? error)
   expect(ref.getSnapshot().status).toBe('active')
 })

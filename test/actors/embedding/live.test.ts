@@ -62,14 +62,14 @@ describe.each(Object.entries(embeddings))('the snapshot of %s', (_, embed) => {
   })
 })
 
-test('after job.kill, onDone has the output so far, and the snapshot has the ending', async () => {
+test('after job.kill, onError has the output so far, and the snapshot has the ending', async () => {
   const fake = createFakeJob()
   const { heard, child } = invoking(fromJob(() => fake))
   const ref = child()
   fake.write('so far')
   ref.send({ type: 'job.kill' })
   await flush()
-  expect(heard).toMatchObject([{ output: { output: 'so far', snapshot: { status: 'killed' } } }])
+  expect(heard).toMatchObject([{ error: { output: 'so far', snapshot: { status: 'killed' } } }])
   expect(ref.getSnapshot().context).toMatchObject({ tail: 'so far', job: { status: 'killed' } })
 })
 
@@ -129,7 +129,7 @@ describe('watch', () => {
     }
     await fake.settle()
     await eventually(told).toContain(done)
-    expect(heard[0]).toEqual({ type: 'job.matched', name: 'ready', line: 'on port 3000' })
+    expect(heard[0]).toEqual({ type: 'job.matched', from: 'job', name: 'ready', line: 'on port 3000' })
     expect(told().slice(1)).toEqual([
       'error: ERROR on port 1',
       'ready: ERROR on port 1',
@@ -217,8 +217,8 @@ test("an asyncJob's error reaches the machine whole, and no inspector of the reg
   const job = asyncJob({ kind: 'bash', label: 'deploy' }, () => Promise.reject(error))
   const { heard } = invoking(fromJob(() => job, { registry: jobs }))
   await flush()
-  expect(heard[0].output.error).toBe(error)
-  expect(heard[0].output.snapshot).toMatchObject({ status: 'failed', detail: 'no deploy' })
+  expect(heard[0].error.cause).toBe(error)
+  expect(heard[0].error.snapshot).toMatchObject({ status: 'failed', detail: 'no deploy' })
   expect(JSON.stringify(seen)).not.toContain('secret')
 })
 

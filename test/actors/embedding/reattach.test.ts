@@ -124,7 +124,7 @@ function storing(store) {
     context: ({ input }) => ({ folder: input }),
     invoke: { id: 'jobs', src: 'jobs', input: ({ context }) => context.folder },
     initial: 'working',
-    states: { working: { invoke: { id: 'job', src: 'job', onDone: 'over' } }, over: {} },
+    states: { working: { invoke: { id: 'job', src: 'job', onDone: 'over', onError: 'over' } }, over: {} },
   }).provide({ actors: { jobs: fromRegistry({ store }), job: fromJob(() => createFakeJob()) } })
 }
 

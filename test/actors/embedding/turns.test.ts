@@ -1,6 +1,6 @@
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
 import { createMachine, sendTo, spawnChild } from 'xstate'
-import { fromJob, fromOwner } from 'xstate-jobs'
+import { fromJob, fromJobs, fromOwner, waitForJobs } from 'xstate-jobs'
 import { createFakeJob } from 'xstate-jobs/testing'
 import { flush, setUp } from '../../support/core.js'
 import { eventually } from '../../support/processes.js'
@@ -67,7 +67,7 @@ test('a job that is killed while it waits never runs', async () => {
   await made[0].settle()
   expect(started()).toBe(1)
   expect(heard).toMatchObject([
-    { output: { snapshot: { status: 'killed', detail: 'never mind; it had not started' } } },
+    { error: { snapshot: { status: 'killed', detail: 'never mind; it had not started' } } },
   ])
 })
 
@@ -108,3 +108,47 @@ test("an owner actor's commands wait for the jobs of the one that it replaces", 
   run(machine, { snapshot })
   expect(heard.at(-1)).toMatchObject({ type: 'job.refused', tag: 'web', error: refusal('restored') })
 })
+
+test.each([
+  ['fromJob', (declare) => fromJob(declare)],
+  ['fromJobs', (declare) => fromJobs(() => [declare()])],
+])("a state's %s waits for the job of the state just left, whatever their ids", async (_, from) => {
+  const { made, declare, started } = slowJobs()
+  const invoke = { src: from(declare) }
+  run(createMachine({ initial: 'a', states: { a: { invoke, on: { next: 'b' } }, b: { invoke } } })).send({
+    type: 'next',
+  })
+  await flush()
+  expect(started()).toBe(1)
+  await made[0].settle()
+  expect(started()).toBe(2)
+})
+
+test('parallel regions do not wait for each other', () => {
+  const { declare, started } = slowJobs()
+  const busy = { invoke: { src: fromJob(declare) } }
+  const left = { initial: 'busy', states: { busy: { ...busy, on: { swap: 'idle' } }, idle: {} } }
+  const right = { initial: 'idle', states: { idle: { on: { swap: 'busy' } }, busy } }
+  run(createMachine({ type: 'parallel', states: { left, right } })).send({ type: 'swap' })
+  expect(started()).toBe(2)
+})
+
+test.each(['finish', 'stop'])(
+  'after a %s, waitForJobs resolves only once the jobs below have gone',
+  async (type) => {
+    const { made, declare } = slowJobs()
+    const working = {
+      invoke: { src: createMachine({ invoke: { src: fromJob(declare) } }) },
+      on: { finish: 'over' },
+    }
+    const actor = run(createMachine({ initial: 'working', states: { working, over: { type: 'final' } } }))
+    if (type === 'stop') actor.stop()
+    else actor.send({ type })
+    const gone = vi.fn()
+    void waitForJobs(actor).then(gone)
+    await flush()
+    expect(gone).not.toHaveBeenCalled()
+    await made[0].settle()
+    expect(gone).toHaveBeenCalled()
+  },
+)
