@@ -73,10 +73,10 @@ export function withEffects(owner: AnyActorLogic, open: (agent: AnyActorRef) => 
     actions: {
       ...(Object.fromEntries(toSession) as object),
       // `sendParent` would crash an agent that stands alone. A subagent's parent hears through its job.
-      tellParent({ self, context }, news) {
+      tellParent({ self }, news) {
         const parent = parentOf(self)
         if (!parent || sessions.has(parent) || !isForMachine(sessionOf(self), news)) return
-        parent.send(context.origin ? { ...news, from: self.id } : news)
+        parent.send({ ...news, from: self.id })
       },
       crash(_, { error }) {
         throw error

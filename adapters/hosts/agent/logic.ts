@@ -1,13 +1,19 @@
 // The agent as actor logic. Nothing is read or opened before it starts, so a graph can be walked, and a restore cannot throw.
 import { createHash } from 'node:crypto'
-import { isDeepStrictEqual } from 'node:util'
 import { toPromise } from 'xstate'
 import type { AnyActorRef, AnyActorScope } from 'xstate'
-import { fromOwner, JobError, ownerOf, registryOf } from '../../../actors/index.js'
-import type { JobRegistry, Owner, OwnerLogic } from '../../../actors/index.js'
-import { afterUpdate, detachFromParent, overrideMethods, parentOf } from '../../../actors/internal.js'
+import { JobError, ownerOf, registryOf } from '../../../actors/index.js'
+import type { JobRegistry, Owner } from '../../../actors/index.js'
+import {
+  afterUpdate,
+  detachFromParent,
+  embeddedLogic,
+  isPlainJson,
+  overrideMethods,
+  ownersOfActors,
+  parentOf,
+} from '../../../actors/internal.js'
 import type { AgentContext } from '../../../machines/agent/agent-setup.js'
-import { attempt } from '../../flow/attempt.js'
 import { createUnder } from './actors.js'
 import { optionsSchema, pluginsOf, watchPolicy } from './check-options.js'
 import { sessions, withEffects } from './effects.js'
@@ -30,16 +36,18 @@ interface Beginning {
 const inputs = new WeakMap<AnyActorRef, unknown>()
 const beginnings = new WeakMap<AnyActorRef, Beginning>()
 
-const plainOwner = fromOwner(({ input }) => (input as Beginning).jobs)
-
-/** An owner whose input is given as it starts. */
-const owner: OwnerLogic = {
-  ...plainOwner,
-  start(state, scope) {
-    plainOwner.getInitialSnapshot(scope, beginnings.get(parentOf(scope.self)!))
-    plainOwner.start!(state, scope)
+/** Holds the agent's owner. It is never persisted, since a restored agent begins anew from its log. */
+const owner = embeddedLogic({
+  initial: { status: 'active', output: undefined, error: undefined, context: {} },
+  begin({ self, session }) {
+    const { jobs, id } = beginnings.get(parentOf(self)!)!
+    session.open({ registry: jobs }, undefined)
+    ownersOfActors.set(self, session.createOwner(id))
+    return () => {}
   },
-}
+  persist: (state) => state,
+  restore: (state) => state,
+})
 
 const machine = withEffects(owner, open)
 
@@ -101,11 +109,7 @@ export function startChild(options: AgentOptions, parent?: AnyActorRef): ChildAg
 /** Only plain JSON is kept: a model or a client would take its keys into the snapshot. */
 function originOf(input: unknown): AgentContext['origin'] {
   if (input === undefined) return {}
-  const isPlain = (value: unknown): boolean =>
-    Array.isArray(value) || (value && Object.getPrototypeOf(value) === Object.prototype)
-      ? Object.values(value).every((each) => each === undefined || isPlain(each))
-      : isDeepStrictEqual(JSON.parse(JSON.stringify(value)), value)
-  return attempt(() => isPlain(input)) ? { input } : { lost: true }
+  return isPlainJson(input) ? { input } : { lost: true }
 }
 
 function inputOf(agent: AnyActorRef, { origin }: AgentContext): unknown {

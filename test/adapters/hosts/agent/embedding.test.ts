@@ -54,7 +54,7 @@ test('a parent hears of turns and goals, and its onDone comes when the jobs have
   const { start, heard, hears } = app({ ...options, maxRounds: 1 })
   const { actor, ended } = start()
   await hears(1)
-  expect(heard).toEqual([{ type: 'turn.ended', reason: 'answered', text: 'Started.' }])
+  expect(heard).toEqual([{ type: 'turn.ended', reason: 'answered', text: 'Started.', from: 'agent' }])
   actor.send({ type: 'goal.set', objective: 'Ship it' })
   await hears(4)
   expect(heard.slice(1).map(({ status, reason }) => status ?? reason)).toEqual([

@@ -1,10 +1,12 @@
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
-import { createJobRegistry } from 'xstate-jobs'
+import { createActor, setup } from 'xstate'
+import { createJobRegistry, fromRegistry, registryOf } from 'xstate-jobs'
+import { fromAgent } from 'xstate-jobs/agent'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
 import { eventually, hasProc, processesIn, scratchDirectory } from '../../../support/processes.js'
 import { bash, call } from './model.js'
-import { startAgent } from './support.js'
+import { startAgent, surroundings } from './support.js'
 
 const endings = [
   ['it closes', ({ close }) => close()],
@@ -53,3 +55,52 @@ test('a child is refused persist, for no later host would find its command', asy
   await say('Go')
   expect([requests[2].last, exists('ran')]).toEqual([expect.stringContaining('leave persist out'), false])
 })
+
+test.runIf(hasProc)(
+  'on an embedded registry, a restored agent with no id finds its own job, which no other agent or child sees',
+  async () => {
+    const state = join(scratchDirectory(), 'state')
+    const script = [
+      bash('sleep 300', { persist: true }),
+      'Serving.',
+      call('subagent_spawn', { description: 'help', prompt: 'What runs?' }),
+      call('job_list', {}),
+      'Nothing.',
+      call('job_list', {}),
+      'Mine.',
+      call('job_list', {}),
+    ]
+    const { options, requests, cwd } = await surroundings(script)
+    let turns = 0
+    const agent = fromAgent({ ...options, jobs: ({ system }) => system.get('jobs'), subagents: ['spawn'] })
+    const registry = fromRegistry({ store: () => openSqliteStore(state) })
+    const machine = setup({ actors: { agent, registry } }).createMachine({
+      invoke: [
+        { id: 'jobs', systemId: 'jobs', src: 'registry' },
+        { id: 'a', src: 'agent' },
+        { id: 'b', src: 'agent' },
+      ],
+      on: { 'turn.ended': { actions: () => void turns++ } },
+    })
+    const say = (app, to) => {
+      const expected = turns + 1
+      app.getSnapshot().children[to].send({ type: 'user.message', text: 'Go' })
+      return eventually(() => turns).toBe(expected)
+    }
+    const first = createActor(machine).start()
+    await say(first, 'a')
+    const snapshot = JSON.parse(JSON.stringify(first.getPersistedSnapshot()))
+    const jobs = registryOf(first.getSnapshot().children.jobs)
+    first.stop()
+    await jobs.dispose()
+
+    const second = createActor(machine, { snapshot }).start()
+    onTestFinished(() => registryOf(second.getSnapshot().children.jobs).dispose())
+    await say(second, 'a')
+    await say(second, 'b')
+    const [childs, own, others] = [4, 6, 8].map((index) => requests[index].results.at(-1))
+    expect([childs, own, others].map((list) => list.includes('bash-1'))).toEqual([false, true, false])
+    second.getSnapshot().children.a.send({ type: 'close' })
+    await eventually(() => processesIn(cwd)).toEqual([])
+  },
+)
