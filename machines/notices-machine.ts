@@ -16,6 +16,7 @@ export type NoticesEvent =
   | { type: 'taken' | 'due' | 'wake.delivered'; owed: number }
   | { type: 'wake.failed' }
 
+export const defaultMaxWakes = 3
 const mostFailures = 5
 
 /** Long enough to gather endings that come together, and longer after each failure. */

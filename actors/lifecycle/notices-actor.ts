@@ -1,5 +1,10 @@
 import type { Endings, NoticeOptions, Notices } from '../../machines/contract/notices.js'
-import { noticesEffects, noticesMachine, wakeDelayMs } from '../../machines/notices-machine.js'
+import {
+  defaultMaxWakes,
+  noticesEffects,
+  noticesMachine,
+  wakeDelayMs,
+} from '../../machines/notices-machine.js'
 import { describe, rules, type Rule } from '../../machines/validation.js'
 import { createChild } from '../xstate/actor-tree.js'
 import { countAsDropped } from './retention.js'
@@ -18,7 +23,7 @@ const deliveries: Rule = {
 
 /** Starts an owner's notices actor, in place of any that it had. The chart says when; this does the telling. */
 export function openNotices(runtime: Runtime, owner: OwnerRecord, options: NoticeOptions<Endings>): Notices {
-  const { wake, delivery = 'wakeup', maxWakes = 3 } = options
+  const { wake, delivery = 'wakeup', maxWakes = defaultMaxWakes } = options
   if (wake !== undefined) checked('wake', wake, rules.function)
   checked('delivery', delivery, deliveries)
   checked('maxWakes', maxWakes, rules.count)

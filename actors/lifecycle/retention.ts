@@ -1,5 +1,5 @@
 import { announce } from '../state/announcements.js'
-import type { JobRecord } from '../state/records.js'
+import type { JobRecord, OwnerRecord } from '../state/records.js'
 import type { Runtime } from '../state/runtime.js'
 
 /** Makes a finished record one that may go. A shutdown keeps them all for the next host. */
@@ -22,6 +22,26 @@ export function countAsDropped({ settings }: Runtime, job: JobRecord): void {
   job.owner.droppedUnreported++
   const option = `maxFinishedJobsPerOwner: ${settings.finishedLimit}`
   settings.warn(`job ${job.id} was dropped before its ending was reported (${option})`)
+}
+
+/** For an owner that was restored to a time before these jobs were reported, and so has yet to hear of them. */
+export function oweAgain(owner: OwnerRecord, isOwed: (id: string) => boolean): void {
+  const finished = [...owner.jobs]
+    .filter((job) => job.heapIndex >= 0)
+    .sort((a, b) => a.finishOrder - b.finishOrder)
+  for (const job of owner.jobs) {
+    if (!job.reported || !isOwed(job.id)) continue
+    job.reported = false
+    job.save()
+  }
+  // Both are ordered by what has just changed.
+  owner.finished.clear()
+  owner.unreported.clear()
+  for (const job of finished) {
+    owner.finished.add(job)
+    if (!job.reported) owner.unreported.add(job)
+  }
+  owner.refreshViews()
 }
 
 /** Takes the record out of the store. */

@@ -6,3 +6,12 @@ export type { NoticeBatch } from './notice-text.js'
 export type { OutputAnswer } from './output-answer.js'
 export type { RunAnswer } from './run-job.js'
 export type { Answer, CallOptions, JobTool } from './tool.js'
+export {
+  fromJobTools,
+  toolsOf,
+  type ActorTools,
+  type FromJobToolsOptions,
+  type JobToolsLogic,
+  type JobToolsSnapshot,
+} from './from-job-tools.js'
+export type { JobToolsEvent } from './parent-notices.js'
