@@ -28,7 +28,7 @@ const loop = setup({
   actors: { tools: fromJobTools(), turn },
   actions: {
     hear: assign({
-      messages: ({ context, event }) => [...context.messages, { role: 'user', content: event.text }],
+      messages: ({ context, event }) => [...context.messages, { role: 'user' as const, content: event.text }],
     }),
   },
 }).createMachine({

@@ -80,7 +80,7 @@ test.runIf(hasProc)(
         { id: 'a', src: 'agent' },
         { id: 'b', src: 'agent' },
       ],
-      on: { 'turn.ended': { actions: () => void turns++ } },
+      on: { 'turn.ended': { actions: () => turns++ } },
     })
     const say = (app, to) => {
       const expected = turns + 1

@@ -1,13 +1,15 @@
 import { join } from 'node:path'
+import { useActorRef } from '@xstate/react'
 import { expect, onTestFinished, test } from 'vitest'
 import { assign, createActor, fromPromise, setup, SimulatedClock, waitFor } from 'xstate'
 import { createJobRegistry, fromRegistry, ownerOf, registryOf } from 'xstate-jobs'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
 import { fromJobTools, toolsOf } from 'xstate-jobs/tools'
 import { eventually, hasProc, processesIn, scratchDirectory } from '../../../support/processes.js'
+import { mount } from '../../../support/react.js'
 
 /** An agent loop whose turns and clock the test drives. `registry` is one to embed. */
-function loopOf(tools, { registry = undefined, input = undefined, guard = undefined } = {}) {
+function loopOf(tools, { registry, input, guard } = {}) {
   let endTurn
   const hear = assign({ heard: ({ context, event }) => [...context.heard, event] })
   const turn = fromPromise(() => new Promise((resolve) => (endTurn = resolve)))
@@ -211,4 +213,19 @@ test('a misspelt option, a person event that the machine lacks and a wrong ref a
   expect(() => toolsOf(undefined)).toThrow('not a started tools actor')
   const { actor } = loopOf(fromJobTools({ personEvents: ['said'] }))()
   expect(actor.getSnapshot().context.heard[0].error.message).toContain('the machine has no event said')
+})
+
+test('under StrictMode the machine is still followed, and is woken once it is idle', async () => {
+  const machine = setup({ actors: { tools: fromJobTools({ personEvents: [] }) } }).createMachine({
+    invoke: { id: 'tools', src: 'tools' },
+    initial: 'thinking',
+    states: { thinking: { on: { rest: 'idle' } }, idle: { on: { 'jobs.finished': 'woken' } }, woken: {} },
+  })
+  let actor
+  const { unmount } = await mount(() => ((actor = useActorRef(machine)), null))
+  const { tools } = toolsOf(actor.getSnapshot().children.tools)
+  await tools.bash.execute({ command: 'true', run_in_background: true })
+  actor.send({ type: 'rest' })
+  await eventually(() => actor.getSnapshot().value).toBe('woken')
+  await unmount()
 })
