@@ -2,7 +2,7 @@
 import type { ActorLogic, AnyActorRef, AnyEventObject, EventObject, Snapshot } from 'xstate'
 import { sendToParent } from '../xstate/actor-tree.js'
 import { bindLifetime, endLifetime, isOrphaned } from '../xstate/lifetime.js'
-import { afterUpdate, stopEventType } from '../xstate/unpublished.js'
+import { afterUpdate, parentOf, stopEventType } from '../xstate/unpublished.js'
 import { Session } from './session.js'
 
 type State = Snapshot<unknown> & { context: object }
@@ -38,6 +38,12 @@ const changes = new WeakMap<
   EventObject,
   { change: (state: never) => unknown; afterwards?: (() => void) | undefined }
 >()
+
+/**
+ * An actor that ends in the middle of its parent's step can be persisted before the parent has heard of that, and XState
+ * would not tell a restored parent. So until the parent moves on, this gives the snapshot from before the ending.
+ */
+const beforeUnheardEnding = new WeakMap<State, () => State | undefined>()
 
 /** Its session begins when it starts, and ends once: when it finishes or stops, or an ancestor crashes. */
 export function embeddedLogic<
@@ -92,7 +98,8 @@ export function embeddedLogic<
       if (afterwards) afterUpdate(scope, afterwards)
       return withOrigin(next, origins.get(state))
     },
-    getPersistedSnapshot(state) {
+    getPersistedSnapshot(latest) {
+      const state = (beforeUnheardEnding.get(latest)?.() ?? latest) as Of
       const origin = origins.get(state)
       const isKept = origin && behaviour.needsInput?.(state) && isPlainJson(origin.input)
       return { ...behaviour.persist(state), ...(isKept && { origin }) }
@@ -128,6 +135,15 @@ function updatersOf<Of extends State>(
     self.send(event)
     if (!wasBusy && !session.hasEnded) tell?.()
   }
+  const end = (type: string, ending: object): void => {
+    const parent = isBusy ? parentOf(self) : undefined
+    const unaware: unknown = parent?.getSnapshot()
+    send(type, (state) => {
+      const ended = { ...state, ...ending }
+      if (parent) beforeUnheardEnding.set(ended, () => (parent.getSnapshot() === unaware ? state : undefined))
+      return ended
+    })
+  }
   const updaters: Pick<EmbeddedActor<Of, never>, 'update' | 'finish' | 'fail'> = {
     update: (change, news) =>
       send(
@@ -135,8 +151,8 @@ function updatersOf<Of extends State>(
         (state) => ({ ...state, context: { ...state.context, ...change(state.context) } }),
         news,
       ),
-    finish: (output) => send('jobs.finished', (state) => ({ ...state, status: 'done', output })),
-    fail: (error) => send('jobs.failed', (state) => ({ ...state, status: 'error', error })),
+    finish: (output) => end('jobs.finished', { status: 'done', output }),
+    fail: (error) => end('jobs.failed', { status: 'error', error }),
   }
   const whileBusy = <Result>(step: () => Result): Result => {
     isBusy = true

@@ -28,7 +28,7 @@ export interface Follower {
   wantsTail?: boolean
   /** These two are told before the ending. */
   watch?: Watch | undefined
-  ready?: { when: Readiness; tell(): void } | undefined
+  ready?: { when: Readiness; tell(this: void): void } | undefined
   /** A pattern or a readiness check cannot be used. */
   failed?(error: unknown): void
 }
@@ -52,14 +52,16 @@ export function followJob(runtime: Runtime, actor: AnyActorRef, job: JobRecord, 
 
   const awaitReady = async ({ when, tell: tellReady }: NonNullable<Follower['ready']>): Promise<void> => {
     // Of a job that has ended, only its record can say that its port was open.
-    if (!job.invocation?.wasReady && !(await whenReady(runtime, job, when, signal))) return
+    const check = job.invocation?.wasReady ? Promise.resolve(true) : whenReady(runtime, job, when, signal)
+    if (!(await check)) return
     if (job.invocation) job.invocation = { ...job.invocation, wasReady: true }
     job.save()
     tell(tellReady)
   }
-  const checks = [watch && matchLines(runtime, job, watch, signal), ready && awaitReady(ready)].filter(
-    Boolean,
-  )
+  const checks = [
+    ...(watch ? [matchLines(runtime, job, watch, signal)] : []),
+    ...(ready ? [awaitReady(ready)] : []),
+  ]
   const isTold =
     checks.length > 0 ? Promise.all(checks).catch((error: unknown) => follower.failed?.(error)) : undefined
 

@@ -1,5 +1,5 @@
 import type { ActorLogic, AnyActorRef } from 'xstate'
-import type { JobSnapshot, Json } from '../../machines/contract/job.js'
+import type { Json } from '../../machines/contract/job.js'
 import type { Pattern, Readiness } from '../../machines/contract/output.js'
 import type { JobStart } from '../../machines/contract/registry.js'
 import { rules } from '../../machines/validation.js'
@@ -60,7 +60,8 @@ export function fromJob<Input = unknown, Data = Json, Name extends string = stri
   const logic = embeddedLogic<JobActorSnapshot, JobCommand, Input, Sent<JobNews<Name>>>({
     initial: { status: 'active', output: undefined, error: undefined, context: { tail: '' } },
     begin: (actor) => begin(actor, declare, options),
-    needsInput: ({ context }) => !context.job || typeof watch === 'function' || typeof ready === 'function',
+    needsInput: ({ context }) =>
+      !context.job || context.takenUp || typeof watch === 'function' || typeof ready === 'function',
     // The store has the output.
     persist: (state) => reopened({ ...state, context: { ...state.context, tail: undefined } }),
     restore: (state) => ({ ...state, context: { ...state.context, tail: '' } }),
@@ -97,10 +98,11 @@ function begin<Input>(
     const when = saved.ready ? undefined : optionFor('ready', options.ready)
     return {
       wantsTail: true,
-      started(record) {
+      started(record, isTakenUp) {
         job = record
         const persistent = record.stored?.ticket !== undefined && ({ persistent: true } as const)
-        update(() => ({ ...progressOf(record), ...persistent }), isLate ? savePoint : undefined)
+        const takenUp = isTakenUp && origin && ({ takenUp: true } as const)
+        update(() => ({ ...progressOf(record), ...persistent, ...takenUp }), isLate ? savePoint : undefined)
       },
       changed: (progress) => update(() => progress),
       ended(result, { tail }) {
@@ -129,7 +131,7 @@ function begin<Input>(
     session.start(declaration, declaration.owner ?? session.defaultOwner(), follower(isLate))
   }
   orFail(actor, () => {
-    if (saved.job) return resume(actor, options, saved.job, follower(false))
+    if (saved.job) return resume(actor, options, follower(false), origin && (() => start(true)))
     openSession(actor, options)
     checkMayStart(actor)
     const { isWaiting } = session
@@ -153,14 +155,14 @@ function begin<Input>(
 function resume<Input>(
   actor: EmbeddedActor<JobActorSnapshot, Input>,
   options: FromJobOptions<Input>,
-  saved: JobSnapshot,
   follower: JobFollower,
+  startAfterAll: (() => void) | undefined,
 ): void {
-  const isPersistent = actor.state.context.persistent ?? false
+  const { job, persistent = false } = actor.state.context
   try {
     openSession(actor, options)
   } catch (cause) {
-    if (isPersistent) throw notFoundError(saved, cause)
+    if (persistent) throw notFoundError(job!, cause)
   }
-  actor.session.resume(saved, isPersistent, follower)
+  actor.session.resume(job!, persistent, follower, startAfterAll)
 }

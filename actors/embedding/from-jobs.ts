@@ -1,5 +1,5 @@
 import type { ActorLogic } from 'xstate'
-import { isTerminal, succeeded, type JobSnapshot, type Json } from '../../machines/contract/job.js'
+import { isTerminal, succeeded, type Json } from '../../machines/contract/job.js'
 import type { JobStart } from '../../machines/contract/registry.js'
 import { rules } from '../../machines/validation.js'
 import { checked, JobError } from '../job-error.js'
@@ -23,7 +23,7 @@ import {
   type JobCommand,
   type JobsActorSnapshot,
 } from './protocol.js'
-import { isFailure, JobFailedError, resultOf, unstartedResult, type JobResult } from './results.js'
+import { isFailure, JobFailedError, unstartedResult, type JobResult } from './results.js'
 import type { JobFollower } from './session.js'
 
 type Kill = JobCommand & { type: 'job.kill' }
@@ -106,8 +106,12 @@ class Batch<Input> {
   begin(): void {
     const { session, state } = this.actor
     for (const [index, saved] of this.#snapshots.entries()) {
-      if (saved && isTerminal(saved.status)) this.#results[index] = this.#storedResult(saved)
-      else if (saved) session.resume(saved, state.context.persistent ?? false, this.#follower(index))
+      if (!saved) continue
+      session.resume(saved, state.context.persistent ?? false, this.#follower(index), () => {
+        this.#live.delete(index)
+        this.#snapshots[index] = null
+        this.#advance(true)
+      })
     }
     this.#show()
     const { isWaiting } = session
@@ -181,13 +185,6 @@ class Batch<Input> {
       },
       failed: (error) => this.#refuse(index, error),
     }
-  }
-
-  /** The snapshot has how a job ended, but only a store has its output. */
-  #storedResult(snapshot: JobSnapshot): JobResult {
-    const { session } = this.actor
-    const job = session.runtime.journal && snapshot.id ? session.find(snapshot) : undefined
-    return job ? resultOf(job) : { snapshot, output: '', truncated: true }
   }
 
   #show(tellsParent = false): void {

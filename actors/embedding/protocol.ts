@@ -57,6 +57,8 @@ export type JobActorSnapshot<Data = Json> = Snapshot<JobResult<Data>> & {
     job?: JobSnapshot<Data>
     /** `job.ready` has been sent. */
     ready?: true
+    /** An earlier host started the job, and may have died before the work began. */
+    takenUp?: true
     /** The job outlives its host. */
     persistent?: true
     /** A shutdown has let go of it. */

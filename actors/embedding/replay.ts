@@ -7,7 +7,7 @@ interface Ending {
   job: JobRecord
   /** Resolves once its matched lines have been told. */
   isTold: Promise<unknown> | undefined
-  deliver(): void
+  deliver(this: void): void
 }
 
 const queues = new WeakMap<AnyActorRef['system'], Ending[]>()
@@ -26,8 +26,11 @@ async function replay(system: AnyActorRef['system'], queue: Ending[]): Promise<v
   while (queue.length > 0) {
     // In this time the machine reacts to what it was last told, and the invocations that follow take up their jobs.
     await new Promise((resolve) => setTimeout(resolve))
-    const untold = queue.filter(({ isTold }) => isTold)
-    for (const ending of untold) ending.isTold = void (await ending.isTold)
+    const untold = queue.filter(({ isTold }) => isTold !== undefined)
+    for (const ending of untold) {
+      await ending.isTold
+      ending.isTold = undefined
+    }
     if (untold.length === 0) queue.sort(inOrder).shift()!.deliver()
   }
   queues.delete(system)

@@ -1,5 +1,5 @@
 // What a machine is given when a job has ended.
-import { succeeded, type JobSnapshot, type Json } from '../../machines/contract/job.js'
+import { isTerminal, succeeded, type JobSnapshot, type Json } from '../../machines/contract/job.js'
 import type { JobDeclaration } from '../../machines/contract/producer.js'
 import { defaultMaxBytes } from '../output/excerpts.js'
 import { logOf } from '../output/job-output.js'
@@ -52,8 +52,9 @@ export function resultOf(job: JobRecord): JobResult {
   }
 }
 
-/** For a job that was live in a persisted snapshot and cannot be found. Its work may not be safe to repeat. */
+/** For a job in a persisted snapshot that cannot be found. One that was live is lost, as it may not be safe to repeat. */
 export function lostResult(saved: JobSnapshot, finishedAt: number): JobResult {
+  if (isTerminal(saved.status)) return { snapshot: saved, output: '', truncated: true }
   const detail = 'lost when its machine was restored from a snapshot; it was not started again'
   return { snapshot: { ...saved, status: 'failed', detail, finishedAt, reported: true }, output: '' }
 }

@@ -1,6 +1,6 @@
 // The jobs of one embedded actor: when it may start them, how it finds them again after a restore, and their end.
 import type { AnyActorRef } from 'xstate'
-import { neverStarted, type JobSnapshot } from '../../machines/contract/job.js'
+import { isTerminal, neverStarted, type JobSnapshot } from '../../machines/contract/job.js'
 import type { OwnerOptions } from '../../machines/contract/options.js'
 import type { Owner, Undo } from '../../machines/contract/owner.js'
 import type { JobRegistry, JobStart } from '../../machines/contract/registry.js'
@@ -26,7 +26,7 @@ import { takeTurn, type Turn } from './turns.js'
 
 export interface JobFollower extends Follower {
   /** The job has been started, or found. If one that was taken up proves never to have begun, this is called again. */
-  started(job: JobRecord): void
+  started(job: JobRecord, isTakenUp: boolean): void
 }
 
 export interface SessionOptions<Input> {
@@ -136,43 +136,20 @@ export class Session {
     const identity = identify(runtime, actor, job, name, this.#key)
     const earlier = identity?.claim(runtime.jobsOf(owner))
     if (!earlier) return this.#follow(this.#run(job, owner, identity?.forNewJob()), follower)
-    const ended: Follower['ended'] = (result, progress) => {
-      if (!neverStarted(result.snapshot)) return follower.ended(result, progress)
-      try {
-        this.start(job, owner, follower, name)
-      } catch (error) {
-        follower.failed?.(error)
-      }
-    }
-    this.#follow(earlier, { ...follower, ended })
+    this.#takeUp(earlier, follower, () => this.start(job, owner, follower, name))
   }
 
-  /** Follows a job that was live in the snapshot. One that cannot be found is never started again. */
-  resume(saved: JobSnapshot, isPersistent: boolean, follower: JobFollower): void {
+  /** Follows a job that the snapshot has. One that cannot be found is never started again. */
+  resume(saved: JobSnapshot, isPersistent: boolean, follower: JobFollower, startAfterAll?: () => void): void {
     let job: JobRecord | undefined
     try {
-      job = this.find(saved)
+      job = this.#find(saved)
     } catch (cause) {
-      if (isPersistent) throw notFoundError(saved, cause)
+      if (isPersistent && !isTerminal(saved.status)) throw notFoundError(saved, cause)
     }
-    if (job) return this.#follow(job, follower)
-    const lost = lostResult(saved, this.now())
-    follower.ended(lost, { job: lost.snapshot, tail: '' })
-  }
-
-  /** The record of a job in a snapshot. Undefined if its store no longer has it. It throws if there is no telling. */
-  find({ id, startedAt, ownerSession }: JobSnapshot): JobRecord | undefined {
-    // Without a store, a job of that id belongs to the actor that this one was copied from.
-    if (!this.#jobs || !this.runtime.journal) throw new Error('its registry has no store')
-    const { runtime } = this
-    if (!runtime.handlesById.has(ownerSession)) {
-      if (!isGeneratedId(ownerSession))
-        throw new Error(`create its owner ${ownerSession} before the machine starts`)
-      this.createOwner(ownerSession, { maxConcurrentJobs: Number.MAX_SAFE_INTEGER })
-    }
-    const job = runtime.jobs.get(id)
-    if (!job && runtime.journal!.store.has?.(id)) throw new Error('another host holds it')
-    return job?.startedAt === startedAt && job.owner.id === ownerSession ? job : undefined
+    if (job) return this.#takeUp(job, follower, startAfterAll)
+    const result = lostResult(saved, this.now())
+    follower.ended(result, { job: result.snapshot, tail: '' })
   }
 
   /** It throws a refusal. An actor may be sent any event, so one of another type does nothing. */
@@ -227,6 +204,34 @@ export class Session {
     return internalsOf(this.jobs).start(declaration, invocation)
   }
 
+  /** The record of a job in a snapshot. Undefined if its store no longer has it. It throws if there is no telling. */
+  #find({ id, startedAt, ownerSession }: JobSnapshot): JobRecord | undefined {
+    // Without a store, a job of that id belongs to the actor that this one was copied from.
+    if (!this.#jobs || !this.runtime.journal) throw new Error('its registry has no store')
+    const { runtime } = this
+    if (!runtime.handlesById.has(ownerSession)) {
+      if (!isGeneratedId(ownerSession))
+        throw new Error(`create its owner ${ownerSession} before the machine starts`)
+      this.createOwner(ownerSession, { maxConcurrentJobs: Number.MAX_SAFE_INTEGER })
+    }
+    const job = runtime.jobs.get(id)
+    if (!job && runtime.journal!.store.has?.(id)) throw new Error('another host holds it')
+    return job?.startedAt === startedAt && job.owner.id === ownerSession ? job : undefined
+  }
+
+  /** Follows a job of an earlier host's, which may have died before the work began. */
+  #takeUp(job: JobRecord, follower: JobFollower, startAfterAll: (() => void) | undefined): void {
+    const ended: Follower['ended'] = (result, progress) => {
+      if (!startAfterAll || !neverStarted(result.snapshot)) return follower.ended(result, progress)
+      try {
+        startAfterAll()
+      } catch (error) {
+        follower.failed?.(error)
+      }
+    }
+    this.#follow(job, { ...follower, ended, started: () => follower.started(job, true) })
+  }
+
   #follow(job: JobRecord, follower: JobFollower): void {
     // A listener that heard of the start may have stopped this actor.
     if (this.hasEnded) return stopOrAbandon(this.runtime, job, 'kill', 'actor stopped')
@@ -235,6 +240,6 @@ export class Session {
     // Before the parent hears of the job, since it may answer by stopping this actor.
     const ended: Follower['ended'] = (...ending) => (this.#following.delete(job), follower.ended(...ending))
     this.#following.set(job, followJob(this.runtime, this.actor, job, { ...follower, ended }))
-    follower.started(job)
+    follower.started(job, false)
   }
 }

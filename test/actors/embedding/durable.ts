@@ -48,7 +48,7 @@ export function durable(build, { work = lastingWork(), folder = stateFolder(), s
     folder,
     value: () => actor.getSnapshot().value,
     /** The next host, of the files as they are now and of the given snapshot. */
-    crash(saved = persist(actor)) {
+    crash: (saved = persist(actor)) => {
       const copy = stateFolder()
       cpSync(folder, copy, { recursive: true })
       actor.stop()

@@ -74,7 +74,8 @@ describe('a machine that is restored from an older snapshot', () => {
     held.server.write('up\n')
     await eventually(() => runs).toContain('e2e')
     await held.e2e.exit(0)
-    await eventually(crash(first).value).toBe('over')
+    const next = crash(first)
+    await eventually(next.crash().value).toBe('over')
     expect(runs).toEqual(['server', 'e2e'])
   })
 
@@ -146,6 +147,48 @@ describe('a job.start that is sent on job.done', () => {
     },
   )
 })
+
+describe('a snapshot that is saved just after a restore', () => {
+  const neverStarted = { status: 'failed', data: { neverStarted: true } }
+
+  test.each([
+    ['step', 'deploy'],
+    ['steps', ['deploy']],
+  ])('still has %s start a job that proves never to have begun', async (src, input) => {
+    const { held, runs, first, crash } = durable(
+      chart({ working: { invoke: { src, input, onDone: 'over' } } }),
+    )
+    const { value } = crash(first).crash()
+    await held.deploy.settle(neverStarted)
+    expect(runs).toHaveLength(2)
+    await held.deploy.exit(0)
+    expect(value()).toBe('over')
+  })
+
+  test('still has fromJobs stop at a failure that it had yet to hear of', async () => {
+    const invoke = { src: 'steps', input: ['a', 'b', 'c'], onError: 'over' }
+    const { held, runs, first, crash } = durable(chart({ working: { invoke } }))
+    await held.a.exit(1)
+    await eventually(crash(first).crash().value).toBe('over')
+    expect(runs).toEqual(['a', 'b'])
+  })
+})
+
+test.each([
+  ['is done', { src: 'steps', input: [], onDone: 'over' }],
+  ['is refused', { src: 'step', input: '', onError: 'over' }],
+])(
+  'an invocation that %s as it starts still ends, from a snapshot taken before its parent heard',
+  async (_, invoke) => {
+    const { actor, crash } = durable(chart({ idle: { on: { go: 'working' } }, working: { invoke } }))
+    const saved = []
+    actor.subscribe(() => saved.push(persist(actor)))
+    actor.send({ type: 'go' })
+    expect(saved[0].value).toBe('working')
+    await flush()
+    expect(crash(saved[0]).value()).toBe('over')
+  },
+)
 
 describe('fromJobs with a store', () => {
   const keep = assign(({ event }) => ({ results: event.output ?? event.error.results }))

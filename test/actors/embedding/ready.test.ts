@@ -71,7 +71,7 @@ test.each([{}, { port: 0 }, { url: 'localhost:3000' }, { port: 80, pattern: 'up'
 
 test('ready and watch may depend on the input, and each event says which actor sent it', async () => {
   const [jobs, heard] = [{ web: createFakeJob(), api: createFakeJob() }, []]
-  const src = fromJob(({ input }) => jobs[input], {
+  const src = fromJob<string>(({ input }) => jobs[input], {
     ready: ({ input }) => ({ pattern: `${input} up` }),
     watch: ({ input }) => ({ down: `${input} down` }),
   })
