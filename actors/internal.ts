@@ -1,9 +1,11 @@
 // What this package's own adapters need beyond index.ts. No user can import it.
 export { createChild, sendToParent, stopActor } from './xstate/actor-tree.js'
+export { shallowConfig } from './xstate/shallow-config.js'
 export {
   afterUpdate,
   detachFromParent,
   hasGeneratedId,
+  hideEndFromParent,
   machineOf,
   overrideMethods,
   parentOf,

@@ -17,7 +17,8 @@ const endAs = (status: TerminalStatus, description: string, ...afterwards: 'warn
   ] as const
 
 const outcomes = {
-  'work.completed': endAs('completed', 'The work ran to its end.'),
+  'work.completed': endAs('completed', 'The work ran to its end, and succeeded.'),
+  'work.unsuccessful': endAs('completed', 'The work ran to its end, with an exit code other than 0.'),
   'work.killed': endAs('killed', 'The work stopped as asked.'),
   'work.failed': endAs('failed', 'The work broke down.'),
   abandon: endAs('failed', 'The work could not be asked to stop.', 'warnOfOrphan'),
@@ -131,7 +132,10 @@ export const jobMachine = chart.createMachine({
       },
       on: { 'owner.closed': ownerClosed },
     },
-    completed: { type: 'final', description: 'The work ended by itself, whatever its exit code.' },
+    completed: {
+      type: 'final',
+      description: 'The work ended by itself. `succeeded` in the context says how.',
+    },
     killed: { type: 'final', description: 'The work ended because it was asked to.' },
     failed: { type: 'final', description: 'The work broke down, or was given up on.' },
   },

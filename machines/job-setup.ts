@@ -21,13 +21,15 @@ export interface JobContext extends JobInput {
   interruption?: string | undefined
   /** The first outcome and its detail. Nothing changes them once they are set. */
   outcome?: TerminalStatus
+  /** Set with the outcome. It tells exit 0 from exit 1, which are both `completed`. */
+  succeeded?: boolean
   detail?: string | undefined
   finishedAt?: number | undefined
 }
 
 /** The events that give the job its outcome. */
 type OutcomeEvent =
-  | { type: `work.${TerminalStatus}`; detail?: string | undefined; at: number }
+  | { type: `work.${TerminalStatus | 'unsuccessful'}`; detail?: string | undefined; at: number }
   | { type: 'abandon'; detail: string; at: number }
   | { type: 'overdue'; at: number }
 
@@ -83,7 +85,12 @@ export const chart = setup({
     ),
     recordOutcome: assign(({ context, event }) => {
       const { outcome, detail } = outcomeOf(event as OutcomeEvent, context)
-      return { outcome, detail: withReason(context.interruption, detail), finishedAt: timeOf(event) }
+      return {
+        outcome,
+        succeeded: event.type === 'work.completed',
+        detail: withReason(context.interruption, detail),
+        finishedAt: timeOf(event),
+      }
     }),
     recordEndTime: assign(({ event }) => ({ finishedAt: timeOf(event) })),
     addOwner: assign(({ context: { owners = 0 } }) => ({ owners: owners + 1 })),
@@ -104,6 +111,7 @@ function outcomeOf(event: OutcomeEvent, { stopTimeoutMs }: JobContext) {
   const givenUp = (why: string) => ({ outcome: 'failed', detail: `${why}; work may be orphaned` }) as const
   if (event.type === 'overdue') return givenUp(`still stopping after ${stopTimeoutMs} ms`)
   if (event.type === 'abandon') return givenUp(event.detail)
+  if (event.type === 'work.unsuccessful') return { outcome: 'completed', detail: event.detail } as const
   return { outcome: event.type.slice('work.'.length) as TerminalStatus, detail: event.detail }
 }
 

@@ -7,6 +7,7 @@ import type { JobRegistry, JobStart } from '../../machines/contract/registry.js'
 import { describe } from '../../machines/validation.js'
 import { JobError } from '../job-error.js'
 import { sendInput } from '../lifecycle/input.js'
+import { mirrorJob } from '../lifecycle/mirror.js'
 import { closeIfOrphaned } from '../lifecycle/owner-actor.js'
 import { stop, stopOrAbandon } from '../lifecycle/stop.js'
 import { internalsOf } from '../registry-api.js'
@@ -114,6 +115,7 @@ export class Session {
     record.keepsInvokedJobs = isGeneratedId(owner.id)
     this.#ownOwners.push(record)
     this.#control(owner)
+    for (const restored of record.liveJobs) mirrorJob(runtime, restored, actor)
     return owner
   }
 
@@ -233,6 +235,7 @@ export class Session {
   }
 
   #follow(job: JobRecord, follower: JobFollower): void {
+    mirrorJob(this.runtime, job, this.actor)
     // A listener that heard of the start may have stopped this actor.
     if (this.hasEnded) return stopOrAbandon(this.runtime, job, 'kill', 'actor stopped')
     job.starter = new WeakRef(this.actor)

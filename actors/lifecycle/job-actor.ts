@@ -1,5 +1,5 @@
 // Runs the job's chart: what each of its effects does, and how the work's outcome reaches it.
-import { isTerminal } from '../../machines/contract/job.js'
+import { isTerminal, succeeded } from '../../machines/contract/job.js'
 import type { JobHooks } from '../../machines/contract/producer.js'
 import { jobMachine } from '../../machines/job-machine.js'
 import { jobEffects, type JobInput } from '../../machines/job-setup.js'
@@ -149,13 +149,18 @@ function settleWhenDone(runtime: Runtime, job: JobRecord, done: unknown): void {
 // Constants, because XState looks an event's type up several times, and a string built here would be hashed anew.
 const outcomeEvents = { completed: 'work.completed', killed: 'work.killed', failed: 'work.failed' } as const
 
+function eventFor({ status, json }: Ending) {
+  const isUnsuccessful = status === 'completed' && json && !succeeded({ status, data: JSON.parse(json) })
+  return isUnsuccessful ? 'work.unsuccessful' : outcomeEvents[status]
+}
+
 /** Offers the chart the work's outcome. If the job already has one, this changes nothing. */
 export function settle(runtime: Runtime, job: JobRecord, ending: Ending): void {
-  const { status, detail, output, json, error, finishedAt = now(runtime.clock) } = ending
+  const { detail, output, json, error, finishedAt = now(runtime.clock) } = ending
   const chart = job.live?.chart
   if (!chart || chart.state.context.outcome) return
   if (output || json !== undefined || error !== undefined) {
     job.result = { json, error, output: output ? new FinalOutput(output) : undefined }
   }
-  chart.send({ type: outcomeEvents[status], detail, at: finishedAt })
+  chart.send({ type: eventFor(ending), detail, at: finishedAt })
 }

@@ -11,6 +11,7 @@ import type { Runtime } from '../state/runtime.js'
 import { now } from '../timer.js'
 import { admit } from './admission.js'
 import { attachWork, createJobActor } from './job-actor.js'
+import { mirrorJob } from './mirror.js'
 import { addChildOwner, shutDown, stopForTeardown } from './owner-actor.js'
 import { erase } from './retention.js'
 import { stopOrAbandon } from './stop.js'
@@ -79,6 +80,7 @@ function runAdmitted(
   if (job.owner.chart.state.matches('draining')) job.markReported()
   storeLiveJob(runtime, job)
   live.chart.start()
+  mirrorJob(runtime, job, job.owner.maker?.deref())
   offerSuccession(runtime, job)
   if (phase === 'draining') stopForTeardown(runtime, job)
   else if (phase === 'suspending') shutDown(job)

@@ -40,6 +40,8 @@ export interface LiveJob {
   clearTimer?: (() => void) | undefined
   /** The owners of its own jobs, for sending them events. */
   childOwners?: Set<OwnerRecord>
+  /** The actors below which inspectors see a mirror of it. */
+  mirroredBelow?: AnyActorRef[]
   /** The callbacks that were given to `addWaiter`. */
   waits?: Set<() => void>
   /** The producer's `cancel` is on the stack. */

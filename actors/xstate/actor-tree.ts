@@ -2,7 +2,7 @@
 import { createActor } from 'xstate'
 import type { Actor, AnyActorLogic, AnyActorRef, AnyEventObject, AnyMachineSnapshot } from 'xstate'
 import type { AnyStateNode, InputFrom, StateValue } from 'xstate'
-import { detachFromParent, hasGeneratedId, parentOf, stopEventType } from './unpublished.js'
+import { hasGeneratedId, hideEndFromParent, parentOf, stopEventType } from './unpublished.js'
 
 export function isActive(actor: AnyActorRef): boolean {
   return actor.getSnapshot().status === 'active'
@@ -25,7 +25,7 @@ export function createChild<Logic extends AnyActorLogic>(
   input?: InputFrom<Logic>,
 ): Actor<Logic> {
   const actor = createActor(logic as AnyActorLogic, { id, input, parent })
-  actor.subscribe({ complete: () => detachFromParent(actor) })
+  actor.subscribe({ complete: () => hideEndFromParent(actor) })
   return actor as Actor<Logic>
 }
 

@@ -9,10 +9,20 @@ export function parentOf(actor: AnyActorRef): AnyActorRef | undefined {
   return actor._parent
 }
 
-/** XState then does not tell the parent of the actor's end. An observer's `complete` or `error` is not too late. */
+/** XState then does not tell the parent of the actor's end. */
 export function detachFromParent(actor: AnyActorRef): void {
   // Deleting the field would make the actor a slower kind of object.
   actor._parent = undefined as never
+}
+
+/**
+ * For an observer's `complete` or `error`, right after which XState would tell the parent. The actor then gets its
+ * parent back, because Stately's inspector looks for it only later, and would show a short-lived actor as a root.
+ */
+export function hideEndFromParent(actor: AnyActorRef): void {
+  const parent = actor._parent
+  detachFromParent(actor)
+  void Promise.resolve().then(() => (actor._parent = parent as never))
 }
 
 /** The machine that the actor runs, if it runs one. Unlike its snapshot, this can be read while it is being created. */

@@ -7,6 +7,7 @@ export const jobEvents = {
   overdue: { type: 'overdue' },
   abandon: { type: 'abandon', detail: 'out of reach' },
   'work.completed': { type: 'work.completed' },
+  'work.unsuccessful': { type: 'work.unsuccessful' },
   'work.killed': { type: 'work.killed' },
   'work.failed': { type: 'work.failed' },
   shutdown: { type: 'shutdown' },

@@ -13,6 +13,7 @@ export class JobContract {
   ownJobs = []
   /** The first outcome, which waits for the job's own jobs. */
   outcome
+  #succeeded
   #ending
   #interruption
   #askedToStopAt
@@ -63,6 +64,7 @@ export class JobContract {
     const stored = isLive && !this.persists ? 'live' : status
     const isErased = this.#isOwnerGone && this.#teardown === 'disposal'
     return {
+      succeeded: this.#succeeded,
       wait: isListed ? (isLive ? 'pending' : (this.#ending ?? { status })) : undefined,
       call: inForeground ? this.#answer : undefined,
       stored: isListed && !isErased ? stored : undefined,
@@ -96,7 +98,8 @@ export class JobContract {
       else if (this.#isRunning) this.#stop(timedOut)
       else this.#moves['send overdue']()
     },
-    completed: () => this.#decide('completed', 'exit code: 3'),
+    completed: () => this.#decide('completed', 'exit code: 0', { succeeded: true }),
+    'exit 1': () => this.#decide('completed', 'exit code: 1'),
     killed: () => this.#decide('killed', 'SIGTERM'),
     failed: () => this.#decide('failed', 'no disk'),
     'own job starts': () => {
@@ -134,7 +137,8 @@ export class JobContract {
     'send overdue': () =>
       this.phase === 'cancelling' && this.#giveUp(`still stopping after ${limits.stopTimeoutMs} ms`),
     'send abandon': () => this.#giveUp('out of reach'),
-    'send work.completed': () => this.#decide('completed'),
+    'send work.completed': () => this.#decide('completed', undefined, { succeeded: true }),
+    'send work.unsuccessful': () => this.#decide('completed'),
     'send work.killed': () => this.#decide('killed'),
     'send work.failed': () => this.#decide('failed'),
     'send shutdown': () => {
@@ -209,11 +213,12 @@ export class JobContract {
   }
 
   /** Only the first outcome counts. */
-  #decide(status, said?, { warns = false } = {}) {
+  #decide(status, said?, { warns = false, succeeded = false } = {}) {
     if (!this.#isUndecided) return
     const reason = said?.includes(this.#interruption) ? undefined : this.#interruption
     const detail = [reason, said].filter(Boolean).join('; ') || undefined
     this.outcome = { status, detail }
+    this.#succeeded = succeeded
     if (this.ownJobs.length === 0) this.#end()
     if (warns) this.#heard.push(`warning: ${detail}`)
     if (this.#isRunning) this.#windDown(undefined, 'finishing')

@@ -35,6 +35,7 @@ function movesIn({ value, context: { inForeground, owners = 0 } }, story, { pers
     'own job starts': owners < 2 && 'owner.opened',
     'own job goes': owners > 0 ? 'owner.closed' : [],
     completed: 'work.completed',
+    'exit 1': 'work.unsuccessful',
     killed: 'work.killed',
     failed: 'work.failed',
     ...Object.fromEntries(Object.entries(jobEvents).map(([type, event]) => [`send ${type}`, event])),
@@ -115,7 +116,7 @@ async function observeJob(createJobRegistry, host, { inForeground, persists }) {
   const hooks = (self) => ((view = self.jobs), persists && { persistence })
   const { promoteAfterMs, ...bounds } = limits
   const job = slowJob(onCancel, { owner, hooks, ...bounds })
-  const ends = (status, detail?) => () => job.settle({ status, detail })
+  const ends = (status, detail, data?) => () => job.settle({ status, detail, data })
 
   const byName = {
     begin() {
@@ -149,7 +150,8 @@ async function observeJob(createJobRegistry, host, { inForeground, persists }) {
       void ownJobs[0]?.owner.dispose()
       return ownJobs.shift()?.settle()
     },
-    completed: ends('completed', 'exit code: 3'),
+    completed: ends('completed', 'exit code: 0', { exitCode: 0 }),
+    'exit 1': ends('completed', 'exit code: 1', { exitCode: 1 }),
     killed: ends('killed', 'SIGTERM'),
     failed: ends('failed', 'no disk'),
     ...Object.fromEntries(
@@ -165,7 +167,8 @@ async function observeJob(createJobRegistry, host, { inForeground, persists }) {
   const facts = () => {
     const stored = store.disk.jobs[id]?.status
     const live = !persists && ['running', 'stopping'].includes(stored)
-    return { wait: wait?.result, call: call?.result, stored: live ? 'live' : stored }
+    const { succeeded } = actor.getSnapshot().context
+    return { succeeded, wait: wait?.result, call: call?.result, stored: live ? 'live' : stored }
   }
   return { jobs, moves, facts, entered: () => host.statesEnteredBy(actor) }
 }

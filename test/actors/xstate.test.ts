@@ -5,6 +5,7 @@ import {
   afterUpdate,
   detachFromParent,
   hasGeneratedId,
+  hideEndFromParent,
   machineOf,
   overrideMethods,
   parentOf,
@@ -39,6 +40,16 @@ test("detachFromParent, even in an observer's complete, keeps an actor's end fro
     child.send({ type: 'end' })
   }
   expect(heard).toEqual(['xstate.done.actor.attached'])
+})
+
+test("hideEndFromParent keeps an actor's end from its parent, which it has again afterwards", async () => {
+  const { parent, heard } = parentThatListens()
+  const child = createActor(finishing, { parent }).start()
+  child.subscribe({ complete: () => hideEndFromParent(child) })
+  child.send({ type: 'end' })
+  await Promise.resolve()
+  expect(heard).toEqual([])
+  expect(parentOf(child)).toBe(parent)
 })
 
 test('stopEventType is what logic receives when its actor is stopped', () => {

@@ -1,6 +1,6 @@
 import { createActor } from 'xstate'
 import type { Actor, AnyActorLogic, AnyActorRef, InputFrom } from 'xstate'
-import { detachFromParent } from '../../../actors/internal.js'
+import { hideEndFromParent } from '../../../actors/internal.js'
 
 /** An actor in the agent's tree, whose ending is for whoever awaits it. It may outlast the agent, and cannot crash it. */
 export function createUnder<Logic extends AnyActorLogic>(
@@ -10,7 +10,7 @@ export function createUnder<Logic extends AnyActorLogic>(
   input?: InputFrom<Logic>,
 ): Actor<Logic> {
   const actor = createActor(logic as AnyActorLogic, { id, input, ...(parent && { parent }) })
-  const detach = () => detachFromParent(actor)
-  actor.subscribe({ complete: detach, error: detach })
+  const hideEnd = () => hideEndFromParent(actor)
+  actor.subscribe({ complete: hideEnd, error: hideEnd })
   return actor as Actor<Logic>
 }

@@ -84,7 +84,7 @@ async function permitAndRun(session: Session, call: ToolCall, known: KnownTool):
   const { signal } = call
   const actor = createUnder(
     session.agent,
-    'call',
+    `call: ${call.name}`,
     callMachine.provide({
       actors: {
         policy: fromPromise(async () => verdictOn(session, call, known)),

@@ -12,6 +12,7 @@ import {
   overrideMethods,
   ownersOfActors,
   parentOf,
+  shallowConfig,
 } from '../../../actors/internal.js'
 import type { AgentContext } from '../../../machines/agent/agent-setup.js'
 import { createUnder } from './actors.js'
@@ -50,10 +51,12 @@ const owner = embeddedLogic({
 })
 
 const machine = withEffects(owner, open)
+const config = shallowConfig(machine)
 
 export function logicFor<Input>(source: AgentOptions | OptionsFrom<Input>): AgentLogic<Input> {
   const takesInput = typeof source === 'function'
   return overrideMethods<AgentLogic<Input>>(machine, {
+    config,
     getInitialSnapshot(scope: AnyActorScope, input: Input) {
       inputs.set(scope.self, input)
       return machine.getInitialSnapshot(scope, takesInput ? { origin: originOf(input) } : undefined)

@@ -18,6 +18,12 @@ export function chartOf(actor: AnyActorRef): keyof typeof charts | undefined {
   return namesByConfig.get(machineOf(actor)?.config)
 }
 
+/** A job's own actor is. Its mirror, below the actor that started it, is not. */
+export function isBelowOwner(actor: AnyActorRef): boolean {
+  const parent = parentOf(actor)
+  return parent !== undefined && chartOf(parent) === 'owner'
+}
+
 /** The nearest registry above the actor. */
 export function registryAbove(actor: AnyActorRef): AnyActorRef | undefined {
   const parent = parentOf(actor)

@@ -10,7 +10,7 @@ import {
 import { parentOf } from '../../../actors/internal.js'
 import { attempt } from '../../flow/attempt.js'
 import { ActorTree, type ActorNode } from './actor-tree.js'
-import { chartOf, jobAbove, registryAbove } from './actors.js'
+import { chartOf, isBelowOwner, jobAbove, registryAbove } from './actors.js'
 import { Entry, factsOf, startOf, type Source } from './entry.js'
 import type { JobsUpdate, JobView, Step } from './wire.js'
 
@@ -78,7 +78,7 @@ export class Board {
     if (chart === 'owner' && inspection.type === '@xstate.actor') this.#mayHaveRestored = true
     else if (chart === 'registry' && inspection.type === '@xstate.event') this.#watch(actor)
     else if (chart === 'job' && inspection.type === '@xstate.actor') {
-      // Noted now, because a job is cut loose from its parent as it ends.
+      if (!isBelowOwner(actor)) return
       const watched = this.#registries.get(registryAbove(actor)!)
       const [parent, owner] = [
         this.#jobActors.get(jobAbove(actor)!)?.key,

@@ -74,8 +74,9 @@ export class StatelyFeed {
 
   #introduce(actor: AnyActorRef, rootId: string): Recorded {
     const machine = machineOf(actor)
-    if (machine && !this.#definitions.has(machine)) this.#definitions.set(machine, chartJson(machine))
-    const config = (machine && this.#definitions.get(machine)) ?? { id: actor.id }
+    if (machine && !this.#definitions.has(machine.config))
+      this.#definitions.set(machine.config, chartJson(machine))
+    const config = (machine && this.#definitions.get(machine.config)) ?? { id: actor.id }
     const standIn = { sessionId: actor.sessionId, logic: { config } } as unknown as AnyActorRef
     const snapshot = allowedSnapshot(actor, actor.getSnapshot())
     const name = hasGeneratedId(actor) ? config.id : actor.id

@@ -62,5 +62,5 @@ test('no chart, which caches every event type it sees, sees one that names a job
     inspect: ({ type, event }) => type === '@xstate.microstep' && types.add(event.type),
   })
   for (let n = 0; n < 3; n++) await begin(jobs).settle()
-  expect(types).toEqual(new Set(['xstate.init', 'request.background', 'work.completed', 'job.ended']))
+  expect(types).toEqual(new Set(['request.background', 'work.completed', 'job.ended']))
 })

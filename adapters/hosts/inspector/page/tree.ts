@@ -16,12 +16,14 @@ export interface Node {
 
 export const folded = new Set<string>()
 
-/** The owner that a `fromJob` or `fromOwner` makes is called after its place, with a mark that makes it unique. */
-const madeByActor = /^(?:\d+\.)?(.*) \(x:\d+ \w*\)$/s
+/** An owner that is made for embedded jobs is called after a place, a run or a key, with a mark that says which. */
+const madeByActor = /^(?:\d+\.)?(.*) \((?:key|run \w+|x:\d+ \w*)\)$/s
 
 /** An owner's id, or for an embedded job its machine and state. */
-export function headingOf({ view: { owner } }: Job): string {
-  const place = madeByActor.exec(owner.id ?? '')?.[1]
+export function headingOf({ view: { owner, startedBy } }: Job): string {
+  const made = madeByActor.exec(owner.id ?? '')
+  // All the states of a run share one owner, so only the job can say which of them started it.
+  const place = made && (startedBy ?? made[1])
   return place?.replace(/^\(machine\)/, 'machine').replace(/[.:] ?/, ' › ') ?? owner.id ?? 'Unowned'
 }
 

@@ -232,5 +232,7 @@ test("a child and the calls are in the parent's actor tree", async () => {
   const inspect = ({ type, actorRef }) => type === '@xstate.actor' && paths.push(pathOf(actorRef))
   const { say } = await startAgent([delegate('spawn'), bash('true'), 'The answer'], { subagents, inspect })
   await say('Parent')
-  expect(paths).toEqual(expect.arrayContaining(['agent/call', 'agent/subagent', 'agent/subagent/call']))
+  expect(paths).toEqual(
+    expect.arrayContaining(['agent/call: subagent_spawn', 'agent/subagent', 'agent/subagent/call: bash']),
+  )
 })

@@ -218,7 +218,10 @@ test.each(['fromOwner', 'fromJob'])('%s: the machine hears that a person stopped
   })
   const invoke =
     kind === 'fromJob'
-      ? { src: fromJob(() => work), onDone: { actions: ({ event }) => results.push(event.output) } }
+      ? {
+          src: fromJob(() => work, { reject: false }),
+          onDone: { actions: ({ event }) => results.push(event.output) },
+        }
       : [
           { systemId: 'jobs', src: fromRegistry() },
           { id: 'agent', src: owned },
