@@ -190,7 +190,7 @@ test('a program that opts in is reached, and still exits by itself', async () =>
     import { shareJobs } from 'xstate-jobs/inspector'
     import { shellJob } from 'xstate-jobs/shell'
     const { inspect } = await shareJobs()
-    const actor = createActor(fromJob(() => shellJob({ command: 'sleep 600' })), { inspect }).start()
+    const actor = createActor(fromJob(() => shellJob({ command: 'sleep 600' }), { reject: false }), { inspect }).start()
     console.log('started')
     console.log((await toPromise(actor)).snapshot.detail)`,
     { env },
@@ -208,7 +208,7 @@ test('each job has a REF of its own, although two registries in one program give
     import { shareJobs } from 'xstate-jobs/inspector'
     import { shellJob } from 'xstate-jobs/shell'
     const { inspect } = await shareJobs()
-    const logic = fromJob(({ input }) => shellJob({ command: input }))
+    const logic = fromJob(({ input }) => shellJob({ command: input }), { reject: false })
     const actors = ['sleep 601', 'sleep 602'].map((input) => createActor(logic, { input, inspect }).start())
     console.log('started')
     console.log((await Promise.race(actors.map(toPromise))).snapshot.label)
