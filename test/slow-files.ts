@@ -4,4 +4,5 @@ export const slowFiles = [
   'test/adapters/testing/catalogue.test.ts',
   'test/package/**/*.test.ts',
   'test/adapters/producers/shell/crashes.test.ts',
+  'test/docs/pipeline.test.ts',
 ]
