@@ -2,7 +2,7 @@ import { createActor, toPromise } from 'xstate'
 import { fromJob } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
 
-const deploy = fromJob(() => shellJob({ command: 'sleep 60' }))
+const deploy = fromJob(() => shellJob({ command: 'sleep 60' }), { reject: false })
 
 const original = createActor(deploy).start()
 const saved = JSON.stringify(original.getPersistedSnapshot())
