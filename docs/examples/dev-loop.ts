@@ -1,7 +1,7 @@
-import { existsSync, readFileSync, renameSync, rmSync, watch, writeFileSync } from 'node:fs'
-import { assign, createActor, fromCallback, log, sendTo, setup, type ErrorActorEvent } from 'xstate'
-import { fromJob, fromRegistry, JobError, type JobActorEvent, type JobResult } from 'xstate-jobs'
-import { exitCodeOf, shellJob } from 'xstate-jobs/shell'
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, watch, writeFileSync } from 'node:fs'
+import { assign, createActor, fromCallback, log, setup, type AnyActorRef } from 'xstate'
+import { fromJob, fromRegistry, JobFailedError, type JobActorEvent } from 'xstate-jobs'
+import { shellJob } from 'xstate-jobs/shell'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
 
 if (!existsSync('src')) {
@@ -10,21 +10,18 @@ if (!existsSync('src')) {
 }
 
 const script = (name: string) => shellJob({ command: `npm run --silent ${name}`, persist: true })
-const passed = ({ snapshot }: JobResult) => exitCodeOf(snapshot) === 0
+const registry = ({ system }: Pick<AnyActorRef, 'system'>) => system.get('jobs')
+const explain = (error: unknown) => (error instanceof JobFailedError ? error.output : error)
 
 const chart = setup({
   types: {
-    context: {} as { folder: string; retried: boolean },
-    input: {} as { folder: string },
-    events: {} as JobActorEvent<'ready'> | ErrorActorEvent | { type: 'changed' } | { type: 'quit' },
+    context: {} as { retried: boolean },
+    events: {} as JobActorEvent | { type: 'changed' } | { type: 'quit' },
   },
   actors: {
-    registry: fromRegistry<string>({ store: ({ input }) => openSqliteStore(input) }),
-    server: fromJob(() => script('dev'), {
-      registry: ({ system }) => system.get('jobs'),
-      watch: { ready: /listening|ready in/i },
-    }),
-    check: fromJob<string>(({ input }) => script(input), { registry: ({ system }) => system.get('jobs') }),
+    jobs: fromRegistry({ store: () => openSqliteStore('.dev-loop/jobs') }),
+    server: fromJob(() => script('dev'), { registry, ready: { pattern: /listening|ready in/i } }),
+    check: fromJob<string>(({ input }) => script(input), { registry }),
     changes: fromCallback(({ sendBack }) => {
       const watcher = watch('src', { recursive: true }, () => sendBack({ type: 'changed' }))
       return () => watcher.close()
@@ -40,15 +37,15 @@ const testing = chart.createStateConfig({
       invoke: {
         src: 'check',
         input: 'test',
-        onDone: [
-          { guard: ({ event }) => passed(event.output), target: 'over', actions: log('tests passed') },
+        onDone: { target: 'over', actions: log('tests passed') },
+        onError: [
           {
             guard: ({ context }) => !context.retried,
             target: 'running',
             reenter: true,
             actions: [assign({ retried: true }), log('retrying the tests')],
           },
-          { target: 'over', actions: log(({ event }) => `tests failed:\n${event.output.output}`) },
+          { target: 'over', actions: log(({ event }) => explain(event.error)) },
         ],
       },
     },
@@ -63,10 +60,8 @@ const linting = chart.createStateConfig({
       invoke: {
         src: 'check',
         input: 'lint',
-        onDone: {
-          target: 'over',
-          actions: log(({ event }) => (passed(event.output) ? 'lint passed' : event.output.output)),
-        },
+        onDone: { target: 'over', actions: log('lint passed') },
+        onError: { target: 'over', actions: log(({ event }) => explain(event.error)) },
       },
     },
     over: { type: 'final' },
@@ -75,54 +70,39 @@ const linting = chart.createStateConfig({
 
 const devLoop = chart.createMachine({
   id: 'dev',
-  context: ({ input }) => ({ ...input, retried: false }),
-  invoke: [
-    {
-      id: 'jobs',
-      systemId: 'jobs',
-      src: 'registry',
-      input: ({ context }) => context.folder,
-      onDone: '.over',
-    },
-    { src: 'changes' },
-  ],
-  on: {
-    quit: '.closing',
-    // The last host died while a job was waiting for the one before it to go.
-    'xstate.error.actor.*': {
-      guard: ({ event: { error } }) => error instanceof JobError && error.code === 'restored',
-      target: '.serving',
-    },
-  },
+  context: { retried: false },
+  invoke: [{ src: 'jobs', systemId: 'jobs' }, { src: 'changes' }],
+  on: { quit: '.over' }, // a machine that finishes stops its jobs
   initial: 'serving',
   states: {
     serving: {
-      invoke: { id: 'server', src: 'server', onDone: 'down' },
+      invoke: { src: 'server', onDone: 'down', onError: 'down' },
       on: { changed: { target: 'serving', reenter: true } }, // the new server waits until the old one has gone
       initial: 'starting',
       states: {
-        starting: { on: { 'job.matched': { target: 'checking', actions: log(({ event }) => event.line) } } },
+        starting: { on: { 'job.ready': { target: 'checking', actions: log('listening') } } },
         checking: { type: 'parallel', states: { testing, linting }, onDone: 'checked' },
         checked: { entry: log('waiting for a change') },
       },
     },
     down: { entry: log('the server has ended'), on: { changed: 'serving' } },
-    closing: { entry: sendTo('jobs', { type: 'close' }) },
     over: { type: 'final' },
   },
 })
 
-const saved = '.dev-loop/machine.json'
-const actor = createActor(devLoop, {
-  input: { folder: '.dev-loop' },
-  ...(existsSync(saved) && { snapshot: JSON.parse(readFileSync(saved, 'utf8')) }),
-})
-actor.subscribe({
-  next() {
-    writeFileSync(`${saved}.new`, JSON.stringify(actor.getPersistedSnapshot()))
-    renameSync(`${saved}.new`, saved)
-  },
-  complete: () => rmSync(saved),
-})
+const file = '.dev-loop/machine.json'
+const actor = createActor(
+  devLoop,
+  existsSync(file) ? { snapshot: JSON.parse(readFileSync(file, 'utf8')) } : {},
+)
+
+function save() {
+  mkdirSync('.dev-loop', { recursive: true })
+  writeFileSync(`${file}.new`, JSON.stringify(actor.getPersistedSnapshot()))
+  renameSync(`${file}.new`, file)
+}
+
+save()
+actor.subscribe({ next: save, complete: () => rmSync(file) })
 actor.start()
 process.once('SIGINT', () => actor.send({ type: 'quit' }))

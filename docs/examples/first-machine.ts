@@ -1,6 +1,6 @@
 import { createActor, log, setup } from 'xstate'
 import { fromJob } from 'xstate-jobs'
-import { exitCodeOf, shellJob } from 'xstate-jobs/shell'
+import { shellJob } from 'xstate-jobs/shell'
 
 const machine = setup({
   actors: { tests: fromJob(() => shellJob({ command: 'echo 3 tests passed' })) },
@@ -8,13 +8,7 @@ const machine = setup({
   initial: 'testing',
   states: {
     testing: {
-      invoke: {
-        src: 'tests',
-        onDone: [
-          { guard: ({ event }) => exitCodeOf(event.output.snapshot) === 0, target: 'passed' },
-          { target: 'failed' },
-        ],
-      },
+      invoke: { src: 'tests', onDone: 'passed', onError: 'failed' },
       after: { 60_000: 'failed' }, // leaving the state kills the command
     },
     passed: { type: 'final', entry: log('passed') }, // prints: passed

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { createActor, setup, toPromise } from 'xstate'
 import { asyncJob, fromJob } from 'xstate-jobs'
 import { startInspector } from 'xstate-jobs/inspector'
-import { exitCodeOf, shellJob } from 'xstate-jobs/shell'
+import { shellJob } from 'xstate-jobs/shell'
 import { checkProducer } from 'xstate-jobs/testing'
 
 const agent = setup({
@@ -14,10 +14,8 @@ const agent = setup({
       invoke: {
         src: 'shell',
         input: { command: 'echo 3 tests passed' },
-        onDone: [
-          { guard: ({ event }) => exitCodeOf(event.output.snapshot) === 0, target: 'passed' },
-          { target: 'failed' },
-        ],
+        onDone: 'passed',
+        onError: 'failed',
       },
       after: { 60_000: 'failed' }, // leaving the state kills the command
     },
