@@ -55,8 +55,23 @@ export function listeningPorts(): { pid: number; ports: number[] }[] {
     .filter(({ ports }) => ports.length > 0)
 }
 
+/** The processes whose descriptors this one may not read, such as root's. It is empty without /proc. */
+export function hiddenProcesses(): { pid: number; name: string; args: string[]; hasVisibleParent: boolean }[] {
+  const table = new ProcessTable('/proc')
+  const scan = (table.available && table.now()) || []
+  const hidden = scan.filter(({ pid }) => !attempt(() => readdirSync(`/proc/${pid}/fd`)))
+  const pids = new Set(hidden.map(({ pid }) => pid))
+  return hidden.map(({ pid, name, parent }) => ({
+    pid,
+    name,
+    args: attempt(() => readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0')) ?? [],
+    hasVisibleParent: !pids.has(parent),
+  }))
+}
+
 /** Those on every port, or undefined where /proc cannot be read. */
 export function listeningSockets(): Set<string> | undefined {
+  if (!new ProcessTable('/proc').available) return undefined
   return attempt(() => new Set(socketsOn(undefined, '/proc')))
 }
 

@@ -1,21 +1,11 @@
-import { connect } from 'node:net'
 import { setTimeout as sleep } from 'node:timers/promises'
-import {
-  listenersOn,
-  listeningSockets,
-  sandboxesListeningOn,
-  type Listener,
-} from '../../process/listeners.js'
+import { sandboxesListeningOn, type Listener } from '../../process/listeners.js'
+import { acceptingOn, isOpenedFor, strangerPollMs, unknownListener } from '../../process/port.js'
 import { oneLine } from '../../text/wording.js'
 import type { ToolContext } from './context.js'
 import type { Source } from './shown.js'
 
 const portPollMs = 50
-/** Finding a port's holder reads every process's descriptors, so a stranger is looked at less often. */
-const strangerPollMs = 250
-
-/** These open a port on behalf of a container, and are never part of the job that asked for it. */
-const forwarders = /docker|rootless|conmon|podman|slirp|pasta|gvproxy/
 
 export interface PortWatch {
   readonly number: number
@@ -44,24 +34,20 @@ export function watchPort(
     const job = jobOf(listener)
     return `${oneLine(listener.name ?? '', 40)} (pid ${listener.pid})${job ? ` of job ${job}` : ''}`
   }
-  const atFirstLook = listeningSockets()
   let stranger: Listener | undefined
   let note: string | undefined
 
-  /** A socket that no job holds still counts if it is newer than the job, which may have asked Docker for it. */
   const counts = (listener: Listener): boolean => {
     const job = jobOf(listener)
     if (job) return ids.includes(job)
     return ids.some((id) => {
-      const { earlierSockets } = memory.of(id)
-      if (earlierSockets) return !earlierSockets.has(listener.socket)
-      const cannotTell = listener.pid === undefined || jobs.hasProcess(id, listener.pid, owner) === undefined
-      return cannotTell || forwarders.test(listener.name ?? '') || !atFirstLook?.has(listener.socket)
+      const hasProcess = (pid: number) => jobs.hasProcess(id, pid, owner)
+      return isOpenedFor({ hasProcess, earlierSockets: memory.of(id).earlierSockets }, listener, port)
     })
   }
 
   const look = async (): Promise<boolean> => {
-    const accepted = await Promise.all(['127.0.0.1', '::1'].map((host) => accepts(host, port)))
+    const listeners = await acceptingOn(port)
     stranger = note = undefined
     if (
       context.networkIsOff &&
@@ -70,14 +56,13 @@ export function watchPort(
       note = '(the sandbox has the network off, so only that same command can connect to it)'
       return true
     }
-    if (!accepted.includes(true)) return false
-    const listeners = listenersOn(port)
-    const ours = listeners?.find(counts)
-    stranger = ours ? undefined : listeners?.[0]
+    if (listeners.length === 0) return false
+    const ours = listeners.find(counts)
+    stranger = ours ? undefined : listeners[0]
     if (stranger)
       note = `(port ${port} is held by ${describe(stranger)}, which is not part of ${ids.join(', ')})`
-    else if (!ours) note = '(this system does not show which process opened it)'
-    else if (!jobOf(ours)) note = `(it was opened by ${describe(ours)}, outside the job)`
+    else if (ours === unknownListener) note = '(this system does not show which process opened it)'
+    else if (ours && !jobOf(ours)) note = `(it was opened by ${describe(ours)}, outside the job)`
     // A job that has died is the answer, whoever holds the port now.
     return !stranger && ids.every((id) => jobs.get(id, owner).finishedAt === undefined)
   }
@@ -96,16 +81,4 @@ export function watchPort(
     unmet: () => `port ${port} ${stranger ? 'was opened for it' : 'accepted a connection'}`,
     note: () => note,
   }
-}
-
-function accepts(host: string, port: number): Promise<boolean> {
-  return new Promise((resolve) => {
-    const end = (accepted: boolean): void => {
-      socket.destroy()
-      resolve(accepted)
-    }
-    // Polling a closed port in the ephemeral range can connect the socket to itself.
-    const socket = connect({ host, port, timeout: 1000 }, () => end(socket.localPort !== port))
-    socket.on('error', () => end(false)).on('timeout', () => end(false))
-  })
 }

@@ -1,12 +1,14 @@
 import type { Placed } from '../../sandbox/options.js'
+import type { Runnable } from '../shell/options.js'
 
 /** Raise this when an older worker would misread the orders. That worker then refuses the job. */
 export const ordersVersion = 3
 
 /** What a worker is told to run. */
-export interface Orders {
+export interface Orders extends Runnable {
   version: number
-  command: string
+  captureStdout?: boolean | undefined
+  maxStdoutBytes?: number | undefined
   cwd: string | undefined
   /** `null` removes a variable. */
   env: Record<string, string | null>

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto'
 import { JobError, type JobHooks, type JobStart, type PersistentProducer } from '../../../actors/index.js'
 import { within } from '../../flow/within.js'
 import { sandboxAt } from '../../sandbox/options.js'
-import type { ShellJobOptions } from '../shell/index.js'
+import type { DeclareShellJob, ProgramJobOptions, ShellJobOptions } from '../shell/options.js'
 import { declarationOf } from '../shell/shell-job.js'
 import { createSpillingLog } from '../shell/spill.js'
 import { followJob, type FollowedJob, type JobToFollow, type Ticket } from './follow-job.js'
@@ -11,15 +11,16 @@ import { openQueue } from './queue.js'
 import { closingMs, Server } from './server.js'
 import { settingsFrom, type RemoteOptions } from './settings.js'
 
+type LocalOnly = 'stdin' | 'tty' | 'keepDescendants' | 'adoptLeftovers'
+
 /** `cwd` and `env` are relative to the worker's. `maxLogBytes` caps the server's copy too, and is 4 MiB by default. */
-export type RemoteShellJobOptions = Omit<
-  ShellJobOptions,
-  'stdin' | 'tty' | 'keepDescendants' | 'adoptLeftovers'
->
+export type RemoteShellJobOptions = Omit<ShellJobOptions, LocalOnly>
+
+type JobOptions = RemoteShellJobOptions | Omit<ProgramJobOptions, LocalOnly>
 
 export interface Remote extends PersistentProducer, AsyncDisposable {
   /** Declares a command that a worker runs. With a store it outlives the host, unless `persist` is false. */
-  shellJob(this: void, options: RemoteShellJobOptions): JobStart
+  shellJob: DeclareShellJob<JobOptions>
   /** Stops the jobs that are still attached, and disconnects. Dispose of the registry first. */
   close(this: void): Promise<void>
 }
@@ -42,13 +43,18 @@ export function connectRemote(options: RemoteOptions): Remote {
     return followed
   }
 
-  const run = (job: RemoteShellJobOptions): JobHooks => {
+  const run = (job: JobOptions): JobHooks => {
     const { command, cwd, maskEnv, graceMs, timeoutMs, maxLogBytes = 4 * 1024 ** 2, maxTotalLogBytes } = job
+    const { file, args, captureStdout, maxStdoutBytes } = job
     const env = Object.fromEntries(Object.entries(job.env ?? {}).map(([key, value]) => [key, value ?? null]))
     const sandbox = job.sandbox && sandboxAt(cwd, job.sandbox)
     const orders = {
       version: ordersVersion,
       command,
+      file,
+      args,
+      captureStdout,
+      maxStdoutBytes,
       cwd,
       env,
       maskEnv,
@@ -65,18 +71,7 @@ export function connectRemote(options: RemoteOptions): Remote {
     return job.persist === false ? { ...hooks, persistence: undefined } : hooks
   }
 
-  const close = async (): Promise<void> => {
-    server.beginClosing()
-    for (const job of attached) job.cancel('the connection was closed')
-    await Promise.all([...attached].map((job) => job.ended))
-    if (server.isConnected) await within(closingMs, Promise.all([...attached].map((job) => job.cleanedUp)))
-    server.disconnect()
-  }
-  const closeOnce = () => (closing ??= close())
-
-  return {
-    name,
-    shellJob(job) {
+    const declare = (job: JobOptions): JobStart => {
       for (const option of ['stdin', 'tty', 'keepDescendants'] as const) {
         if (!(job as ShellJobOptions)[option]) continue
         throw new JobError('unsupported', `a command on a worker cannot have ${option}; leave it out`)
@@ -89,7 +84,20 @@ export function connectRemote(options: RemoteOptions): Remote {
       }
       const stopTimeoutMs = declaration.stopTimeoutMs! + limits.lostAfterMs
       return { ...declaration, stopTimeoutMs, run: () => run(job) }
-    },
+    }
+
+  const close = async (): Promise<void> => {
+    server.beginClosing()
+    for (const job of attached) job.cancel('the connection was closed')
+    await Promise.all([...attached].map((job) => job.ended))
+    if (server.isConnected) await within(closingMs, Promise.all([...attached].map((job) => job.cleanedUp)))
+    server.disconnect()
+  }
+  const closeOnce = () => (closing ??= close())
+
+  return {
+    name,
+    shellJob: declare as Remote['shellJob'],
     reattach: (ticket) => attach({ ticket: ticket as Ticket, log: createSpillingLog(ticket as Ticket) }),
     close: closeOnce,
     [Symbol.asyncDispose]: closeOnce,

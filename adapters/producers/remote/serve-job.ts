@@ -45,7 +45,7 @@ export async function serveJob(worker: WorkerContext, token: string): Promise<'d
     askedToStop = true
     hooks.cancel(reason)
   }
-  const label = labelOf({ command: orders.command })
+  const label = labelOf({ command: orders.command, file: orders.file, args: orders.args })
   const stopTimeoutMs = stopTimeoutFor(orders.graceMs ?? defaultGraceMs)
   const id = jobs.start({
     kind: 'bash',

@@ -21,10 +21,12 @@ export function startCommand(server: Server, settings: CommandSettings, orders: 
   try {
     if (orders.version > ordersVersion)
       throw new Error('it comes from a newer xstate-jobs; upgrade the worker')
-    const { command, graceMs, maxLogBytes } = orders
+    const { command, file, args, captureStdout, maxStdoutBytes, graceMs, maxLogBytes } = orders
     const { env, maskEnv } = environmentFor(server, settings, orders)
     return shellJob({
-      command,
+      ...(file === undefined ? { command: command! } : { file, args }),
+      captureStdout,
+      maxStdoutBytes,
       cwd: resolve(settings.cwd, orders.cwd ?? '.'),
       env,
       maskEnv: [...maskEnv, ...(orders.maskEnv ?? [])],

@@ -1,5 +1,5 @@
 import { redact } from '../../credentials/withhold.js'
-import type { ShellJobOptions } from './options.js'
+import type { Runnable, ShellSettings } from './options.js'
 
 const longestLabel = 1000
 /** Longer than any credential that is known only by its shape. */
@@ -18,17 +18,23 @@ export function cleanCommand(command: string): string {
 }
 
 /** A label is stored and served, so it holds no credential. */
-export function labelOf({ command, label, env = {} }: ShellJobOptions): string {
+export function labelOf({ command, file, args = [], label, env = {} }: ShellSettings & Runnable): string {
   const hide = (text: string) => redact(redact(text, env))
   // The registry refuses what is not a string.
   if (label !== undefined && label !== null) return typeof label === 'string' ? hide(label) : label
-  const text = cleanCommand(command)
+  // Quoting could divide a credential, so each word is searched first.
+  const text = file === undefined ? cleanCommand(command!) : [file, ...args].map(hide).map(quoted).join(' ')
   if (text.length <= longestShape) return shorten(hide(text), false)
   const values = [...Object.values(env), ...Object.values(process.env)]
   const reach = longestShape + values.reduce((most, value = '') => Math.max(most, value.length), 0)
   if (text.length <= 2 * reach) return shorten(hide(text), false)
   // Only the head of a huge command is searched. A credential that one cut divides is whole before a later cut.
   return shorten(commonHead(hide(text.slice(0, reach)), hide(text.slice(0, 2 * reach))), true)
+}
+
+/** As a person would type it. */
+function quoted(word: string): string {
+  return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`
 }
 
 function commonHead(first: string, second: string): string {

@@ -26,7 +26,7 @@ export function exitedWith(exitCode: number): JobOutcome {
 export function withHeir(outcome: JobOutcome, { exitCode, names }: Leftovers, id: JobId): JobOutcome {
   const [exit, ...rest] = outcome.detail!.split('; ')
   const detail = [exit, `left ${counted(names)} running as job ${id}`, ...rest].join('; ')
-  return { ...outcome, detail, data: { exitCode, leftoverJobId: id } }
+  return { ...outcome, detail, data: { ...(outcome.data as object), exitCode, leftoverJobId: id } }
 }
 
 /** Their parent has gone, and only a parent learns an exit code. */

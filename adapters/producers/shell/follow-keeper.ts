@@ -9,10 +9,11 @@ import { BellListener } from '../../process/bell.js'
 import { KeeperLine } from '../../process/keeper.js'
 import { keeperHasProcess, leftoverPids } from '../../process/kept-process.js'
 import type { Leftovers } from '../../process/leftovers.js'
+import { portHook } from '../../process/port.js'
 import { leftoversLabel } from './command-text.js'
 import { stoppedLeftovers, withHeir } from './ending.js'
 import { readEnding } from './keeper-ending.js'
-import { answerCallForRoom, filesOf } from './keeper-files.js'
+import { answerCallForRoom, filesOf, firstLooksIn } from './keeper-files.js'
 import { KeptInput } from './keeper-input.js'
 import { createSpillingLog } from './spill.js'
 
@@ -22,6 +23,8 @@ export type Ticket = {
   maxTotalLogBytes?: number
   /** Missing if the keeper has no pipe for input, and so none for Ctrl-C. */
   input?: 'none' | 'pipe' | 'terminal'
+  /** Set if it runs in a sandbox that has no network. */
+  networkIsOff?: boolean
   /** Set if the work is what a command left running. */
   leftovers?: { session: number; tag?: number }
 }
@@ -111,14 +114,16 @@ export function followKeeper(folder: string, ticket: Ticket): JobHooks & { persi
   }
   check()
 
-  const { leftovers } = ticket
+  const { leftovers, networkIsOff = false } = ticket
   const commandPid = () => Number(attempt(() => readFileSync(files.pid, 'utf8'))) || undefined
+  const hasProcess = (pid: number): boolean =>
+    leftovers ? leftoverPids(leftovers).includes(pid) : keeperHasProcess(files.pipe, pid, commandPid())
   return {
     log,
     done,
     cancel,
-    hasProcess: (pid) =>
-      leftovers ? leftoverPids(leftovers).includes(pid) : keeperHasProcess(files.pipe, pid, commandPid()),
+    hasProcess,
+    hasPort: portHook(hasProcess, { networkIsOff, firstLooks: firstLooksIn(folder) }),
     pid: () => (leftovers ? leftoverPids(leftovers)[0] : commandPid()),
     onSuccession(start) {
       startSuccessor = start

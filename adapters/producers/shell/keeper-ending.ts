@@ -34,7 +34,8 @@ export function writeEnding(folder: string, outcome: KeptOutcome, mirror?: Mirro
     ending.unwritten = { offset, base64, reason: fault.message }
   }
   // Padded, so that nothing is left of an earlier try.
-  const text = JSON.stringify(ending).padEnd(reservedBytes)
+  const earlierBytes = unlessGone(() => statSync(files.draft).size) ?? 0
+  const text = JSON.stringify(ending).padEnd(Math.max(reservedBytes, earlierBytes))
   writeFileSync(files.draft, text, { flag: existsSync(files.draft) ? 'r+' : 'w', mode: 0o600, flush: true })
   renameSync(files.draft, files.outcome)
 }

@@ -1,7 +1,9 @@
 // What a keeper and its hosts share. A later version must still attach to a keeper that follows this.
-import { existsSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { makeRoomOnDisk } from '../../disk/old-logs.js'
+import { attempt } from '../../flow/attempt.js'
+import type { FirstLooks } from '../../process/port.js'
 
 export function filesOf(folder: string) {
   return {
@@ -21,6 +23,19 @@ export function filesOf(folder: string) {
     outcome: join(folder, 'outcome.json'),
     draft: join(folder, 'outcome.json.new'),
     full: join(folder, 'full'),
+  }
+}
+
+/** They are kept in the folder, for a later host could not tell what was opened while no host was watching. */
+export function firstLooksIn(folder: string): FirstLooks {
+  const known = new Map<number, string[]>()
+  const fileOf = (port: number) => join(folder, `port-${port}.json`)
+  return {
+    get: (port) => known.get(port) ?? attempt(() => JSON.parse(readFileSync(fileOf(port), 'utf8')) as string[]),
+    set(port, sockets) {
+      known.set(port, sockets)
+      attempt(() => writeFileSync(fileOf(port), JSON.stringify(sockets), { mode: 0o600 }))
+    },
   }
 }
 

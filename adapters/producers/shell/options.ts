@@ -1,5 +1,5 @@
 import * as z from 'zod/mini'
-import { JobError, type Owner, type TerminalSize } from '../../../actors/index.js'
+import { JobError, type JobStart, type Owner, type TerminalSize } from '../../../actors/index.js'
 import {
   delay,
   environment,
@@ -13,9 +13,38 @@ import {
 import { optional, schemaOf } from '../../options/schema.js'
 import { sandboxField, type Sandbox } from '../../sandbox/options.js'
 
-export interface ShellJobOptions {
+export interface ShellJobOptions extends ShellSettings {
   /** Runs through `bash -c`. */
   command: string
+  file?: undefined
+  args?: undefined
+}
+
+export interface ProgramJobOptions extends ShellSettings {
+  /** The program: a path, or a name to find on `PATH`. */
+  file: string
+  /** No shell reads them, so any text is one argument, as it is. */
+  args?: readonly string[] | undefined
+  command?: undefined
+}
+
+/** What is to run, in either form. */
+export interface Runnable {
+  command?: string | undefined
+  file?: string | undefined
+  args?: readonly string[] | undefined
+}
+
+/** The `data` of a command that has `captureStdout`. */
+export type CapturedData = { stdout: string; exitCode?: number; signal?: string; leftoverJobId?: string }
+
+/** Declares a job from these options. With `captureStdout`, the type of its `data` has `stdout`. */
+export interface DeclareShellJob<Options> {
+  (this: void, options: Options & { captureStdout: true; tty?: false | undefined }): JobStart<CapturedData>
+  (this: void, options: Options): JobStart
+}
+
+export interface ShellSettings {
   owner?: Owner | undefined
   /** Default: the host's working directory. */
   cwd?: string | undefined
@@ -28,6 +57,10 @@ export interface ShellJobOptions {
   timeoutMs?: number | undefined
   /** The time between SIGTERM and SIGKILL. Default: 3 s. */
   graceMs?: number | undefined
+  /** Gives stdout, alone and whole, as `data.stdout`. The log still has both streams. It cannot go with `tty`. */
+  captureStdout?: boolean | undefined
+  /** A command whose captured stdout is longer than this is stopped, and fails. Default: 1 MiB. */
+  maxStdoutBytes?: number | undefined
   /** Keeps stdin open for the registry's `input`. Default: closed. */
   stdin?: boolean | undefined
   /** Runs the command on a terminal, which the registry's `input` types on. With `true` it is 120 by 40. */
@@ -64,9 +97,15 @@ const tty = z.union(
 )
 
 const shape = {
-  command: processText.check(z.regex(/\S/, 'it is empty; give the command to run')),
+  ...optional({
+    command: processText.check(z.regex(/\S/, 'it is empty; give the command to run')),
+    file: processText.check(z.regex(/\S/, 'it is empty; give the program to run')),
+    args: z.array(processText, 'expected an array of strings'),
+  }),
   ...commandFields,
   ...optional({
+    captureStdout: flag,
+    maxStdoutBytes: whole('a whole number from 1 to 64 MiB', 1, 64 * 1024 ** 2),
     stdin: flag,
     tty,
     adoptLeftovers: flag,
@@ -77,14 +116,21 @@ const shape = {
   ...optional({ owner: passedOn, label: passedOn, timeoutMs: passedOn, outputLimitBytes: passedOn }),
 }
 
-const schema = schemaOf<ShellJobOptions>(shape, Object.keys(shape))
+const schema = schemaOf<ShellSettings & Runnable>(shape, Object.keys(shape))
 
-export function checkOptions(options: ShellJobOptions): void {
+export function checkOptions(options: ShellSettings & Runnable): void {
   schema.check(options)
-  if (options.persist && options.keepDescendants) {
-    throw new JobError(
-      'invalid-job',
-      'invalid persist: it cannot go with keepDescendants; leave one of them out',
-    )
-  }
+  const conflict = conflictIn(options)
+  if (conflict) throw new JobError('invalid-job', `invalid ${conflict}`)
+}
+
+function conflictIn(options: ShellSettings & Runnable): string | undefined {
+  const { command, file, args, persist, keepDescendants, captureStdout, maxStdoutBytes, tty } = options
+  if (command === undefined && file === undefined) return 'command: expected a string, or else file and args'
+  if (command !== undefined && file !== undefined) return 'file: it cannot go with command; leave one of them out'
+  if (command !== undefined && args) return 'args: they go with file, and not with command'
+  if (persist && keepDescendants) return 'persist: it cannot go with keepDescendants; leave one of them out'
+  if (captureStdout && tty) return 'captureStdout: it cannot go with tty, as a terminal mixes stdout with stderr'
+  if (maxStdoutBytes && !captureStdout) return 'maxStdoutBytes: it needs captureStdout'
+  return undefined
 }

@@ -20,12 +20,16 @@ export const persistentShell: PersistentProducer = {
 }
 
 export function runPersistent(options: RunOptions, env: NodeJS.ProcessEnv, folder: string): JobHooks {
-  const { command, cwd = '.', timeoutMs, graceMs, maxLogBytes, maxTotalLogBytes } = options
-  const { stdin, tty, adoptLeftovers, policy, maskEnv } = options
+  const { command, file, args, cwd = '.', timeoutMs, graceMs, maxLogBytes, maxTotalLogBytes } = options
+  const { stdin, tty, adoptLeftovers, policy, maskEnv, captureStdout, maxStdoutBytes } = options
   const input = tty ? 'terminal' : stdin ? 'pipe' : 'none'
   const limits: LogLimits = { maxLogBytes, maxTotalLogBytes }
   const orders: RunOptions = {
     command,
+    file,
+    args,
+    captureStdout,
+    maxStdoutBytes,
     cwd: resolve(cwd),
     env,
     maskEnv,
@@ -43,7 +47,8 @@ export function runPersistent(options: RunOptions, env: NodeJS.ProcessEnv, folde
     prepareInput(folder)
   })
   const give = startKeeper(builtFile('adapters/producers/shell/keeper.cjs'), folder, filesOf(folder))
-  const hooks = followKeeper(folder, { producer: 'shell', input, ...limits } as Ticket)
+  const network = policy?.network === false && { networkIsOff: true }
+  const hooks = followKeeper(folder, { producer: 'shell', input, ...limits, ...network } as Ticket)
   let stage: 'waiting' | 'committed' | 'withdrawn' = 'waiting'
   const decide = (decision: typeof stage): void => {
     if (stage !== 'waiting') return

@@ -2,19 +2,22 @@ import type { JobHooks, JobOutcome, OutputLog } from '../../../actors/index.js'
 import { maskStream } from '../../credentials/mask.js'
 import { secretsNamed } from '../../credentials/withhold.js'
 import type { Leftovers } from '../../process/leftovers.js'
+import { portHook } from '../../process/port.js'
 import { defaultGraceMs, type ProcessHost, type ProcessTree } from '../../process/process-host.js'
 import { Enclosure } from '../../sandbox/enclosure.js'
 import type { Policy } from '../../sandbox/policy.js'
+import { CapturedStdout } from './captured-stdout.js'
 import { outcomeIn } from './confined.js'
 import { outcomeOf, outcomeOfLeftovers, unstarted } from './ending.js'
 import type { Typed } from './input.js'
-import type { ShellJobOptions } from './options.js'
+import type { Runnable, ShellSettings } from './options.js'
+import { outcomeOfProgram, scriptOf } from './program.js'
 import { createSpillingLog } from './spill.js'
 import { answerQueries } from './terminal-queries.js'
 import { terminalOf } from './terminal-size.js'
 
 /** The hooks that a command and its leftovers both have. */
-export type Work = Required<Pick<JobHooks, 'cancel' | 'done' | 'hasProcess' | 'pid' | 'pressCtrlC'>> & {
+export type Work = Required<Pick<JobHooks, 'cancel' | 'done' | 'hasProcess' | 'hasPort' | 'pid' | 'pressCtrlC'>> & {
   log: OutputLog
 }
 
@@ -28,7 +31,7 @@ export interface RunningCommand extends Pick<ProcessTree, 'stdin' | 'terminalPat
 export type Adopt = (leftovers: Leftovers, work: Work) => JobOutcome
 
 /** A command's options, with its sandbox as the host has worked it out. */
-export type RunOptions = Omit<ShellJobOptions, 'sandbox'> & { policy?: Policy | undefined }
+export type RunOptions = Omit<ShellSettings, 'sandbox'> & Runnable & { policy?: Policy | undefined }
 
 /** Runs the command as a child of this process, with exactly this environment. */
 export function runCommand(
@@ -37,29 +40,41 @@ export function runCommand(
   env: NodeJS.ProcessEnv,
   adopt: Adopt,
 ): RunningCommand {
-  const { command, cwd, graceMs = defaultGraceMs, stdin, keepDescendants = false, adoptLeftovers } = options
+  const { file, cwd, graceMs = defaultGraceMs, stdin, keepDescendants = false, adoptLeftovers } = options
   const terminal = terminalOf(options)
   let log = createSpillingLog(options, host)
   const enclosure = options.policy && new Enclosure(host, options.policy)
   let noteQueries = terminal && answerQueries(log, terminal, () => tree.stdin)
-  const mask = maskStream(secretsNamed(env, options.maskEnv), (bytes) => {
+  const secrets = secretsNamed(env, options.maskEnv)
+  const captured = options.captureStdout ? new CapturedStdout(cancel, options.maxStdoutBytes) : undefined
+  const mask = maskStream(secrets, (bytes) => {
     log.write(bytes)
+    captured?.write(bytes)
     noteQueries?.(bytes)
   })
+  const errorMask = captured && maskStream(secrets, (bytes) => log.write(bytes))
+  const flush = (): void => {
+    mask.flush()
+    errorMask?.flush()
+  }
+  const hasPort = portHook((pid) => tree.hasProcess(pid), { networkIsOff: options.policy?.network === false })
   let stopReason: string | undefined
   /** What follows a Ctrl-C waits for it. */
   let interrupted: Promise<void> | undefined
   let endEarly!: (outcome: JobOutcome) => void
+
+  function cancel(reason?: string): void {
+    stopReason ??= reason || 'stopped on request'
+    tree.stop(stopReason === 'received SIGINT' ? 'SIGINT' : 'SIGTERM')
+  }
 
   const workOn = (log: OutputLog, done: Work['done']): Work => ({
     log,
     done,
     hasProcess: tree.hasProcess,
     pid: tree.pid,
-    cancel(reason) {
-      stopReason ??= reason || 'stopped on request'
-      tree.stop(stopReason === 'received SIGINT' ? 'SIGINT' : 'SIGTERM')
-    },
+    hasPort,
+    cancel,
     pressCtrlC() {
       interrupted = interrupted ? interrupted.then(tree.interrupt) : tree.interrupt()
     },
@@ -68,7 +83,8 @@ export function runCommand(
   const explained = (outcome: JobOutcome) => (enclosure ? outcomeIn(enclosure, outcome, log) : outcome)
 
   const handOver = (leftovers: Leftovers): boolean => {
-    mask.flush()
+    flush()
+    if (stopReason) return false
     const nextLog = createSpillingLog(options, host)
     const done = ended
       .then(() => tree.ended)
@@ -85,7 +101,7 @@ export function runCommand(
   }
 
   const tree: ProcessTree = host.spawn({
-    script: command,
+    ...scriptOf(options),
     cwd: cwd || undefined,
     env,
     input: terminal ?? (stdin ? 'pipe' : 'none'),
@@ -94,13 +110,15 @@ export function runCommand(
     wrap: enclosure?.wrap,
     adopt: adoptLeftovers ? handOver : undefined,
     onOutput: mask.write,
+    ...(errorMask && { onErrorOutput: errorMask.write }),
   })
   const ended = tree.ended
-    .finally(mask.flush)
+    .finally(flush)
     .then((ending) => outcomeOf(ending, stopReason, interrupted !== undefined), unstarted)
+    .then((outcome) => (file === undefined ? outcome : outcomeOfProgram(file, outcome, log)))
     .then(explained)
     .finally(keepDescendants ? undefined : enclosure?.close)
-  const done = Promise.race([ended, new Promise<JobOutcome>((resolve) => (endEarly = resolve))])
+  const done = Promise.race([ended, new Promise<JobOutcome>((resolve) => (endEarly = resolve))]).then((outcome) => captured?.addTo(outcome) ?? outcome)
   const write = ({ text, close }: Typed, onTaken?: () => void): void => {
     tree.stdin?.write(text, onTaken)
     if (close) tree.stdin?.end()

@@ -7,17 +7,17 @@ import { cleanCommand, labelOf } from './command-text.js'
 import { checkDirectory } from './directory.js'
 import { unstarted } from './ending.js'
 import { runLocal } from './local.js'
-import { checkOptions, type ShellJobOptions } from './options.js'
+import { checkOptions, type DeclareShellJob, type ProgramJobOptions, type ShellJobOptions } from './options.js'
 import { runPersistent } from './persistent.js'
 import { onTerminal, unattended } from './unattended.js'
 import { terminalOf } from './terminal-size.js'
 
-/** Declares a job that runs a command. It settles once its whole process tree is gone and its output is in. */
-export function shellJob(options: ShellJobOptions): JobStart {
-  return shellJobOn(processes, options)
-}
+type Options = ShellJobOptions | ProgramJobOptions
 
-export function shellJobOn(host: ProcessHost, options: ShellJobOptions): JobStart {
+/** Declares a job that runs a command or a program. It settles once its whole process tree is gone and its output is in. */
+export const shellJob = ((options: Options) => shellJobOn(processes, options)) as DeclareShellJob<Options>
+
+export function shellJobOn(host: ProcessHost, options: Options): JobStart {
   if (process.platform === 'win32') {
     throw new JobError('unsupported', 'shellJob does not run on Windows; use WSL, or a producer of your own')
   }
@@ -30,7 +30,7 @@ export function shellJobOn(host: ProcessHost, options: ShellJobOptions): JobStar
       // A sandbox has folders of its own, and says if it lacks this one.
       if (cwd && !policy) checkDirectory(resolve(cwd))
       const env = { ...process.env, ...unattended, ...(options.tty && onTerminal), ...options.env }
-      const cleaned = { ...options, policy, command: cleanCommand(options.command) }
+      const cleaned = { ...options, policy, command: options.command && cleanCommand(options.command) }
       if (!options.persist) return runLocal(host, cleaned, env)
       if (!stored) throw new JobError('unsupported', 'persist needs a registry that has a store')
       try {
@@ -44,7 +44,7 @@ export function shellJobOn(host: ProcessHost, options: ShellJobOptions): JobStar
 }
 
 /** What a command's job is, wherever it runs. */
-export function declarationOf(options: ShellJobOptions): Omit<JobStart, 'run'> {
+export function declarationOf(options: Options): Omit<JobStart, 'run'> {
   checkOptions(options)
   const { owner, timeoutMs, outputLimitBytes, persist, graceMs = defaultGraceMs } = options
   return {

@@ -1,22 +1,9 @@
 import { once } from 'node:events'
-import { createServer } from 'node:net'
-import { expect, onTestFinished, test } from 'vitest'
+import { expect, test } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
 import { hasProc, quote } from '../../../support/processes.js'
+import { freePort, listen, startForwarder } from '../../producers/shell/ports-support.js'
 import { gate, setUpTools } from './support.js'
-
-async function listen(port = 0) {
-  const server = createServer((socket) => socket.destroy()).listen(port, '127.0.0.1')
-  onTestFinished(() => void server.close())
-  await once(server, 'listening')
-  return { server, port: server.address().port }
-}
-
-async function freePort() {
-  const { server, port } = await listen()
-  await once(server.close(), 'close')
-  return port
-}
 
 /** A server that keeps its port for a while after it is asked to stop. */
 const serve = (port, stopMs = 0) =>
@@ -63,14 +50,21 @@ test.runIf(hasProc)('a port that another job holds is not listening for this one
   )
 })
 
-test.runIf(hasProc)('a port that an older process opens for the job, as Docker does, counts', async () => {
+test.runIf(hasProc)("a port that a container's forwarder opens after the job's start counts", async () => {
   const { say, start } = setUpTools()
   const port = await freePort()
   const job_id = await start(gate)
-  await listen(port)
-  expect(await say('job_wait', { job_id, port })).toMatch(
-    new RegExp(`^listening on port ${port}\n\\(it was opened by .*pid ${process.pid}\\), outside the job\\)`),
+  const { pid } = await startForwarder(port)
+  expect(await say('job_wait', { job_id, port })).toContain(
+    `listening on port ${port}\n(it was opened by docker-proxy (pid ${pid}), outside the job)`,
   )
+})
+
+test.runIf(hasProc)("a port that a stranger opens after the job's start does not count", async () => {
+  const { say, start } = setUpTools()
+  const job_id = await start(gate)
+  const { port } = await listen()
+  expect(await say('job_wait', { job_id, port, timeout_ms: 50 })).toMatch(/^timed out.*\n.*not part of bash-1/)
 })
 
 test.for(['any', 'all'])(
