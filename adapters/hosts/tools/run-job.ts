@@ -1,4 +1,4 @@
-import { createJobRegistry } from '../../../actors/index.js'
+import { createJobRegistry, succeeded } from '../../../actors/index.js'
 import type { JobOutcome, JobSnapshot, JobStart, OutputText } from '../../../actors/index.js'
 import { attempt } from '../../flow/attempt.js'
 import { listeningSockets } from '../../process/listeners.js'
@@ -127,7 +127,7 @@ function started({ kind }: JobStart, id: string): string {
 
 /** A subagent's answer stands alone. Its failure reads as it does from `job_output`. */
 function inPlace(job: JobSnapshot, output: string, limitBytes: number, notes: string[] = []): string {
-  if (job.kind === 'subagent' && job.status === 'completed' && !job.detail) return output
+  if (job.kind === 'subagent' && succeeded(job) && !job.detail) return output
   const empty = job.kind === 'bash' ? '(no output)' : '(no new output)'
   return lines(output || empty, ...notes, statusLine(job, limitBytes))
 }

@@ -1,10 +1,9 @@
-import type { JobRead, JobStart } from '../../../actors/index.js'
+import { succeeded, type JobRead, type JobStart } from '../../../actors/index.js'
 import { passEnvField } from '../../credentials/pass-env.js'
 import { limit, passedOn } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
 import { commandEnvironment } from '../../credentials/withhold.js'
 import type { Placed } from '../../sandbox/options.js'
-import { exitCodeOf } from './exit-code.js'
 import type { ShellJobOptions } from './options.js'
 import { shellJob } from './shell-job.js'
 
@@ -39,7 +38,7 @@ export function prepareCheck(check: Check, sandbox?: Placed): (run: RunToEnd) =>
   declare()
   return async (run) => {
     const { snapshot, text } = await run(declare(), shownBytes)
-    return exitCodeOf(snapshot) === 0
+    return succeeded(snapshot)
       ? undefined
       : `The check \`${command}\` did not pass (${snapshot.detail}).\n${text}`.trimEnd()
   }

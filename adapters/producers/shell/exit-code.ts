@@ -1,9 +1,6 @@
 import type { JobOutcome, JobSnapshot } from '../../../actors/index.js'
 
-/**
- * The code of a command that exited by itself. A job that is live, killed or failed has none, so `=== 0` means
- * success even for a command that answers SIGTERM with `exit 0`.
- */
+/** The code of a command that exited by itself. A killed job has none, even if it answered SIGTERM with `exit 0`. */
 export function exitCodeOf({ status, data }: JobSnapshot<unknown> | JobOutcome<unknown>): number | undefined {
   return status === 'completed' ? anyExitCode(data) : undefined
 }

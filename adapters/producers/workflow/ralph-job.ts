@@ -1,11 +1,11 @@
-import type { JobStart } from '../../../actors/index.js'
+import { succeeded, type JobStart } from '../../../actors/index.js'
 import { limit, passedOn, text } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
 import { sandboxAt } from '../../sandbox/options.js'
 import { clip, messageOf, oneLine } from '../../text/wording.js'
 import { prepareCheck, type Check } from '../shell/check.js'
 import { jsonIn } from './json-in-answer.js'
-import { runFields, runJob, type RunOptions } from './run.js'
+import { runFields, runJob, type RunOptions, type RunResult } from './run.js'
 
 export interface RalphJobOptions extends RunOptions {
   objective: string
@@ -22,12 +22,14 @@ const schema = schemaOf<RalphJobOptions>(
 /** All that one round hands to the next, apart from the files that it changed. */
 type Report = { status: 'continue' | 'complete' | 'blocked'; summary: string; next: string }
 
+type Verdict = 'complete' | 'blocked' | 'round-limit' | 'failed'
+
 export const defaultMaxRounds = 10
 const longestFieldBytes = 2000
 
 /**
  * Declares a loop that gives one objective to a fresh agent each round. Its `data` is `{ status, rounds, report }`,
- * where `status` is `complete`, `blocked`, `round-limit` or `failed`.
+ * where `status` is `complete`, `blocked`, `round-limit` or `failed`. The job fails unless that is `complete`.
  */
 export function ralphJob(options: RalphJobOptions): JobStart {
   schema.check(options)
@@ -39,15 +41,14 @@ export function ralphJob(options: RalphJobOptions): JobStart {
     let report: Report | null = null
     let warning: string | undefined
     for (let round = 1; round <= maxRounds; round++) {
-      const end = (status: string, detail: string) => ({ detail, data: { status, rounds: round, report } })
-      const fail = (why: string) =>
-        ({ ...end('failed', `round ${round}: ${why}`), status: 'failed' }) as const
+      const end = (status: Verdict, detail: string) => outcomeOf(status, detail, round, report)
+      const fail = (why: string) => end('failed', `round ${round}: ${why}`)
       const prompt = promptFor(objective, `${round} of ${maxRounds}`, report, warning)
-      const { status, output, detail } = await run.delegate(prompt, `round ${round}`)
+      const child = await run.delegate(prompt, `round ${round}`)
       run.signal.throwIfAborted()
-      if (status !== 'completed') return fail(detail ?? status)
+      if (!succeeded(child)) return fail(child.detail ?? child.status)
       try {
-        report = jsonIn(output!, reportFrom)
+        report = jsonIn(child.output!, reportFrom)
       } catch (error) {
         warning = `Round ${round} gave no valid report: ${messageOf(error)}.`
         run.emit({ type: 'log', message: warning })
@@ -69,9 +70,12 @@ export function ralphJob(options: RalphJobOptions): JobStart {
         )
       }
     }
-    const data = { status: 'round-limit', rounds: maxRounds, report }
-    return { detail: `not complete: round ${maxRounds} was the last allowed`, data }
+    return outcomeOf('round-limit', `not complete: round ${maxRounds} was the last allowed`, maxRounds, report)
   })
+}
+
+function outcomeOf(status: Verdict, detail: string, rounds: number, report: Report | null): RunResult {
+  return { ...(status !== 'complete' && { status: 'failed' }), detail, data: { status, rounds, report } }
 }
 
 function promptFor(

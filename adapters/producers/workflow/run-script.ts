@@ -1,4 +1,4 @@
-import type { Json } from '../../../actors/index.js'
+import { succeeded, type Json } from '../../../actors/index.js'
 import type { Policy } from '../../sandbox/policy.js'
 import { oneLine } from '../../text/wording.js'
 import { Answers } from './answers.js'
@@ -58,9 +58,9 @@ export async function runScript(run: Run, settings: ScriptSettings): Promise<Run
         verdicts.set(call, resolve)
         send({ type: 'validate', call, answer })
       })
-    const { status, output } = await run.delegate(prompt, label, validates ? objection : undefined)
-    if (status === 'completed') answers.keep(call, output!)
-    send({ type: 'answer', call, answer: status === 'completed' ? output! : null })
+    const child = await run.delegate(prompt, label, validates ? objection : undefined)
+    if (succeeded(child)) answers.keep(call, child.output!)
+    send({ type: 'answer', call, answer: succeeded(child) ? child.output! : null })
   }
 
   run.signal.addEventListener('abort', () => {

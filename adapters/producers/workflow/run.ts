@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events'
-import { asyncJob } from '../../../actors/index.js'
+import { asyncJob, succeeded } from '../../../actors/index.js'
 import type { JobOutcome, JobStart, Json, Owner, WorkContext } from '../../../actors/index.js'
 import { callable, count, passedOn } from '../../options/fields.js'
 import { optional } from '../../options/schema.js'
@@ -121,11 +121,12 @@ function openRun({ provider, maxDepth, onEvent }: RunOptions, { signal: cancel, 
     try {
       const watched = watchDisposal(provider, () => (leaked = true))
       const job = subagentJob({ provider: watched, description: label, prompt, maxDepth })
-      const { id, status, detail } = await ending(job)
+      const child = await ending(job)
+      const { id, status, detail } = child
       leaked ||= status === 'failed' && Boolean(detail?.endsWith('work may be orphaned'))
-      const output = status === 'completed' ? answerOf(id) : undefined
+      const output = succeeded(child) ? answerOf(id) : undefined
       outcome = { status: status as JobOutcome['status'], detail, output }
-      const fault = outcome.status === 'completed' && (await objection?.(outcome.output!))
+      const fault = succeeded(child) && (await objection?.(outcome.output!))
       if (fault) outcome = { status: 'failed', detail: oneLine(fault, 400) }
     } catch (error) {
       outcome = { status: signal.aborted ? 'killed' : 'failed', detail: messageOf(error) }

@@ -1,3 +1,4 @@
+import { succeeded } from '../../../../actors/index.js'
 import type { JobView } from '../../control/wire.js'
 import type { Target } from './find.js'
 import { print, say } from './print.js'
@@ -17,7 +18,9 @@ export async function wait(target: Target): Promise<number> {
 
 /** As for `run`. An ending that the code does not explain is put into words. */
 export function exitCodeFor(job: JobView): number {
-  if (job.status === 'completed') return job.exitCode ?? 0
+  const { status, exitCode } = job
+  if (succeeded({ status, data: { exitCode } })) return 0
+  if (exitCode !== undefined) return exitCode
   say(describe(job))
   return 1
 }

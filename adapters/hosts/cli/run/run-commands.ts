@@ -1,5 +1,5 @@
 import { constants } from 'node:os'
-import { createJobRegistry, type JobSnapshot, type Owner } from '../../../../actors/index.js'
+import { createJobRegistry, succeeded, type JobSnapshot, type Owner } from '../../../../actors/index.js'
 import { anyExitCode, exitCodeOf } from '../../../producers/shell/exit-code.js'
 import { shellJob } from '../../../producers/shell/index.js'
 import { observerFor } from '../inspect.js'
@@ -22,7 +22,7 @@ const stopSignals = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const
 const longestStopMs = 60_000
 const lastOutputMs = 200
 
-const exitCodeFor = (job: JobSnapshot): number => exitCodeOf(job) ?? 1
+const exitCodeFor = (job: JobSnapshot): number => (succeeded(job) ? 0 : (exitCodeOf(job) ?? 1))
 
 /** Runs the commands in order, a few at a time, and resolves with the exit code once no job is left. */
 export async function runCommands(commands: string[], options: RunOptions): Promise<number> {
@@ -50,8 +50,7 @@ export async function runCommands(commands: string[], options: RunOptions): Prom
     : (options.json ? jsonView : plainView)(write)
 
   jobs.onJobDone((job) => {
-    const exitCode = exitCodeFor(job)
-    if (options.failFast && exitCode !== 0) stop(`${job.id} did not succeed`, { exitCode })
+    if (options.failFast && !succeeded(job)) stop(`${job.id} did not succeed`, { exitCode: exitCodeFor(job) })
   })
   for (const signal of stopSignals) process.on(signal, onSignal)
   try {

@@ -1,4 +1,4 @@
-import type { JobId, JobSnapshot } from '../../../../actors/index.js'
+import { succeeded, type JobId, type JobSnapshot } from '../../../../actors/index.js'
 import { clip } from '../../../text/wording.js'
 
 export type Write = (text: string) => Promise<void>
@@ -23,9 +23,10 @@ export function plainView(write: Write): View {
       return write(`${id} started: ${oneLine(command)}\n`)
     },
     output: (id, lines) => write(lines.map((line) => `${id} | ${line}\n`).join('')),
-    ended({ id, status, detail }, exitCode) {
+    ended(job) {
+      const { id, status, detail } = job
       const result =
-        status === 'killed' ? status : status === 'completed' && exitCode === 0 ? 'succeeded' : 'failed'
+        status === 'killed' ? status : succeeded(job) ? 'succeeded' : 'failed'
       const line = `${id} ${result === 'succeeded' ? status : result}${detail ? ` (${oneLine(detail)})` : ''}`
       counts[result]++
       if (result !== 'succeeded') failures.push(`  ${line}: ${clip(commands.get(id)!, 200)}\n`)

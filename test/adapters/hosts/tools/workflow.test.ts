@@ -82,7 +82,7 @@ test('both tools work without a registry, and a failure is an answer', async () 
   expect((await workflow.execute({ script: 'throw 1' })).text).toContain(
     '[status: failed, the script threw: 1]',
   )
-  expect((await ralph.execute({ objective: 'go' })).text).toContain('[status: completed, blocked in round 1]')
+  expect((await ralph.execute({ objective: 'go' })).text).toContain('[status: failed, blocked in round 1]')
 })
 
 test("the model may ask Ralph for fewer rounds than the host's cap, and never for more", async () => {

@@ -48,15 +48,17 @@ test('a long report is cut before it is handed on', async () => {
   expect(data.report.summary).toMatch(/^é{998}…$/)
 })
 
-test('a blocked report ends the loop', async () => {
+test('a blocked report ends the loop, which fails', async () => {
   expect(await loop([report('continue'), report('blocked', 'stuck', 'log in')])).toMatchObject({
+    status: 'failed',
     detail: 'blocked in round 2',
     data: { status: 'blocked', rounds: 2, report: { next: 'log in' } },
   })
 })
 
 test('the loop ends after 10 rounds, and says that the objective is not met', async () => {
-  const { detail, data, prompts } = await loop([report('continue')])
+  const { status, detail, data, prompts } = await loop([report('continue')])
+  expect(status).toBe('failed')
   expect(detail).toMatch(/^not complete/)
   expect(data).toMatchObject({ status: 'round-limit', rounds: 10 })
   expect(prompts).toHaveLength(10)
