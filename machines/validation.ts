@@ -1,4 +1,4 @@
-import { isTerminal, type TerminalStatus } from './contract/job.js'
+import { isTerminal, type Json, type TerminalStatus } from './contract/job.js'
 import type { JobHooks, JobOutcome, Persistence } from './contract/producer.js'
 import type { JobStart } from './contract/registry.js'
 
@@ -104,13 +104,13 @@ export function problemWithHooks(value: unknown): string | undefined {
 }
 
 /**
- * A copy of an outcome, which its producer can no longer change. `json` is its `data`, parsed anew for each snapshot.
+ * A copy of an outcome, which its producer can no longer change. `json` is its `data` as plain JSON.
  */
 export interface Ending {
   status: TerminalStatus
   detail?: string | undefined
   output?: string | undefined
-  json?: string | undefined
+  json?: Json | undefined
   error?: unknown
   finishedAt?: number | undefined
 }
@@ -126,7 +126,9 @@ export function parseOutcome(value: unknown): Ending {
     problemWithOptional('outcome output', output, rules.string) ??
     problemWithOptional('outcome finishedAt', finishedAt, rules.count)
   if (problem) throw new TypeError(problem)
-  return { status, detail, output, json: JSON.stringify(data), error, finishedAt }
+  const text = JSON.stringify(data) as string | undefined
+  const json = text === undefined ? undefined : (JSON.parse(text) as Json)
+  return { status, detail, output, json, error, finishedAt }
 }
 
 /** A message for anything that can be thrown, even a value whose `toString` throws. */

@@ -61,7 +61,7 @@ function restoreFinished(runtime: Runtime, job: JobRecord, stored: StoredJob): J
   const { status, detail, finishedAt = 0, cursor, output } = stored
   job.finalState = { status, detail, finishedAt }
   job.result = {
-    json: JSON.stringify(stored.data),
+    json: stored.data,
     output: output === undefined ? undefined : new FinalOutput(output),
   }
   if (cursor !== undefined) job.stream = new StreamedOutput(storedLog(runtime, stored), cursor)

@@ -72,7 +72,7 @@ export class JobRecord implements Retained {
   /** The log of a job that streams. */
   stream: JobOutput | undefined
   /** The parts of the outcome that no inspector may see. `json` is its `data`. They show once the job has ended. */
-  result: { json?: string | undefined; output?: JobOutput | undefined; error?: unknown } | undefined
+  result: { json?: Json | undefined; output?: JobOutput | undefined; error?: unknown } | undefined
   /** How many readers are using its output. While there are any, dropping the record does not free the output. */
   declare readers?: number
   /** A `wake` that tells of its ending is under way. That call may go on after its notices actor has closed. */
@@ -168,9 +168,17 @@ export class JobRecord implements Retained {
     if (this.terminal) snapshot.terminal = { ...this.terminal }
     if (detail !== undefined) snapshot.detail = detail
     if (finishedAt !== undefined) snapshot.finishedAt = finishedAt
-    if (result?.json !== undefined && isTerminal(status)) snapshot.data = JSON.parse(result.json) as Json
+    if (result?.json !== undefined && isTerminal(status)) snapshot.data = copyOf(result.json)
     return snapshot
   }
+}
+
+/** The copy shares its strings, so a long one, such as a captured stdout, adds nothing to the cost of a snapshot. */
+function copyOf(value: Json): Json {
+  if (typeof value !== 'object' || value === null) return value
+  const copy = (Array.isArray(value) ? [...value] : { ...value }) as Record<string, Json>
+  for (const key of Object.keys(copy)) copy[key] = copyOf(copy[key]!)
+  return copy
 }
 
 /** The handles that have one id, of which only the latest may start jobs. */
