@@ -21,6 +21,15 @@ test('output streams back while the command runs, and its exit code follows', as
   })
 })
 
+test('a worker runs a program with its arguments as they are, and gives its stdout', async () => {
+  const site = await startSite()
+  await site.worker()
+  const { remote } = site.host()
+  const run = (file) => remote.shellJob({ file, args: ['%s|', 'a b', '$HOME'], captureStdout: true }).run().done
+  expect((await run('printf')).data).toEqual({ exitCode: 0, stdout: 'a b|$HOME|' })
+  expect((await run('no-such-program')).detail).toMatch(/^could not start: .* was not found/)
+})
+
 test('output under the cap arrives whole, byte for byte', async () => {
   const site = await startSite()
   await site.worker()
