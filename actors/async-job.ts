@@ -1,3 +1,4 @@
+import type { AsJson, Json } from '../machines/contract/job.js'
 import type { JobOutcome } from '../machines/contract/producer.js'
 import type { JobRegistry, JobStart } from '../machines/contract/registry.js'
 import { describe, parseOutcome, rules } from '../machines/validation.js'
@@ -14,7 +15,7 @@ export interface WorkContext {
 }
 
 /** A string is the output. An object may also give a `detail`, `data`, or a status other than `completed`. */
-export type WorkResult = string | Partial<JobOutcome> | void
+export type WorkResult<Data = Json> = string | Partial<JobOutcome<Data>> | void
 
 export interface AsyncJobOptions extends Omit<JobStart, 'run'> {
   /**
@@ -29,6 +30,10 @@ export interface AsyncJobOptions extends Omit<JobStart, 'run'> {
  * A throw fails the job. Once the signal has aborted, a throw or an empty return means `killed`, but a result
  * still counts.
  */
+export function asyncJob<Data = Json>(
+  options: AsyncJobOptions,
+  work: (context: WorkContext) => WorkResult<Data> | Promise<WorkResult<Data>>,
+): JobStart<AsJson<Data>>
 export function asyncJob(
   { streams = true, ...declaration }: AsyncJobOptions,
   work: (context: WorkContext) => WorkResult | Promise<WorkResult>,

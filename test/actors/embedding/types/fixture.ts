@@ -36,6 +36,7 @@ import {
 } from 'xstate-jobs'
 import { exitCodeOf } from 'xstate-jobs/shell'
 import { createFakeJob, createJobDoneEvent } from 'xstate-jobs/testing'
+import { exactly, holds, type Same } from './same.js'
 
 declare module 'xstate-jobs' {
   interface JobKindMap {
@@ -43,13 +44,6 @@ declare module 'xstate-jobs' {
   }
 }
 
-/** Unlike assignability, this tells `any` from every other type. */
-type Same<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false
-declare function exactly<Expected>(): <Actual>(
-  value: Actual,
-  ...wrong: Same<Actual, Expected> extends true ? [] : [never]
-) => void
-declare function holds<_Fact extends true>(): void
 declare const run: () => JobHooks
 
 const jobs = createJobRegistry()
