@@ -1,4 +1,4 @@
-import type { ActorLogic, AnyActorRef } from 'xstate'
+import type { ActorLogic, AnyActorLogic, AnyActorRef } from 'xstate'
 import type { Json } from '../../machines/contract/job.js'
 import type { Pattern, Readiness } from '../../machines/contract/output.js'
 import type { JobStart } from '../../machines/contract/registry.js'
@@ -29,13 +29,18 @@ import type {
 import { isFailure, JobFailedError, unstartedResult, type JobResult } from './results.js'
 import { notFoundError, type JobFollower } from './session.js'
 
-export type JobLogic<Input, Data = Json, Name extends string = string> = ActorLogic<
-  JobActorSnapshot<Data>,
+export type JobLogic<Input, Data = Json, Name extends string = string, Result = JobResult<Data>> = ActorLogic<
+  JobActorSnapshot<Data, Result>,
   JobCommand,
   Input,
   AnyActorRef['system'],
   Sent<JobNews<Name>>
 >
+
+/** A command that captures its stdout cannot succeed without `data`. */
+type Success<Data> = [Data] extends [{ stdout: string }]
+  ? JobResult<Data> & { snapshot: { data: Data } }
+  : JobResult<Data>
 
 export interface FromJobOptions<Input, Name extends string = string> extends InvocationOptions<Input> {
   /** By name. The parent gets `job.matched` for each line that one of them matches. */
@@ -50,8 +55,17 @@ export interface FromJobOptions<Input, Name extends string = string> extends Inv
  */
 export function fromJob<Input = unknown, Data = Json, Name extends string = string>(
   declare: Declare<Input, JobStart<Data>>,
+  options?: FromJobOptions<Input, Name> & { reject?: true | undefined },
+): JobLogic<Input, Data, Name, Success<Data>>
+/** With `reject: false`, `onDone` gets every ending. */
+export function fromJob<Input = unknown, Data = Json, Name extends string = string>(
+  declare: Declare<Input, JobStart<Data>>,
+  options?: FromJobOptions<Input, Name>,
+): JobLogic<Input, Data, Name>
+export function fromJob<Input = unknown, Data = Json, Name extends string = string>(
+  declare: Declare<Input, JobStart<Data>>,
   options: FromJobOptions<Input, Name> = {},
-): JobLogic<Input, Data, Name> {
+): AnyActorLogic {
   checked('declare', declare, rules.function)
   checkOptions(options, ['watch', 'ready'])
   const { watch, ready } = options
@@ -66,7 +80,7 @@ export function fromJob<Input = unknown, Data = Json, Name extends string = stri
     persist: (state) => reopened({ ...state, context: { ...state.context, tail: undefined } }),
     restore: (state) => ({ ...state, context: { ...state.context, tail: '' } }),
   })
-  return logic as unknown as JobLogic<Input, Data, Name>
+  return logic
 }
 
 function begin<Input>(

@@ -49,7 +49,7 @@ export type JobActorEvent<Source extends string | AnyActorLogic = string> = [Sou
   ? Sent<JobNews<Source>>
   : EmittedFrom<Extract<Source, AnyActorLogic>>
 
-export type JobActorSnapshot<Data = Json> = Snapshot<JobResult<Data>> & {
+export type JobActorSnapshot<Data = Json, Result = JobResult<Data>> = Snapshot<Result> & {
   context: {
     /** The last 50 lines, up to 4 KiB. */
     tail: string

@@ -176,7 +176,7 @@ export class JobRecord implements Retained {
 /** The copy shares its strings, so a long one, such as a captured stdout, adds nothing to the cost of a snapshot. */
 function copyOf(value: Json): Json {
   if (typeof value !== 'object' || value === null) return value
-  const copy = (Array.isArray(value) ? [...value] : { ...value }) as Record<string, Json>
+  const copy = (Array.isArray(value) ? [...value] : { ...(value as object) }) as Record<string, Json>
   for (const key of Object.keys(copy)) copy[key] = copyOf(copy[key]!)
   return copy
 }

@@ -56,7 +56,12 @@ export function listeningPorts(): { pid: number; ports: number[] }[] {
 }
 
 /** The processes whose descriptors this one may not read, such as root's. It is empty without /proc. */
-export function hiddenProcesses(): { pid: number; name: string; args: string[]; hasVisibleParent: boolean }[] {
+export function hiddenProcesses(): {
+  pid: number
+  name: string
+  args: string[]
+  hasVisibleParent: boolean
+}[] {
   const table = new ProcessTable('/proc')
   const scan = (table.available && table.now()) || []
   const hidden = scan.filter(({ pid }) => !attempt(() => readdirSync(`/proc/${pid}/fd`)))

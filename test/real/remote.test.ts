@@ -25,7 +25,8 @@ test('a worker runs a program with its arguments as they are, and gives its stdo
   const site = await startSite()
   await site.worker()
   const { remote } = site.host()
-  const run = (file) => remote.shellJob({ file, args: ['%s|', 'a b', '$HOME'], captureStdout: true }).run().done
+  const run = (file) =>
+    remote.shellJob({ file, args: ['%s|', 'a b', '$HOME'], captureStdout: true }).run().done
   expect((await run('printf')).data).toEqual({ exitCode: 0, stdout: 'a b|$HOME|' })
   expect((await run('no-such-program')).detail).toMatch(/^could not start: .* was not found/)
 })

@@ -71,20 +71,20 @@ export function connectRemote(options: RemoteOptions): Remote {
     return job.persist === false ? { ...hooks, persistence: undefined } : hooks
   }
 
-    const declare = (job: JobOptions): JobStart => {
-      for (const option of ['stdin', 'tty', 'keepDescendants'] as const) {
-        if (!(job as ShellJobOptions)[option]) continue
-        throw new JobError('unsupported', `a command on a worker cannot have ${option}; leave it out`)
-      }
-      // The server keeps the deadline. After a pause, the registry's timer would fire before the ending could arrive.
-      const { timeoutMs, ...declaration } = declarationOf(job)
-      if (timeoutMs !== undefined && !(Number.isFinite(timeoutMs) && timeoutMs > 0)) {
-        const expected = 'a positive, finite number of milliseconds'
-        throw new JobError('invalid-job', `invalid timeoutMs: expected ${expected}, got ${timeoutMs}`)
-      }
-      const stopTimeoutMs = declaration.stopTimeoutMs! + limits.lostAfterMs
-      return { ...declaration, stopTimeoutMs, run: () => run(job) }
+  const declare = (job: JobOptions): JobStart => {
+    for (const option of ['stdin', 'tty', 'keepDescendants'] as const) {
+      if (!(job as ShellJobOptions)[option]) continue
+      throw new JobError('unsupported', `a command on a worker cannot have ${option}; leave it out`)
     }
+    // The server keeps the deadline. After a pause, the registry's timer would fire before the ending could arrive.
+    const { timeoutMs, ...declaration } = declarationOf(job)
+    if (timeoutMs !== undefined && !(Number.isFinite(timeoutMs) && timeoutMs > 0)) {
+      const expected = 'a positive, finite number of milliseconds'
+      throw new JobError('invalid-job', `invalid timeoutMs: expected ${expected}, got ${timeoutMs}`)
+    }
+    const stopTimeoutMs = declaration.stopTimeoutMs! + limits.lostAfterMs
+    return { ...declaration, stopTimeoutMs, run: () => run(job) }
+  }
 
   const close = async (): Promise<void> => {
     server.beginClosing()

@@ -29,6 +29,10 @@ export class CapturedStdout {
     const excess = this.#excess
     if (!excess) return { ...outcome, data: { ...(outcome.data as object), stdout } }
     const { detail = excess } = outcome
-    return { ...outcome, status: 'failed', detail: detail.startsWith(excess) ? detail : `${excess}; ${detail}` }
+    return {
+      ...outcome,
+      status: 'failed',
+      detail: detail.startsWith(excess) ? detail : `${excess}; ${detail}`,
+    }
   }
 }

@@ -31,7 +31,8 @@ export function firstLooksIn(folder: string): FirstLooks {
   const known = new Map<number, string[]>()
   const fileOf = (port: number) => join(folder, `port-${port}.json`)
   return {
-    get: (port) => known.get(port) ?? attempt(() => JSON.parse(readFileSync(fileOf(port), 'utf8')) as string[]),
+    get: (port) =>
+      known.get(port) ?? attempt(() => JSON.parse(readFileSync(fileOf(port), 'utf8')) as string[]),
     set(port, sockets) {
       known.set(port, sockets)
       attempt(() => writeFileSync(fileOf(port), JSON.stringify(sockets), { mode: 0o600 }))

@@ -127,10 +127,12 @@ export function checkOptions(options: ShellSettings & Runnable): void {
 function conflictIn(options: ShellSettings & Runnable): string | undefined {
   const { command, file, args, persist, keepDescendants, captureStdout, maxStdoutBytes, tty } = options
   if (command === undefined && file === undefined) return 'command: expected a string, or else file and args'
-  if (command !== undefined && file !== undefined) return 'file: it cannot go with command; leave one of them out'
+  if (command !== undefined && file !== undefined)
+    return 'file: it cannot go with command; leave one of them out'
   if (command !== undefined && args) return 'args: they go with file, and not with command'
   if (persist && keepDescendants) return 'persist: it cannot go with keepDescendants; leave one of them out'
-  if (captureStdout && tty) return 'captureStdout: it cannot go with tty, as a terminal mixes stdout with stderr'
+  if (captureStdout && tty)
+    return 'captureStdout: it cannot go with tty, as a terminal mixes stdout with stderr'
   if (maxStdoutBytes && !captureStdout) return 'maxStdoutBytes: it needs captureStdout'
   return undefined
 }

@@ -17,7 +17,9 @@ import { answerQueries } from './terminal-queries.js'
 import { terminalOf } from './terminal-size.js'
 
 /** The hooks that a command and its leftovers both have. */
-export type Work = Required<Pick<JobHooks, 'cancel' | 'done' | 'hasProcess' | 'hasPort' | 'pid' | 'pressCtrlC'>> & {
+export type Work = Required<
+  Pick<JobHooks, 'cancel' | 'done' | 'hasProcess' | 'hasPort' | 'pid' | 'pressCtrlC'>
+> & {
   log: OutputLog
 }
 
@@ -118,7 +120,9 @@ export function runCommand(
     .then((outcome) => (file === undefined ? outcome : outcomeOfProgram(file, outcome, log)))
     .then(explained)
     .finally(keepDescendants ? undefined : enclosure?.close)
-  const done = Promise.race([ended, new Promise<JobOutcome>((resolve) => (endEarly = resolve))]).then((outcome) => captured?.addTo(outcome) ?? outcome)
+  const done = Promise.race([ended, new Promise<JobOutcome>((resolve) => (endEarly = resolve))]).then(
+    (outcome) => captured?.addTo(outcome) ?? outcome,
+  )
   const write = ({ text, close }: Typed, onTaken?: () => void): void => {
     tree.stdin?.write(text, onTaken)
     if (close) tree.stdin?.end()

@@ -7,7 +7,12 @@ import { cleanCommand, labelOf } from './command-text.js'
 import { checkDirectory } from './directory.js'
 import { unstarted } from './ending.js'
 import { runLocal } from './local.js'
-import { checkOptions, type DeclareShellJob, type ProgramJobOptions, type ShellJobOptions } from './options.js'
+import {
+  checkOptions,
+  type DeclareShellJob,
+  type ProgramJobOptions,
+  type ShellJobOptions,
+} from './options.js'
 import { runPersistent } from './persistent.js'
 import { onTerminal, unattended } from './unattended.js'
 import { terminalOf } from './terminal-size.js'

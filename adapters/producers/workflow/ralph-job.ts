@@ -70,7 +70,12 @@ export function ralphJob(options: RalphJobOptions): JobStart {
         )
       }
     }
-    return outcomeOf('round-limit', `not complete: round ${maxRounds} was the last allowed`, maxRounds, report)
+    return outcomeOf(
+      'round-limit',
+      `not complete: round ${maxRounds} was the last allowed`,
+      maxRounds,
+      report,
+    )
   })
 }
 

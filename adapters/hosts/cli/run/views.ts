@@ -25,8 +25,7 @@ export function plainView(write: Write): View {
     output: (id, lines) => write(lines.map((line) => `${id} | ${line}\n`).join('')),
     ended(job) {
       const { id, status, detail } = job
-      const result =
-        status === 'killed' ? status : succeeded(job) ? 'succeeded' : 'failed'
+      const result = status === 'killed' ? status : succeeded(job) ? 'succeeded' : 'failed'
       const line = `${id} ${result === 'succeeded' ? status : result}${detail ? ` (${oneLine(detail)})` : ''}`
       counts[result]++
       if (result !== 'succeeded') failures.push(`  ${line}: ${clip(commands.get(id)!, 200)}\n`)

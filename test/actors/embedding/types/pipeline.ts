@@ -49,10 +49,16 @@ const partly = fromJob<Site>(({ input }) => shellJob({ command: `serve ${input.p
 holds<Same<Names<JobActorEvent<typeof partly>>, string>>()
 holds<Same<Names<JobActorEvent<keyof typeof watch>>, 'up' | 'down'>>()
 
-const machine = setup({ types: { events: {} as JobActorEvent<typeof actors.annotated> }, actors }).createMachine({
+const machine = setup({
+  types: { events: {} as JobActorEvent<typeof actors.annotated> },
+  actors,
+}).createMachine({
   invoke: [
     { src: 'annotated', input: { port: 3000 } },
-    { src: 'version', onDone: { actions: ({ event }) => exactly<string>()(event.output.snapshot.data.stdout) } },
+    {
+      src: 'version',
+      onDone: { actions: ({ event }) => exactly<string>()(event.output.snapshot.data.stdout) },
+    },
     {
       src: 'lenient',
       // @ts-expect-error -- a job that was lost has no data
@@ -60,7 +66,9 @@ const machine = setup({ types: { events: {} as JobActorEvent<typeof actors.annot
     },
     {
       src: 'crawl',
-      onDone: { actions: ({ event }) => exactly<{ pages: number; at: string }>()(event.output.snapshot.data!) },
+      onDone: {
+        actions: ({ event }) => exactly<{ pages: number; at: string }>()(event.output.snapshot.data!),
+      },
       onError: {
         actions: ({ event: { error } }) => error instanceof JobFailedError && exactly<string>()(error.output),
       },

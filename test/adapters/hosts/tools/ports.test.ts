@@ -64,7 +64,9 @@ test.runIf(hasProc)("a port that a stranger opens after the job's start does not
   const { say, start } = setUpTools()
   const job_id = await start(gate)
   const { port } = await listen()
-  expect(await say('job_wait', { job_id, port, timeout_ms: 50 })).toMatch(/^timed out.*\n.*not part of bash-1/)
+  expect(await say('job_wait', { job_id, port, timeout_ms: 50 })).toMatch(
+    /^timed out.*\n.*not part of bash-1/,
+  )
 })
 
 test.for(['any', 'all'])(

@@ -22,7 +22,10 @@ function startWithHooks(options) {
     run(stored) {
       const hooks = spying(job, 'hooks').run(stored)
       seen.folder = stored.folder
-      return { ...hooks, onSuccession: (start) => hooks.onSuccession?.((next) => start(spying(next, 'ofHeir'))) }
+      return {
+        ...hooks,
+        onSuccession: (start) => hooks.onSuccession?.((next) => start(spying(next, 'ofHeir'))),
+      }
     },
   })
   return seen
@@ -52,13 +55,17 @@ for (const persist of [false, true]) {
     await eventually(() => seen.ofHeir?.hasPort(port)).toBe(true)
   })
 
-  test.runIf(librarySeesProc)(`a sandbox's port counts if it can be reached (persist: ${persist})`, async () => {
-    const [open, shut] = [await freePort(), await freePort()]
-    const start = (port, network) => startWithHooks({ command: serve(port), sandbox: { mode: 'read-only', network }, persist }).hooks
-    const [reachable, isolated] = [start(open, true), start(shut, false)]
-    await eventually(() => reachable.hasPort(open)).toBe(true)
-    await eventually(() => isolated.hasPort(shut).catch(String)).toMatch(/has the network off/)
-  })
+  test.runIf(librarySeesProc)(
+    `a sandbox's port counts if it can be reached (persist: ${persist})`,
+    async () => {
+      const [open, shut] = [await freePort(), await freePort()]
+      const start = (port, network) =>
+        startWithHooks({ command: serve(port), sandbox: { mode: 'read-only', network }, persist }).hooks
+      const [reachable, isolated] = [start(open, true), start(shut, false)]
+      await eventually(() => reachable.hasPort(open)).toBe(true)
+      await eventually(() => isolated.hasPort(shut).catch(String)).toMatch(/has the network off/)
+    },
+  )
 }
 
 test("a forwarder's port counts only if it is newer than the job, also for a later host", async () => {

@@ -6,7 +6,13 @@ import { librarySeesProc } from '../../../support/processes.js'
 import { setUpState } from './persistent-support.js'
 
 const args = ['', 'a b', `it's "$HOME"`, '$(touch x); `id`', '*', '-n', 'a\r\nb\r\n', '\\', '${V0}', 'é😀']
-const ways = [{}, { tty: true }, { stdin: true }, { persist: true }, ...(librarySeesProc ? [{ sandbox: 'workspace-write' }] : [])]
+const ways = [
+  {},
+  { tty: true },
+  { stdin: true },
+  { persist: true },
+  ...(librarySeesProc ? [{ sandbox: 'workspace-write' }] : []),
+]
 
 function setUp(way) {
   const { cwd, open } = setUpState()
