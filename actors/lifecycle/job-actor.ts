@@ -150,7 +150,7 @@ function settleWhenDone(runtime: Runtime, job: JobRecord, done: unknown): void {
 const outcomeEvents = { completed: 'work.completed', killed: 'work.killed', failed: 'work.failed' } as const
 
 function eventFor({ status, json }: Ending) {
-  const isUnsuccessful = status === 'completed' && json && !succeeded({ status, data: JSON.parse(json) })
+  const isUnsuccessful = status === 'completed' && !succeeded({ status, data: json })
   return isUnsuccessful ? 'work.unsuccessful' : outcomeEvents[status]
 }
 
