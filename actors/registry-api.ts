@@ -145,7 +145,7 @@ export function createApi(runtime: Runtime): JobRegistry {
 
     peek: (id, caller, options) => peek(lookUp(id, caller), options),
     peekBytes: (id, caller, options) => peekBytes(lookUp(id, caller), options),
-    filter: async (id, pattern, caller, options) => filter(lookUp(id, caller), pattern, options),
+    filter: async (id, pattern, caller, options) => filter(runtime, lookUp(id, caller), pattern, options),
     follow: (id, caller, options) => follow(runtime, lookUp(id, caller), options),
     watch: async (id, timeoutMs, caller, options) => watch(runtime, lookUp(id, caller), timeoutMs, options),
 

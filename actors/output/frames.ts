@@ -21,6 +21,8 @@ export interface Frame {
   wording: number
   /** Set once it is overwritten. */
   run: Run | undefined
+  /** Its row was erased, whether or not anything was then printed there. */
+  isErased: boolean
   index: number
   column: number
   width: number
@@ -50,6 +52,22 @@ export function framesIn(bytes: Uint8Array, boundary: number): Frame[] {
     at = cursor.step(at)
   }
   return cursor.frames
+}
+
+/**
+ * The bytes with each frame that was overwritten or erased turned into carriage returns, so that offsets stay as they
+ * were. If there is no such frame, it gives the same array.
+ */
+export function withoutErasedFrames(bytes: Uint8Array): Uint8Array {
+  const frames = framesIn(bytes, 0)
+  let left = bytes
+  for (const [index, { from, run, isErased }] of frames.entries()) {
+    if (!run && !isErased) continue
+    if (left === bytes) left = Uint8Array.from(bytes)
+    const to = frames[index + 1]?.from ?? bytes.length
+    for (let at = from; at < to; at++) if (left[at] !== lineFeed) left[at] = carriageReturn
+  }
+  return left
 }
 
 class Cursor {
@@ -149,6 +167,8 @@ class Cursor {
     const row = this.#row
     const column = this.#column
     const steps = count || 1
+    if (command === 'K' || (command === 'J' && count === 0))
+      this.#erase(count > 0 ? 0 : column, command === 'J')
     if (command === 'A') this.#moveTo(next, row - steps, column)
     else if (command === 'B') this.#moveTo(next, row + steps, column)
     else if (command === 'C') this.#column += steps
@@ -162,6 +182,15 @@ class Cursor {
     // Clearing the screen, or going to a place on it, overwrites nothing: a log keeps what came before.
     else if (command === 'J' ? count > 0 : 'Hdf'.includes(command || ' '))
       this.#moveTo(next, row + tallestArea, 0)
+  }
+
+  #erase(fromColumn: number, alsoBelow: boolean): void {
+    const mark = (frame: Frame | undefined, column: number): void => {
+      for (; frame && frame.column >= column; frame = frame.left) frame.isErased = true
+    }
+    if (fromColumn === 0) this.#endFrame()
+    mark(this.#rightmost, fromColumn)
+    for (let row = this.#row + 1; alsoBelow && this.#rows.has(row); row++) mark(this.#rows.get(row), 0)
   }
 
   #moveTo(next: number, row: number, column: number): void {
@@ -193,6 +222,7 @@ class Cursor {
       count: 1,
       wording: this.#wording,
       run: undefined,
+      isErased: false,
       index,
       column,
       width,

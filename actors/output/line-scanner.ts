@@ -7,7 +7,7 @@ import { progressIn } from './progress.js'
 import { framesOf, renderEachLine } from './terminal.js'
 import { decode, startOfCharacter, lineFeed } from './utf8.js'
 
-interface Matcher {
+export interface Matcher {
   /** How much is matched in one turn of the event loop. A longer line is matched in pieces that overlap. */
   stepBytes: number
   matches(line: string): boolean
@@ -94,16 +94,18 @@ export class LineScanner {
     for (let start = 0; start < bytes.length;) {
       const lineEnd = bytes.indexOf(lineFeed, start)
       const end = lineEnd === -1 ? bytes.length : lineEnd
-      const line = bytes.subarray(start, end)
-      const frames = framesOf(decode(line, isLast || lineEnd !== -1))
-      const found = frames.filter((frame) => this.matcher.matches(frame))
-      if (found.length > 0) {
-        const text = found.length === 1 || isProgress(line, found) ? found.at(-1)! : found.join('␍\n')
+      const text = matchIn(bytes.subarray(start, end), this.matcher, isLast || lineEnd !== -1)
+      if (text !== undefined)
         yield { text, offset: offset + start, nextOffset: offset + Math.min(end + 1, bytes.length) }
-      }
       start = end + 1
     }
   }
+}
+
+/** The clean text of what matches in one line. `isWhole` says that no more of the line can follow. */
+export function matchIn(line: Uint8Array, matcher: Matcher, isWhole: boolean): string | undefined {
+  const found = framesOf(decode(line, isWhole)).filter((frame) => matcher.matches(frame))
+  return found.length <= 1 || isProgress(line, found) ? found.at(-1) : found.join('␍\n')
 }
 
 /** Of a progress bar only the latest match is given. Of a file whose lines end in a carriage return, every match is. */

@@ -8,9 +8,11 @@ import { page } from '../output/excerpts.js'
 import { logOf } from '../output/job-output.js'
 import { yieldToEventLoop, compilePattern, LineScanner } from '../output/line-scanner.js'
 import { byteLength, clipEnd } from '../output/utf8.js'
-import { startDeadline } from '../timer.js'
+import { now, startDeadline } from '../timer.js'
+import { settledMatches } from './match-lines.js'
 import { nextChange } from './next-change.js'
 import { maxBytesOf, offsetOf } from './reads.js'
+import { Settling } from './settling.js'
 import type { JobRecord } from '../state/records.js'
 import type { Runtime } from '../state/runtime.js'
 import { wait, waitAborted } from './waits.js'
@@ -22,27 +24,39 @@ const heavyStepBytes = 32 * 1024
 /** An iterator that is dropped halfway never runs its `finally`, so its reading ends when it is garbage collected. */
 const abandoned = new FinalizationRegistry<Undo>((doneReading) => doneReading())
 
-export function filter(job: JobRecord, pattern: Output.Pattern, options: Output.FilterOptions = {}) {
+export function filter(
+  runtime: Runtime,
+  job: JobRecord,
+  pattern: Output.Pattern,
+  options: Output.FilterOptions = {},
+) {
   const doneReading = job.keepOutputReadable()
-  return search(job, pattern, options).finally(doneReading)
+  return search(runtime, job, pattern, options).finally(doneReading)
 }
 
 async function search(
+  runtime: Runtime,
   job: JobRecord,
   pattern: Output.Pattern,
   options: Output.FilterOptions,
 ): Promise<Output.JobSearch> {
   const maxBytes = maxBytesOf(options)
   const to = options.to === undefined ? Infinity : checked('to', options.to, rules.count)
-  const scanner = new LineScanner(await compilePattern(pattern), offsetOf(options), to)
+  const matcher = await compilePattern(pattern)
+  const scanner = new LineScanner(matcher, offsetOf(options), to)
   const log = logOf(job.output)
+  const settling = new Settling(job, () => log)
+  const ifSettled = (line: Output.MatchedLine) =>
+    settling.msLeft(line, now(runtime.clock)) > 0 ? undefined : settling.unlessErased(line, matcher)
   const lines: Output.MatchedLine[] = []
   const found = () => ({ lines, droppedBytes: log.droppedBytes, snapshot: job.snapshot() })
   let room = maxBytes
   for (const end = log.size; ; await yieldToEventLoop(scanner.isBehind(end))) {
     if (options.signal?.aborted) throw waitAborted(options.signal)
     if (!scanner.isBehind(end)) return found()
-    for (const line of scanner.next(log)) {
+    for (const candidate of scanner.next(log)) {
+      const line = options.settled ? ifSettled(candidate) : candidate
+      if (!line) continue
       const { text, offset } = line
       if (lines.length > 0 && byteLength(text) > room) return { ...found(), nextOffset: offset }
       lines.push({ ...withWriteTime(job, line), text: clipEnd(text, maxBytes) })
@@ -103,19 +117,15 @@ export async function watch(
   const doneReading = job.keepOutputReadable()
   try {
     signal?.addEventListener('abort', end)
-    const scanner = new LineScanner(await compilePattern(pattern), offsetOf(options))
-    for (;;) {
-      if (signal?.aborted) throw waitAborted(signal)
-      const log = logOf(job.output)
-      const isHeavy = scanner.isBehind(log.size - heavyStepBytes)
-      const [line] = scanner.next(log)
-      if (line) return { result: 'matched', line: withWriteTime(job, line), snapshot: job.snapshot() }
-      const behind = scanner.isBehind(log.size)
-      if (!behind && isTerminal(job.status)) return { result: 'finished', snapshot: job.snapshot() }
-      if (timeoutOrAbort.signal.aborted || (!behind && !job.live))
-        return { result: 'timed-out', snapshot: job.snapshot() }
-      await (behind || isHeavy ? yieldToEventLoop(true) : nextChange(runtime, job, timeoutOrAbort.signal))
+    if (signal?.aborted) throw waitAborted(signal)
+    const search = { patterns: { pattern }, from: { offset: offsetOf(options), names: [] }, unfinishedMs: 0 }
+    for await (const { line } of settledMatches(runtime, job, search, timeoutOrAbort.signal)) {
+      if (!signal?.aborted)
+        return { result: 'matched', line: withWriteTime(job, line), snapshot: job.snapshot() }
     }
+    if (signal?.aborted) throw waitAborted(signal)
+    const hasReadAll = isTerminal(job.status) && !timeoutOrAbort.signal.aborted
+    return { result: hasReadAll ? 'finished' : 'timed-out', snapshot: job.snapshot() }
   } finally {
     doneReading()
     clearTimer()

@@ -7,6 +7,9 @@ import { isShell, type Origin, type ProcessEntry } from './process-entry.js'
 const ignoresTtou = 1 << (constants.signals.SIGTTOU - 1)
 const buffer = Buffer.allocUnsafe(2048)
 
+/** The same on every kind of machine that Node runs on. */
+const msPerTick = 10
+
 /** More than a kernel can start, threads included. */
 const mostStartsPerMs = 200
 /** Trying more pids than this one by one is no quicker than a listing. */
@@ -85,6 +88,15 @@ export function readEntry(root: string, pid: string): ProcessEntry | undefined {
     identity: `${pid}@${field(22)}`,
     // The soft limit on resident memory, in bytes. A tag has 19 digits there, and no limit at all has 20.
     tag: field(25).length === 19 ? Number(BigInt(field(25)) / 1024n) : undefined,
+    cpuMs: msPerTick * [14, 15, 16, 17].reduce((sum, number) => sum + Number(field(number)), 0),
+    memoryBytes: Number(field(24)) * pageBytes(),
     isInteractiveShell: isShell(name) && (Number(field(33)) & ignoresTtou) !== 0,
   }
+}
+
+let knownPageBytes: number | undefined
+
+function pageBytes(): number {
+  return (knownPageBytes ??=
+    1024 * Number(/^KernelPageSize: +(\d+)/m.exec(readSmallFile('/proc/self/smaps') ?? '')?.[1] ?? 4))
 }

@@ -8,6 +8,9 @@ export interface ProcessEntry {
   identity: string
   /** The tag of the job that it belongs to, if it carries one. */
   tag: number | undefined
+  /** With that of the children which it has waited for, where the system tells. */
+  cpuMs: number
+  memoryBytes: number
   /** Such a shell ignores SIGTERM, and leaves at SIGHUP. */
   isInteractiveShell?: boolean
 }

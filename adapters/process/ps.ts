@@ -3,8 +3,8 @@ import { basename } from 'node:path'
 import { checkFreeDescriptors, helperEnv } from './helper-programs.js'
 import { isShell, type ProcessEntry } from './process-entry.js'
 
-/** What macOS, the BSDs and Linux all take, though POSIX lacks `-ww`, `stat` and `lstart`. The last is five words. */
-const psArguments = '-A -ww -o pid= -o ppid= -o pgid= -o tty= -o stat= -o lstart= -o args='
+/** What macOS, the BSDs and Linux all take, though POSIX lacks `-ww`, `stat`, `rss` and `lstart`. The last is five words. */
+const psArguments = '-A -ww -o pid= -o ppid= -o pgid= -o tty= -o stat= -o time= -o rss= -o lstart= -o args='
 
 /**
  * The live processes, where there is no /proc. No tag or session can be seen, so a group stands in for the session.
@@ -16,7 +16,7 @@ export function askPs(): ProcessEntry[] {
   const { status, stdout } = spawnSync('ps', psArguments.split(' '), options)
   if (status !== 0) throw new Error('ps failed')
   return stdout.split('\n').flatMap((line) => {
-    const [pid, parent, group, terminal, state, , , , time, , program = '', ...args] = line
+    const [pid, parent, group, terminal, state, cpuTime = '', kib, , , , time, , program = '', ...args] = line
       .trim()
       .split(/ +/, 32)
     if (!state || state.startsWith('Z')) return []
@@ -29,6 +29,8 @@ export function askPs(): ProcessEntry[] {
       session: Number(group),
       identity: `${pid}@${time}`,
       tag: undefined,
+      cpuMs: millisecondsOf(cpuTime),
+      memoryBytes: 1024 * Number(kib),
       isInteractiveShell: isShell(name) && isInteractive(args, !terminal!.startsWith('?')),
     }
   })
@@ -40,4 +42,10 @@ function isInteractive(args: string[], hasTerminal: boolean): boolean {
   const firstOperand = words.findIndex((word) => !/^[-+]/.test(word))
   if (firstOperand < 0 && hasTerminal) return true
   return words.slice(0, firstOperand < 0 ? undefined : firstOperand).some((word) => /^-\w*i/.test(word))
+}
+
+/** `ps` writes a time as `[[days-]hours:]minutes:seconds`, and on a Mac the seconds have a fraction. */
+function millisecondsOf(time: string): number {
+  const [seconds = 0, minutes = 0, hours = 0, days = 0] = time.split(/[-:]/).map(Number).reverse()
+  return 1000 * (seconds + 60 * (minutes + 60 * (hours + 24 * days)))
 }

@@ -90,6 +90,8 @@ export interface ScanOptions {
 export interface FilterOptions extends ScanOptions, ReadOptions {
   /** The byte offset to stop at. Default: the end. */
   to?: number | undefined
+  /** Gives only the lines that `watch` would: those that have settled, and were not erased. */
+  settled?: boolean | undefined
 }
 
 /** RE2 syntax, matched against one line at a time in linear time. Of a RegExp's flags only `i` counts. */

@@ -75,3 +75,18 @@ export function sourceOf(context: ToolContext, id: string): Source {
   const { jobs, owner, memory } = context
   return { jobs, owner, id, limitBytes: limitOf(context, jobs.get(id, owner)), shown: memory.shownOf(id) }
 }
+
+/** Calls `follow` for each of the owner's live jobs, now and as they start, until the tools are disposed of. */
+export function followEachJob(
+  { jobs, owner, closed }: ToolContext,
+  follow: (id: string) => Promise<void>,
+): void {
+  // It fails only when the tools or the job's record have gone.
+  const begin = (id: string): void => void follow(id).catch(() => {})
+  if (closed.aborted) return
+  for (const { id, ownerSession, finishedAt } of jobs.list(owner)) {
+    if (ownerSession === owner.id && finishedAt === undefined) begin(id)
+  }
+  const stop = jobs.onChange(({ type, snapshot }) => type === 'started' && begin(snapshot.id), owner)
+  closed.addEventListener('abort', stop)
+}

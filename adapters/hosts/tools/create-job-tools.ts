@@ -9,7 +9,7 @@ import {
 import { flag, limit, passedOn, withMethod } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
 import { bashFields, bashTool, type BashOptions } from './bash.js'
-import type { ToolContext } from './context.js'
+import { followEachJob, type ToolContext } from './context.js'
 import { delegationFields, ownedDelegationTools, type DelegationOptions } from './delegation.js'
 import { jobInputTool } from './job-input.js'
 import { jobKillTool } from './job-kill.js'
@@ -104,6 +104,7 @@ export function createJobTools(options: JobToolsOptions): JobTools {
   if (owner.signal.aborted) onOwnerDisposal()
   else owner.signal.addEventListener('abort', onOwnerDisposal)
   noticePrompts(context, { flag: flagJob })
+  followEachJob(context, (id) => context.memory.activityOf(id).follow(closing.signal))
 
   const take = (): NoticeBatch | undefined => {
     const ended = notices.take()

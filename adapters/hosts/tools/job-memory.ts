@@ -1,9 +1,11 @@
 import type { JobRegistry, Owner } from '../../../actors/index.js'
 import type { InputProbe } from '../../process/input-probe.js'
+import { Activity } from './activity.js'
 import { extentOf, Shown } from './shown.js'
 
 interface Remembered {
   shown?: Shown
+  activity?: Activity
   /** The size of its output, and since when it has been seen to have that size. */
   quiet?: { size: number; since: number }
   /** The size of its output when it was last given input. */
@@ -45,6 +47,10 @@ export class JobMemory {
     // It may have been read before a restart, or through earlier tools.
     remembered.shown.add(0, extentOf({ jobs: this.registry, owner: this.owner, id }).cursor)
     return remembered.shown
+  }
+
+  activityOf(id: string): Activity {
+    return (this.of(id).activity ??= new Activity(this.registry, this.owner, id))
   }
 
   #forgetDropped(): void {

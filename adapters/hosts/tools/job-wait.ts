@@ -1,9 +1,9 @@
 import * as z from 'zod'
 import { findJob, grantWait, jobId, sourceOf, waitArgument, type ToolContext } from './context.js'
+import { waitForLine, type LineWatch } from './line-wait.js'
 import { readPattern } from './pattern.js'
 import { watchPort } from './port.js'
 import { firstPrompt, tellOfOpenStdin, tellOfPrompts } from './prompts.js'
-import { watchForLine, type LineWatch } from './search.js'
 import type { Source } from './shown.js'
 import { defineTool } from './tool.js'
 import { answerWait, type Wait, type WaitAnswer } from './wait-answer.js'
@@ -62,7 +62,13 @@ export async function waitFor(
   const reading = pattern === undefined ? undefined : await readPattern(sources[0]!, pattern)
   const watches = sources.map((source) =>
     reading
-      ? watchForLine(source, { pattern: reading.pattern, signal }, ms, offset)
+      ? waitForLine(
+          source,
+          context.memory.activityOf(source.id),
+          { pattern: reading.pattern, signal },
+          ms,
+          offset,
+        )
       : jobs.watch(source.id, ms, owner, { signal }),
   )
   const watched = mode === 'all' ? allOf(watches, Boolean(pattern || port)) : firstOf(watches)
@@ -85,7 +91,9 @@ async function firstOf(watches: Promise<LineWatch>[]): Promise<LineWatch[]> {
   const results: LineWatch[] = []
   await Promise.race(watches.map(async (watch) => results.push(await watch)))
   await new Promise((resolve) => setImmediate(resolve))
-  const best = ['matched', 'finished'].map((wanted) => results.filter(({ result }) => result === wanted))
+  const best = ['matched', 'finished', 'idle'].map((wanted) =>
+    results.filter(({ result }) => result === wanted),
+  )
   return best.find((some) => some.length > 0) ?? results
 }
 
@@ -94,6 +102,7 @@ function allOf(watches: Promise<LineWatch>[], wantsReadiness: boolean): Promise<
   return new Promise((resolve, reject) => {
     Promise.all(watches).then(resolve, reject)
     if (!wantsReadiness) return
-    for (const watch of watches) watch.then((one) => one.result === 'finished' && resolve([one]), reject)
+    for (const watch of watches)
+      watch.then((one) => ['finished', 'idle'].includes(one.result) && resolve([one]), reject)
   })
 }

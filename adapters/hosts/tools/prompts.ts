@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Notices } from '../../../actors/index.js'
 import { InputProbe, type InputUse } from '../../process/input-probe.js'
-import { sourceOf, type ToolContext } from './context.js'
+import { followEachJob, sourceOf, type ToolContext } from './context.js'
 import { pollMs, quietMs } from './quiet.js'
 import { isFullScreen } from './screen.js'
 import { extentOf, startOfLastLines } from './shown.js'
@@ -130,7 +130,7 @@ export function tellOfOpenStdin(context: ToolContext, ids: string[]): string[] {
 
 /** Flags each of the owner's jobs that comes to wait for input, or may have, until the tools are disposed of. */
 export function noticePrompts(context: ToolContext, notices: Pick<Notices, 'flag'>): void {
-  const { jobs, owner, closed: signal } = context
+  const { closed: signal } = context
   const watch = async (id: string): Promise<void> => {
     const isDue = () =>
       quietMs(context, id) >= quietForMs.notice &&
@@ -141,10 +141,5 @@ export function noticePrompts(context: ToolContext, notices: Pick<Notices, 'flag
       await until(context, id, () => !isDue(), signal)
     }
   }
-  // It fails only when the tools or the job's record have gone.
-  const begin = (id: string): void => void (jobs.takesInput(id, owner) && watch(id).catch(() => {}))
-  if (signal.aborted) return
-  for (const { id, ownerSession } of jobs.list(owner)) if (ownerSession === owner.id) begin(id)
-  const stop = jobs.onChange(({ type, snapshot }) => type === 'started' && begin(snapshot.id), owner)
-  signal.addEventListener('abort', stop)
+  followEachJob(context, watch)
 }

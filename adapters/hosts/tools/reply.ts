@@ -44,9 +44,10 @@ export function awaitReply(context: ToolContext, id: string, awaited: Awaited, s
 }
 
 /** The line that says why a wait is over, unless the rest of the answer shows it. */
-export function whyReturned(result: ReplyResult, forLine: boolean, ms: number): string[] {
+export function whyReturned(result: ReplyResult | 'idle', forLine: boolean, ms: number): string[] {
   const unmet = forLine ? ' before a line matched' : ''
   if (result === 'prompt') return [`(it is waiting for input${forLine ? ', and no line has matched' : ''})`]
+  if (result === 'idle') return ['(it worked again, and came to rest without a new match)']
   if (result === 'quiet') return ['(it has gone quiet; more may follow)']
   if (result === 'timed-out') return [`(timed out after ${ms} ms${unmet})`]
   return result === 'finished' && forLine ? [`(it finished${unmet})`] : []

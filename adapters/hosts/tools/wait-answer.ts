@@ -1,14 +1,14 @@
 import type { JobSnapshot, MatchedLine } from '../../../actors/index.js'
 import { bytesOf, oneLine } from '../../text/wording.js'
-import { lastWords, quoted, tailSizes } from './last-words.js'
+import { lastWords, newOutput, quoted, tailSizes } from './last-words.js'
 import type { PortWatch } from './port.js'
-import type { LineWatch } from './search.js'
+import type { LineWatch } from './line-wait.js'
 import { showTail, type Source } from './shown.js'
 import type { Answer } from './tool.js'
 import { duration, firstThatFits, lines, statusLine } from './wording.js'
 
 export interface WaitAnswer extends Answer {
-  result: 'matched' | 'listening' | 'finished' | 'waiting-for-input' | 'timed-out'
+  result: 'matched' | 'listening' | 'finished' | 'idle' | 'waiting-for-input' | 'timed-out'
   jobs: JobSnapshot[]
   /** The line that matched. */
   line?: string
@@ -28,6 +28,18 @@ type Headline = Pick<WaitAnswer, 'result' | 'line'> & {
   about: string[]
   /** The jobs that decided it. */
   subjects?: string[]
+}
+
+/** The room for a job's last lines, and for its new output after a wait for a line, as the answer's room runs short. */
+const quoteSizes = [
+  [tailSizes[0]!, 6000],
+  [tailSizes[0]!, 1500],
+  [tailSizes[1]!, 100],
+] as const
+
+const cautions: Partial<Record<string, string>> = {
+  busy: 'the job is still active, so a later match may follow',
+  followed: 'the job has printed more since, so that line may be out of date',
 }
 
 /** Only an ending that the answer has room to show is acknowledged. The others stay owed as notices. */
@@ -56,15 +68,19 @@ export function answerWait(sources: Source[], wait: Wait): WaitAnswer {
     finishedAt === undefined
       ? ['timed-out', 'waiting-for-input'].includes(found.result)
       : !reported || subjects.includes(id)
-  const tailed = sources.filter((_, index) => hasTail(all[index]!))
-  for (const maxBytes of tailSizes) {
-    const tails = tailed.map((source) => ({ source, tail: lastWords(source, maxBytes) }))
-    const text = lines(
-      wording(headings[0]!, all),
-      ...tails.map(({ source, tail }) => quoted(source.id, tail)),
-    )
+  const watches = Array.isArray(wait.results) ? wait.results : []
+  for (const [maxBytes, newBytes] of quoteSizes) {
+    const quotes = sources.flatMap((source, index) => {
+      const watch = watches.find(({ snapshot }) => snapshot.id === source.id)
+      const line = watch?.result === 'matched' ? watch.line : undefined
+      if (watch?.newFrom !== undefined)
+        return newOutput(source, watch.newFrom, newBytes / watches.length, line)
+      const tail = hasTail(all[index]!) ? lastWords(source, maxBytes) : ''
+      return { text: quoted(source.id, tail), markShown: () => showTail(source, tail) }
+    })
+    const text = lines(wording(headings[0]!, all), ...quotes.map((quote) => quote.text))
     if (!fits(text)) continue
-    for (const { source, tail } of tails) showTail(source, tail)
+    for (const { markShown } of quotes) markShown()
     return showing(all, text)
   }
 
@@ -98,6 +114,13 @@ function headlineOf({ results, waitedMs, forLine, port }: Wait): Headline {
   }
   const [first] = results
   const subjects = results.map(({ snapshot }) => snapshot.id)
+  if (first?.result === 'idle') {
+    return {
+      result: 'idle',
+      subjects,
+      about: [`: ${subjects.join(', ')} worked again, and came to rest without a new match`, ''],
+    }
+  }
   if (first?.result !== 'matched') {
     const next = '; job_output gives the output'
     return {
@@ -107,7 +130,10 @@ function headlineOf({ results, waitedMs, forLine, port }: Wait): Headline {
     }
   }
   const line = first.line.text
-  const about = [400, 40].map((maxBytes) => ` in ${first.snapshot.id}: ${oneLine(line, maxBytes)}`)
+  const about = [400, 40].map(
+    (maxBytes) =>
+      `${first.verdict === 'followed' ? ' earlier' : ''} in ${first.snapshot.id}: ${oneLine(line, maxBytes)}`,
+  )
   return { result: 'matched', line, subjects, about }
 }
 
@@ -122,15 +148,18 @@ export function linesNoted(sources: Source[], { results }: Wait): string[] {
       writtenAt === undefined
         ? 'printed before this call'
         : `printed ${duration(jobs.now() - writtenAt)} ago, before this call`
-    const { old } = watch
     if (watch.result !== 'matched') {
-      const words = old && `${age(old)}, and already shown to you: ${oneLine(old.text, 200)}`
-      return words ? [`(an earlier line of ${id} matches, ${words}; offset: 0 would count it)`] : []
+      const { earlier } = watch
+      if (!earlier) return []
+      const why = earlier.wasShown ? 'and already shown to you' : 'but the job has worked since'
+      const words = `${age(earlier)}, ${why}: ${oneLine(earlier.text, 200)}`
+      return [`(an earlier line of ${id} matches, ${words}; offset: 0 would count it)`]
     }
     // Until the others match too, the wait is not met, and this line must count again in the next.
     if (results.every(({ result }) => result === 'matched'))
       shown.add(watch.line.offset, watch.line.nextOffset)
-    const when = old && `(${age(old)})`
+    const remarks = [watch.isOld && age(watch.line), watch.verdict && cautions[watch.verdict]]
+    const when = remarks.some(Boolean) ? `(${remarks.filter(Boolean).join('; ')})` : undefined
     if (isHeadline(watch)) return when ? [when] : []
     return [`matched in ${id}: ${oneLine(watch.line.text, 200)} ${when ?? ''}`.trimEnd()]
   })

@@ -1,0 +1,167 @@
+// Waits for a matching line that tells of the job's present state, such as a watcher's result for the latest edit.
+import { setTimeout as sleep } from 'node:timers/promises'
+import type { JobSnapshot, JobWatch, MatchedLine } from '../../../actors/index.js'
+import { withEither } from '../../flow/with-either.js'
+import { idleShare, type Activity } from './activity.js'
+import { lastMatches, type Search } from './search.js'
+import { extentOf, startOfLastLines, type Source } from './shown.js'
+
+/**
+ * - `current`: the job came to rest after the line, and has done nothing since.
+ * - `busy`: it has not come to rest, so a later match may follow.
+ * - `followed`: it paused after the line, and then printed more.
+ * - `outdated`: the same, for a line from before the call and output from after it, as when a watcher has seen an edit.
+ *   Such a line does not count.
+ */
+type Verdict = 'current' | 'busy' | 'followed' | 'outdated'
+
+/** `idle` says that the job worked again after its last match, and came to rest without another. */
+export type LineWatch = (JobWatch | { result: 'idle'; snapshot: JobSnapshot }) & {
+  /** The latest match, if that is not the answer: the model has seen it, or the job has worked since. */
+  earlier?: MatchedLine & { wasShown: boolean }
+  /** The line was printed before the call. */
+  isOld?: boolean
+  verdict?: Verdict
+  /** Where the output of the job's latest stretch of work begins. */
+  newFrom?: number
+}
+
+const pollMs = 100
+/** A line that has yet to settle is among this many of the last. */
+const rowsInPlay = 200
+/** Even the shortest wait looks at what is there already. */
+const leastSearchMs = 2000
+/** How long a job that never rests keeps its line from counting. */
+const patienceMs = 3000
+/** New work may pause, as a test that waits does. It is over after this much quiet, or the longer time if it was hard work. */
+const overAfterMs = { light: 2000, hard: 5000 }
+/** A line in a log or a heartbeat takes less CPU time than this. */
+const hardWorkMs = 100
+
+/**
+ * Only the latest match can count, and only if the model has not been shown it. It counts once the job is at rest, since
+ * until then the job may be working on a later result. With `offset`, any line from there on counts at once.
+ */
+export async function waitForLine(
+  source: Source,
+  activity: Activity,
+  search: Search,
+  timeoutMs: number,
+  offset: number | undefined,
+): Promise<LineWatch> {
+  const { jobs, id, owner } = source
+  const dueAt = performance.now() + timeoutMs
+  const leftMs = () => Math.max(1, dueAt - performance.now())
+  const { size } = extentOf(source)
+  activity.reset()
+
+  let line = await latestMatch(source, search, timeoutMs, offset ?? 0)
+  const seenTo = line && offset === undefined ? await seenPartOf(source, search, line) : undefined
+  if (!line || seenTo !== undefined) {
+    const from = seenTo ?? Math.max(offset ?? 0, startOfLastLines(source, rowsInPlay))
+    const watch = await jobs.watch(id, leftMs(), owner, { ...search, offset: from })
+    if (watch.result !== 'matched') return { ...watch, ...(line && { earlier: { ...line, wasShown: true } }) }
+    line = (await latestMatch(source, search, leftMs(), watch.line.offset)) ?? watch.line
+  }
+
+  const { line: latest, verdict } =
+    offset === undefined
+      ? await judge(source, activity, search, line, { dueAt, size })
+      : { line, verdict: 'current' as const }
+  const snapshot = jobs.get(id, owner)
+  const newFrom = await startOfNewOutput(source, activity, search, latest, verdict)
+  if (verdict !== 'outdated') {
+    return { result: 'matched', line: latest, snapshot, newFrom, isOld: latest.nextOffset <= size, verdict }
+  }
+  const result = performance.now() < dueAt ? 'idle' : 'timed-out'
+  return { result, snapshot, newFrom, earlier: { ...latest, wasShown: false } }
+}
+
+/** Follows the latest match until it is known whether the job has moved on from it. `size` is the output's at the call. */
+async function judge(
+  source: Source,
+  activity: Activity,
+  search: Search,
+  first: MatchedLine,
+  { dueAt, size }: { dueAt: number; size: number },
+): Promise<{ line: MatchedLine; verdict: Verdict }> {
+  const { jobs, id, owner } = source
+  let line = first
+  let since = performance.now()
+  let cpuAtFirst: number | undefined
+  let hasWorkedHard = false
+  for (; ; await sleep(pollMs, undefined, { signal: search.signal })) {
+    const hasEnded = jobs.get(id, owner).finishedAt !== undefined
+    const latest = (await latestMatch(source, search, dueAt - performance.now(), line.offset)) ?? line
+    // Only a match after a pause renews the patience, or a job that prints nothing but matches would never answer.
+    if ((activity.pauseAfter(line.nextOffset)?.offset ?? Infinity) <= latest.offset) since = performance.now()
+    line = latest
+    if (hasEnded) return { line, verdict: 'current' }
+
+    const isIdle = activity.isIdle()
+    const [pause, now, { cpuMs = 0, quietMs }] = [
+      activity.pauseAfter(line.nextOffset),
+      performance.now(),
+      activity,
+    ]
+    cpuAtFirst ??= activity.cpuMs
+    hasWorkedHard ||= cpuMs - (cpuAtFirst ?? cpuMs) >= Math.max(hardWorkMs, idleShare * (now - since))
+    const hasPrinted = pause !== undefined && pause.offset < extentOf(source).size
+    const movedOn = line.nextOffset <= size && extentOf(source).size > size ? 'outdated' : 'followed'
+    const overMs = cpuMs - (pause?.cpuMs ?? cpuMs) >= hardWorkMs ? overAfterMs.hard : overAfterMs.light
+    if (isIdle && !hasPrinted && !(await hasUnsettledMatch(source, search, line)))
+      return { line, verdict: 'current' }
+    if (isIdle && hasPrinted && quietMs >= overMs) return { line, verdict: movedOn }
+
+    // New work is seen through to its end, unless it is so light that it may be a heartbeat.
+    const isNewWork = hasPrinted || pause?.wasIdle === true
+    if (now >= dueAt) return { line, verdict: hasPrinted && (hasWorkedHard || isIdle) ? movedOn : 'busy' }
+    if (isNewWork ? !hasWorkedHard && now - since >= 2 * patienceMs : now - since >= patienceMs)
+      return { line, verdict: 'busy' }
+  }
+}
+
+/** The output from the pause after the previous result, so that earlier runs are not replayed. */
+async function startOfNewOutput(
+  source: Source,
+  activity: Activity,
+  search: Search,
+  line: MatchedLine,
+  verdict: Verdict,
+): Promise<number> {
+  const endOfRun = ({ nextOffset }: MatchedLine) => activity.pauseAfter(nextOffset)?.offset ?? nextOffset
+  if (verdict === 'outdated' || verdict === 'followed') return endOfRun(line)
+  const to = activity.pauses.findLast(({ offset }) => offset <= line.offset)?.offset
+  const previous = to && (await latestMatch(source, { ...search, to }, 0, 0))
+  return previous ? endOfRun(previous) : 0
+}
+
+async function latestMatch(source: Source, search: Search, limitMs: number, from: number) {
+  const limit = AbortSignal.timeout(Math.min(Math.max(Math.ceil(limitMs), leastSearchMs), 2 ** 31 - 1))
+  try {
+    const find = (signal: AbortSignal) => lastMatches(source, { ...search, signal, settled: true }, 1, from)
+    return (await withEither(search.signal, limit, find)).lines[0]
+  } catch (error) {
+    if (limit.aborted) return undefined
+    throw error
+  }
+}
+
+/** Whether a later line matches, which has not been there for long enough to count. */
+async function hasUnsettledMatch(source: Source, search: Search, line: MatchedLine): Promise<boolean> {
+  const [latest] = (await lastMatches(source, search, 1, line.nextOffset)).lines
+  return latest?.writtenAt !== undefined && source.jobs.now() - latest.writtenAt < patienceMs
+}
+
+/** Where the model's sight of a line ended, if what it saw matched already. A line can grow after it is seen. */
+async function seenPartOf(
+  { jobs, id, owner, shown }: Source,
+  { pattern, signal }: Search,
+  line: MatchedLine,
+) {
+  const to = shown.endFrom(line.offset)
+  if (to === line.offset) return undefined
+  if (to >= line.nextOffset) return line.nextOffset
+  const { lines } = await jobs.filter(id, pattern, owner, { offset: line.offset, to, signal })
+  return lines.length > 0 ? to : undefined
+}
