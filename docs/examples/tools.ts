@@ -19,7 +19,8 @@ const { steps } = await generateText({
   prompt: 'Start the server and tell me when it is ready.',
   stopWhen: stepCountIs(20),
 })
-for (const result of steps.flatMap((step) => step.staticToolResults)) console.log(result.output.text.split('\n')[0])
+for (const result of steps.flatMap((step) => step.staticToolResults))
+  console.log(result.output.text.split('\n')[0])
 // prints: started background job bash-1
 // prints: matched in bash-1: READY
 

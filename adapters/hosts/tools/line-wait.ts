@@ -19,7 +19,7 @@ type Verdict = 'current' | 'busy' | 'followed' | 'outdated'
 export type LineWatch = (JobWatch | { result: 'idle'; snapshot: JobSnapshot }) & {
   /** The latest match, if that is not the answer: the model has seen it, or the job has worked since. */
   earlier?: MatchedLine & { wasShown: boolean }
-  /** The line was printed before the call. */
+  /** The line was printed well before the call, so its age is worth telling. */
   isOld?: boolean
   verdict?: Verdict
   /** Where the output of the job's latest stretch of work begins. */
@@ -27,6 +27,7 @@ export type LineWatch = (JobWatch | { result: 'idle'; snapshot: JobSnapshot }) &
 }
 
 const pollMs = 100
+const oldAfterMs = 1000
 /** A line that has yet to settle is among this many of the last. */
 const rowsInPlay = 200
 /** Even the shortest wait looks at what is there already. */
@@ -52,7 +53,7 @@ export async function waitForLine(
   const { jobs, id, owner } = source
   const dueAt = performance.now() + timeoutMs
   const leftMs = () => Math.max(1, dueAt - performance.now())
-  const { size } = extentOf(source)
+  const [{ size }, calledAt] = [extentOf(source), jobs.now()]
   activity.reset()
 
   let line = await latestMatch(source, search, timeoutMs, offset ?? 0)
@@ -71,7 +72,15 @@ export async function waitForLine(
   const snapshot = jobs.get(id, owner)
   const newFrom = await startOfNewOutput(source, activity, search, latest, verdict)
   if (verdict !== 'outdated') {
-    return { result: 'matched', line: latest, snapshot, newFrom, isOld: latest.nextOffset <= size, verdict }
+    return {
+      result: 'matched',
+      line: latest,
+      snapshot,
+      newFrom,
+      isOld:
+        (latest.writtenAt ?? (latest.nextOffset <= size ? -Infinity : calledAt)) <= calledAt - oldAfterMs,
+      verdict,
+    }
   }
   const result = performance.now() < dueAt ? 'idle' : 'timed-out'
   return { result, snapshot, newFrom, earlier: { ...latest, wasShown: false } }

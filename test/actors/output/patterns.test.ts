@@ -65,14 +65,14 @@ test('a filter ends, and gives no line twice, on a log that outgrows it', async 
   expect(lines).toHaveLength(2)
 })
 
-test('a filter whose record is dropped counts what it could not search', async () => {
-  const { jobs, id, owner, write, settle, log } = producing('log', {
+test('a filter searches all of a log whose record is dropped meanwhile', async () => {
+  const { jobs, id, owner, write, settle } = producing('log', {
     registry: { maxFinishedJobsPerOwner: 0 },
   })
   write(`${numbers(300_000)}hit\n`)
   const search = jobs.filter(id, 'hit', owner)
   await settle()
-  expect(await search).toMatchObject({ lines: [], droppedBytes: log.size })
+  expect(await search).toMatchObject({ lines: [{ text: 'hit' }], droppedBytes: 0 })
 })
 
 describe.for(['log', 'readOutput'])('a pattern wait on a %s job', (sort) => {
