@@ -4,6 +4,7 @@ import { problemWith, type Rule } from '../machines/validation.js'
 export type JobErrorCode =
   | Refusal
   | 'not-started'
+  | 'name-taken'
   | 'unknown-job'
   | 'foreign-job'
   | 'invalid-argument'

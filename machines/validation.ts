@@ -61,10 +61,19 @@ const terminalSize: Rule = {
   test: (value) => ['columns', 'rows'].every((side) => rules.limit.test(Object(value)[side])),
 }
 
+/** Ids end in a number, as `bash-1` and `foreground:1` do, so no name can be taken for one. */
+const jobName: Rule = {
+  expected:
+    'one word of up to 64 letters, digits and _ . : - that does not end like an id (web or worker2, but not worker-2)',
+  test: (value) =>
+    typeof value === 'string' && /^[\p{L}\d][\p{L}\p{M}\w.:-]{0,63}$/u.test(value) && !/[-:]\d+$/.test(value),
+}
+
 export function problemWithDeclaration(job: Partial<Record<keyof JobStart, unknown>>): string | undefined {
   return (
     problemWith('job kind', job.kind, rules.name) ??
     problemWith('job label', job.label, rules.name) ??
+    problemWithOptional('job name', job.name, jobName) ??
     problemWithOptional('outputLimitBytes', job.outputLimitBytes, rules.limit) ??
     problemWithOptional('timeoutMs', job.timeoutMs, rules.duration) ??
     problemWithOptional('elapsedMs', job.elapsedMs, rules.count) ??

@@ -29,6 +29,7 @@ export function admit(runtime: Runtime, job: JobDeclaration, inForeground: boole
 
   const owner = job.owner === undefined ? holderOfUnowned(runtime) : given
   if (!owner) throw staleOwner()
+  if (job.name !== undefined) checkNameIsFree(runtime, job.name, owner, inForeground)
   const request = { type: inForeground ? 'request.foreground' : 'request.background' } as const
   for (let asked: OwnerRecord | undefined = owner; asked; asked = asked.shareOf) {
     const { state, isInTransition } = asked.chart
@@ -43,6 +44,19 @@ export function admit(runtime: Runtime, job: JobDeclaration, inForeground: boole
   }
   owner.count(request)
   return owner
+}
+
+function checkNameIsFree(runtime: Runtime, name: string, owner: OwnerRecord, inForeground: boolean): void {
+  if (inForeground) {
+    throw new JobError('unsupported', 'a job in the foreground has no name; use start(), or leave name out')
+  }
+  const holder = runtime.named(name, owner.handle)
+  if (!holder?.live) return
+  const remedy = holder.status === 'stopping' ? 'wait until it has ended' : 'stop it first'
+  throw new JobError(
+    'name-taken',
+    `the name ${name} is taken by job ${holder.id}, which is ${holder.status}; ${remedy}, or choose another name`,
+  )
 }
 
 function checkPersistable({ journal }: Runtime, endsWithHost: boolean): void {

@@ -47,11 +47,14 @@ function runAdmitted(
   { apiFor, inForeground = false, invocation }: StartOptions = {},
 ): JobRecord {
   const { settings, clock } = runtime
-  const { kind, label, outputLimitBytes, terminal, timeoutMs, startedBy, elapsedMs = 0 } = declaration
+  const { kind, label, name, outputLimitBytes, terminal, timeoutMs, startedBy, elapsedMs = 0 } = declaration
   const { stopTimeoutMs = settings.stopTimeoutMs } = declaration
   const id = inForeground ? `foreground:${runtime.sequence++}` : ''
   const startedAt = now(clock) - elapsedMs
-  const job = new JobRecord({ id, kind, label, outputLimitBytes, terminal, startedAt }, startedWith.root)
+  const job = new JobRecord(
+    { id, kind, label, name, outputLimitBytes, terminal, startedAt },
+    startedWith.root,
+  )
   if (invocation) job.invocation = invocation
 
   // The id and the actor are given as late as can be, so that a `run` that throws has used up neither.
@@ -108,14 +111,14 @@ export function offerSuccession(runtime: Runtime, job: JobRecord): void {
   const hooks = job.live?.hooks
   if (!hooks?.onSuccession) return
   const startSuccessor = (successor: Successor): JobId => {
-    const { kind, outputLimitBytes, terminal, owner, live } = job
+    const { kind, name, outputLimitBytes, terminal, owner, live } = job
     const handles = live ? [live.startedWith, owner] : []
     if (!live || job.status !== 'running' || !handles.every(({ chart }) => chart.state.hasTag('admitting'))) {
       throw new JobError('closed', 'the job or its owner is ending')
     }
     const { stopTimeoutMs } = live.chart.state.context
     const label = successor.label(job.label)
-    const declaration = { ...successor, kind, label, outputLimitBytes, terminal, stopTimeoutMs }
+    const declaration = { ...successor, kind, label, name, outputLimitBytes, terminal, stopTimeoutMs }
     const problem = problemWithDeclaration(declaration)
     if (problem !== undefined) throw new JobError('invalid-job', problem)
     live.startedWith.count({ type: 'job.inherited' })

@@ -15,11 +15,12 @@ export function addToStore(
 ): StoredRun | undefined {
   const { journal } = runtime
   if (!journal) return undefined
-  const { label, startedAt, owner, invocation } = job
+  const { label, name, startedAt, owner, invocation } = job
   const mark = (owner.parentJob || kind !== job.kind) && ({ transient: true } as const)
   const record = {
     kind: kind as JobKind,
     label,
+    ...(name !== undefined && { name }),
     startedAt,
     ...owner.storedAs,
     ...mark,

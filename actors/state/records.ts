@@ -62,6 +62,7 @@ export class JobRecord implements Retained {
   id: JobId
   readonly kind: JobKind
   readonly label: string
+  declare readonly name?: string
   readonly outputLimitBytes: number | undefined
   readonly terminal: TerminalSize | undefined
   readonly startedAt: number
@@ -89,6 +90,7 @@ export class JobRecord implements Retained {
 
   constructor(
     facts: Pick<JobSnapshot, 'id' | 'kind' | 'label' | 'startedAt'> & {
+      name?: string | undefined
       outputLimitBytes?: number | undefined
       terminal?: TerminalSize | undefined
     },
@@ -98,6 +100,7 @@ export class JobRecord implements Retained {
     this.id = facts.id
     this.kind = facts.kind
     this.label = facts.label
+    if (facts.name !== undefined) this.name = facts.name
     this.outputLimitBytes = facts.outputLimitBytes
     this.terminal = facts.terminal && { columns: facts.terminal.columns, rows: facts.terminal.rows }
     this.startedAt = facts.startedAt
@@ -162,6 +165,7 @@ export class JobRecord implements Retained {
   snapshot({ status, detail, finishedAt } = this.state): JobSnapshot {
     const { id, kind, label, startedAt, reported, owner, result } = this
     const snapshot: JobSnapshot = { id, kind, label, status, startedAt, reported }
+    if (this.name !== undefined) snapshot.name = this.name
     if (owner.id !== undefined) snapshot.ownerSession = owner.id
     if (owner.parentJob) snapshot.parentId = owner.parentJob.id
     if (this.outputLimitBytes !== undefined) snapshot.outputLimitBytes = this.outputLimitBytes

@@ -69,9 +69,9 @@ export class Runtime {
     return `${kind}-${number}`
   }
 
-  /** Every operation on a job finds it here, so this is where access is enforced. */
+  /** Every operation on a job finds it here, by its id or its name, so this is where access is enforced. */
   lookUp(id: JobId, caller: Owner | undefined): JobRecord {
-    const job = this.jobs.get(id)
+    const job = this.jobs.get(id) ?? this.named(id, caller)
     if (!job) {
       throw new JobError('unknown-job', `unknown job ${describe(id)}; list the jobs to see which ids exist`)
     }
@@ -82,6 +82,15 @@ export class Runtime {
       )
     }
     return job
+  }
+
+  /** The live job of this name that the caller reaches, or else the last one to finish. */
+  named(name: string, caller: Owner | undefined): JobRecord | undefined {
+    const jobs = this.jobsOf(caller).filter((job) => job.name !== undefined && job.name === name)
+    const live = jobs.filter((job) => job.live)
+    // An unowned job may take a name that an owner is using, and must not hide that owner's job.
+    const own = live.findLast((job) => job.owner.id !== undefined)
+    return own ?? live.at(-1) ?? jobs.sort((a, b) => a.finishOrder - b.finishOrder).at(-1)
   }
 
   /** The listed jobs that the caller reaches, in start order. */

@@ -48,6 +48,8 @@ export interface JobSnapshot<Data = Json> {
   id: JobId
   kind: JobKind
   label: string
+  /** What it was declared with, to serve in place of its id. */
+  name?: string
   status: JobStatus
   /** The owner's id. An unowned job has none. */
   ownerSession?: string

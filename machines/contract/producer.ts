@@ -7,6 +7,11 @@ export interface JobDeclaration {
   kind: JobKind
   /** What a person or a model sees in a list. */
   label: string
+  /**
+   * Serves wherever an id does, and means the live job of that name, or else the last one to finish. It is refused
+   * while the owner reaches a live job that has it.
+   */
+  name?: string | undefined
   /** Without one, the job is open to every caller. */
   owner?: Owner | undefined
   /** The most UTF-8 bytes that one answer or notice about this job may give a model. */
@@ -62,7 +67,7 @@ export interface JobHooks<Data = Json> {
   persistence?: Persistence | undefined
 }
 
-/** Work that goes on from another job's. It has that job's kind, owner, output limit and terminal. */
+/** Work that goes on from another job's. It has that job's kind, name, owner, output limit and terminal. */
 export interface Successor extends Pick<JobDeclaration, 'timeoutMs' | 'elapsedMs' | 'persist'> {
   /** Makes its label from the other job's. */
   label(earlier: string): string

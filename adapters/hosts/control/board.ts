@@ -183,10 +183,11 @@ export class Board {
 
   #add(watched: Watched, held: HeldJob, more: Partial<JobView> & { key: number }): Entry {
     const source = this.#sourceOf(watched, held.owner)
-    const { label } = held.get()
+    const { label, name } = held.get()
     const view = {
       ref: '',
       label: startOf(label),
+      ...(name !== undefined && { name }),
       owner: source.view,
       steps: [],
       ...more,

@@ -42,6 +42,7 @@ export interface JobView {
   /** Names it among the jobs of all hosts. */
   ref: string
   label: string
+  name?: string
   status: JobStatus
   detail?: string
   startedAt: number

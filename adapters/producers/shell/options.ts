@@ -54,6 +54,8 @@ export interface ShellSettings {
   maskEnv?: readonly string[] | undefined
   /** Default: the command, or its first 1,000 characters. Credentials in either are hidden. */
   label?: string | undefined
+  /** Serves in place of the job's id. Only one live job can have it. */
+  name?: string | undefined
   timeoutMs?: number | undefined
   /** The time between SIGTERM and SIGKILL. Default: 3 s. */
   graceMs?: number | undefined
@@ -113,7 +115,13 @@ const shape = {
     persist: flag,
     maskEnv: strings,
   }),
-  ...optional({ owner: passedOn, label: passedOn, timeoutMs: passedOn, outputLimitBytes: passedOn }),
+  ...optional({
+    owner: passedOn,
+    label: passedOn,
+    name: passedOn,
+    timeoutMs: passedOn,
+    outputLimitBytes: passedOn,
+  }),
 }
 
 const schema = schemaOf<ShellSettings & Runnable>(shape, Object.keys(shape))

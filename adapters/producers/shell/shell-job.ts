@@ -51,10 +51,11 @@ export function shellJobOn(host: ProcessHost, options: Options): JobStart {
 /** What a command's job is, wherever it runs. */
 export function declarationOf(options: Options): Omit<JobStart, 'run'> {
   checkOptions(options)
-  const { owner, timeoutMs, outputLimitBytes, persist, graceMs = defaultGraceMs } = options
+  const { name, owner, timeoutMs, outputLimitBytes, persist, graceMs = defaultGraceMs } = options
   return {
     kind: 'bash',
     label: labelOf(options),
+    name,
     owner,
     timeoutMs,
     outputLimitBytes,

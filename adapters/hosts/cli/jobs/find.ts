@@ -64,11 +64,26 @@ export class Target {
 const hostHasGone = (ref: string) =>
   new Error(`the host of ${ref} has gone, and how the job ended is not known`)
 
+/** A name means the jobs that have it and are live, or else the last to finish of each owner. */
+function meantAmong(found: Found[]): Found[] {
+  const live = found.filter(({ job }) => job.finishedAt === undefined)
+  if (live.length > 0) return live
+  const hasLater = ({ host, job }: Found) =>
+    found.some(
+      (other) =>
+        other.host === host && other.job.owner.id === job.owner.id && other.job.finishedAt! > job.finishedAt!,
+    )
+  return found.filter((each) => !hasLater(each))
+}
+
 /** Acts on the one job that the reference names, and gives the exit code. */
 export async function withJob(typed: string, act: (target: Target) => Promise<number>): Promise<number> {
   const ref = typed.trim().toLowerCase()
-  const matches = ({ job }: Found) => [job.ref, job.id].some((name) => name.toLowerCase() === ref)
-  const { hosts, found } = await search({ ref, matches, patienceMs })
+  const hasName = ({ job }: Found) => job.name?.toLowerCase() === ref
+  const hasId = ({ job }: Found) => [job.ref, job.id].some((id) => id.toLowerCase() === ref)
+  const matches = (each: Found) => hasId(each) || hasName(each)
+  const { hosts, found: all } = await search({ ref, matches, patienceMs })
+  const found = all.some(hasName) ? meantAmong(all) : all
   if (!ref.includes('/')) hosts.problems.map(leftOut).forEach(say)
   if (found.length !== 1) {
     await hosts.close()
