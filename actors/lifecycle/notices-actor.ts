@@ -36,9 +36,12 @@ export function openNotices(runtime: Runtime, owner: OwnerRecord, options: Notic
   let clearTimer: (() => void) | undefined
 
   const undelivered = () => [...owner.unreported].filter((job) => !job.isBeingDelivered)
-  const flags = new Map<JobRecord, () => boolean>()
+  const flags = new Map<JobRecord, { isDue: () => boolean; evenIfEnded: boolean }>()
   const flagged = () => {
-    for (const [job, isDue] of flags) if (job.status !== 'running' || !job.live || !isDue()) flags.delete(job)
+    for (const [job, { isDue, evenIfEnded }] of flags) {
+      const isRunning = job.status === 'running' && job.live
+      if (!(isRunning || evenIfEnded) || !isDue()) flags.delete(job)
+    }
     return [...flags]
   }
   const owed = () =>
@@ -46,13 +49,13 @@ export function openNotices(runtime: Runtime, owner: OwnerRecord, options: Notic
   const remind = () => (owed() > 0 ? chart.send({ type: 'job.ended' }) : undefined)
   const endingsOf = (batch: JobRecord[]): Endings => {
     const dropped = owner.droppedUnreported
-    const live = flagged().map(([job]) => job.snapshot())
+    const raised = flagged().map(([job]) => job.snapshot())
     owner.droppedUnreported = 0
     flags.clear()
     return Object.assign(
       batch.map((job) => job.snapshot()),
       dropped > 0 && { dropped },
-      live.length > 0 && { flagged: live },
+      raised.length > 0 && { flagged: raised },
     )
   }
 
@@ -76,7 +79,7 @@ export function openNotices(runtime: Runtime, owner: OwnerRecord, options: Notic
           job.isBeingDelivered = false
           if (!job.reported && !owner.jobs.has(job) && owner.isOpen) countAsDropped(runtime, job)
         }
-        for (const [job] of raised) flags.set(job, () => true)
+        for (const [job, flag] of raised) flags.set(job, { ...flag, isDue: () => true })
         owner.droppedUnreported += endings.dropped ?? 0
         if (chart.state.status === 'active') chart.send({ type: 'wake.failed' })
         else owner.notices?.remind()
@@ -115,9 +118,10 @@ export function openNotices(runtime: Runtime, owner: OwnerRecord, options: Notic
       chart.send({ type: 'taken', owed: owed() })
       return endings
     },
-    flag(id, isDue) {
+    flag(id, isDue, { evenIfEnded = false } = {}) {
       checked('isDue', isDue, rules.function)
-      flags.set(runtime.lookUp(id, owner.handle), isDue)
+      checked('evenIfEnded', evenIfEnded, rules.flag)
+      flags.set(runtime.lookUp(id, owner.handle), { isDue, evenIfEnded })
       remind()
     },
     busy: () => chart.send({ type: 'owner.busy' }),

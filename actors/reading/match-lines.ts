@@ -1,4 +1,4 @@
-// The one iterator of a job's matching lines. It serves `watch`, `job.matched` and readiness by pattern.
+// The one iterator of a job's matching lines. It serves `watch`, `job.matched`, `notify_on` and readiness by pattern.
 import { isTerminal } from '../../machines/contract/job.js'
 import type { MatchedLine, OutputLog, Pattern } from '../../machines/contract/output.js'
 import { logOf } from '../output/job-output.js'
@@ -28,11 +28,14 @@ export interface LineSearch extends Pick<Watch, 'patterns' | 'from'> {
   unfinishedMs: number
 }
 
+/** The `unfinishedMs` of those who follow a job for long. */
+export const unfinishedLineMs = 500
+
 export async function matchLines(runtime: Runtime, job: JobRecord, watch: Watch, signal: AbortSignal) {
   for await (const { name, line, mark } of settledMatches(
     runtime,
     job,
-    { ...watch, unfinishedMs: 500 },
+    { ...watch, unfinishedMs: unfinishedLineMs },
     signal,
   )) {
     if (signal.aborted) return

@@ -2,7 +2,7 @@ import type { JobId, JobSnapshot } from './job.js'
 import type { Undo } from './owner.js'
 
 /**
- * `dropped` counts further endings, whose records were dropped before they could be told. `flagged` holds the live
+ * `dropped` counts further endings, whose records were dropped before they could be told. `flagged` holds the
  * jobs that need their owner.
  */
 export type Endings = JobSnapshot[] & { dropped?: number; flagged?: JobSnapshot[] }
@@ -23,8 +23,11 @@ export interface NoticeOptions<Batch> {
 export interface Notices<Batch = Endings> {
   /** Gives up to 20 unreported endings and marks them reported. Call it as you prepare the input of a model's step. */
   take(this: void): Batch | undefined
-  /** Puts a live job in the owner's next notice, once. That is called off if the job ends or `isDue` returns false. */
-  flag(this: void, id: JobId, isDue: () => boolean): void
+  /**
+   * Puts a job in the owner's next notice, once. That is called off if `isDue` returns false, or if the job ends and
+   * `evenIfEnded` is not set.
+   */
+  flag(this: void, id: JobId, isDue: () => boolean, options?: { evenIfEnded?: boolean | undefined }): void
   /** A turn has begun, so its steps will take what comes. */
   busy(this: void): void
   /** The turn has ended. What it did not take may now wake the owner. */

@@ -12,6 +12,7 @@ import { commandFields } from '../../producers/shell/options.js'
 import { sandboxAt } from '../../sandbox/options.js'
 import { describeSandbox } from '../../sandbox/wording.js'
 import { rawArgument, type ToolContext } from './context.js'
+import { notifyOn, notifyOnArgument } from './notify-on.js'
 import { runInForeground, runOnTerminal, startInBackground, type RunAnswer } from './run-job.js'
 import { defineTool } from './tool.js'
 import { listOf, withheldNames } from './withheld.js'
@@ -72,6 +73,7 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         .boolean()
         .optional()
         .describe('Outlives this host, if the host keeps state. Runs in the background.'),
+      notify_on: notifyOnArgument,
       raw: rawArgument,
     },
     call(input, signal): RunAnswer | Promise<RunAnswer> {
@@ -106,11 +108,11 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         maxLogBytes,
         maxTotalLogBytes,
       }
-      const inBackground = run_in_background || persist || (stdin && !tty)
+      const inBackground = run_in_background || persist || input.notify_on || (stdin && !tty)
       // Many watchers quit when their stdin ends. A shell that cannot keep it open, such as a remote's, refuses.
       const opensStdin = inBackground && !tty && stdin === undefined
       const job = (opensStdin && attempt(() => shell({ ...declared, stdin: true }))) || shell(declared)
-      if (inBackground) return startInBackground(context, job)
+      if (inBackground) return notifyOn(context, startInBackground(context, job), input.notify_on)
       if (tty) return runOnTerminal(context, job, signal, raw)
       return runInForeground(context, job, signal, { promoteAfterMs: context.foregroundMs, raw })
     },

@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { JobError, type JobRegistry, type JobSnapshot, type Owner } from '../../../actors/index.js'
 import { oneLine } from '../../text/wording.js'
 import type { JobMemory } from './job-memory.js'
+import type { News } from './news.js'
 import type { Source } from './shown.js'
 
 /** What the tools of one owner share. */
@@ -11,6 +12,7 @@ export interface ToolContext {
   /** Aborts when the tools or their owner are disposed of. */
   readonly closed: AbortSignal
   readonly memory: JobMemory
+  readonly news: News
   readonly outputLimitBytes: number
   readonly foregroundMs: number
   readonly defaultWaitMs: number
@@ -76,17 +78,22 @@ export function sourceOf(context: ToolContext, id: string): Source {
   return { jobs, owner, id, limitBytes: limitOf(context, jobs.get(id, owner)), shown: memory.shownOf(id) }
 }
 
+/** An owner also reaches the jobs that have none, which are not among these. */
+export function ownJobs({ jobs, owner }: ToolContext): JobSnapshot[] {
+  return jobs.list(owner).filter(({ ownerSession }) => ownerSession === owner.id)
+}
+
+export function liveJobIds(context: ToolContext): string[] {
+  return ownJobs(context).flatMap(({ id, finishedAt }) => (finishedAt === undefined ? [id] : []))
+}
+
 /** Calls `follow` for each of the owner's live jobs, now and as they start, until the tools are disposed of. */
-export function followEachJob(
-  { jobs, owner, closed }: ToolContext,
-  follow: (id: string) => Promise<void>,
-): void {
+export function followEachJob(context: ToolContext, follow: (id: string) => Promise<void>): void {
+  const { jobs, owner, closed } = context
   // It fails only when the tools or the job's record have gone.
   const begin = (id: string): void => void follow(id).catch(() => {})
   if (closed.aborted) return
-  for (const { id, ownerSession, finishedAt } of jobs.list(owner)) {
-    if (ownerSession === owner.id && finishedAt === undefined) begin(id)
-  }
+  for (const id of liveJobIds(context)) begin(id)
   const stop = jobs.onChange(({ type, snapshot }) => type === 'started' && begin(snapshot.id), owner)
   closed.addEventListener('abort', stop)
 }

@@ -17,7 +17,8 @@ import { jobListTool } from './job-list.js'
 import { JobMemory } from './job-memory.js'
 import { jobOutputTool } from './job-output.js'
 import { jobWaitTool } from './job-wait.js'
-import { batchOf, type NoticeBatch } from './notice-text.js'
+import { News } from './news.js'
+import { batchOf, flagJob, wakeWith, type NoticeBatch } from './notice-text.js'
 import { noticePrompts } from './prompts.js'
 import { withheldNames } from './withheld.js'
 
@@ -84,13 +85,14 @@ export function createJobTools(options: JobToolsOptions): JobTools {
   const tools = toolsFor(context, options)
   const {
     close: closeNotices,
-    flag: flagJob,
+    flag: raiseFlag,
     ...notices
   } = jobs.openNotices(owner, {
-    wake: wake && ((ended) => wake(batchOf(context, ended))),
+    wake: wake && ((ended) => wakeWith(context, ended, wake)),
     delivery,
     maxWakes,
   })
+  context.news.notices = { flag: raiseFlag, hold: notices.hold }
   const detach = jobs.attachController('job tools', owner)
 
   const dispose = async (): Promise<void> => {
@@ -103,7 +105,7 @@ export function createJobTools(options: JobToolsOptions): JobTools {
   const onOwnerDisposal = (): void => void dispose()
   if (owner.signal.aborted) onOwnerDisposal()
   else owner.signal.addEventListener('abort', onOwnerDisposal)
-  noticePrompts(context, { flag: flagJob })
+  noticePrompts(context, (id) => flagJob(context, id))
   followEachJob(context, (id) => context.memory.activityOf(id).follow(closing.signal))
 
   const take = (): NoticeBatch | undefined => {
@@ -126,6 +128,7 @@ export function contextFor(
     owner,
     closed,
     memory: new JobMemory(jobs, owner),
+    news: new News(),
     ...limitsOf(options),
     networkIsOff,
     awaitOnDispose,

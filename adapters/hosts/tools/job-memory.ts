@@ -2,6 +2,7 @@ import type { JobRegistry, Owner } from '../../../actors/index.js'
 import type { InputProbe } from '../../process/input-probe.js'
 import { Activity } from './activity.js'
 import { extentOf, Shown } from './shown.js'
+import type { UntoldLines } from './untold-lines.js'
 
 interface Remembered {
   shown?: Shown
@@ -17,6 +18,7 @@ interface Remembered {
   /** The size of its output when a reply last said that it waits for input. */
   repliedAt?: number
   probe?: InputProbe
+  untoldLines?: UntoldLines
   /** The sockets that were listening just before it started, if these tools started it. */
   earlierSockets?: ReadonlySet<string> | undefined
 }

@@ -12,7 +12,9 @@ import { lastMatches } from './search.js'
 import type { Selection } from './selection.js'
 import type { Source } from './shown.js'
 import { defineTool } from './tool.js'
-import { linesNoted, type Wait } from './wait-answer.js'
+import { cutShort, linesNoted, type Wait } from './wait-answer.js'
+import { tellNews } from './wait-news.js'
+import { lines } from './wording.js'
 
 export function jobOutputTool(context: ToolContext) {
   return defineTool(context.closed, {
@@ -76,13 +78,17 @@ export function jobOutputTool(context: ToolContext) {
         ...(waited ? [...outcomeOf(source, waited), ...waited.notes, ...tellOfPrompts(context, [id])] : []),
         ...(reading?.notes(Boolean(selection.matches?.lines.length)) ?? []),
       ]
-      return answerWithOutput(source, selection, { after })
+      const news = waited && tellNews(context, waited, [source])
+      const answer = answerWithOutput(news?.sources[0] ?? source, selection, { after })
+      return { ...answer, text: lines(news?.text, answer.text) }
     },
   })
 }
 
-/** How a wait for a line ended. The status line shows that of any other wait. */
+/** How a wait ended, unless the status line shows it. */
 function outcomeOf(source: Source, wait: Wait): string[] {
+  if (typeof wait.results === 'object' && 'newsOf' in wait.results)
+    return [`(${cutShort(wait, wait.results.newsOf)})`]
   const watch = wait.forLine && Array.isArray(wait.results) ? wait.results[0] : undefined
   if (!watch) return []
   const outcome =

@@ -1,5 +1,6 @@
 import * as z from 'zod'
-import { findJob, grantWait, jobId, sourceOf, waitArgument, type ToolContext } from './context.js'
+import { JobError } from '../../../actors/index.js'
+import { findJob, grantWait, jobId, liveJobIds, sourceOf, waitArgument, type ToolContext } from './context.js'
 import { waitForLine, type LineWatch } from './line-wait.js'
 import { readPattern } from './pattern.js'
 import { watchPort } from './port.js'
@@ -7,12 +8,16 @@ import { firstPrompt, tellOfOpenStdin, tellOfPrompts } from './prompts.js'
 import type { Source } from './shown.js'
 import { defineTool } from './tool.js'
 import { answerWait, type Wait, type WaitAnswer } from './wait-answer.js'
+import { firstNews, tellNews } from './wait-news.js'
+import { lines } from './wording.js'
 
 interface Awaited {
   mode?: 'any' | 'all' | undefined
   pattern?: string | undefined
   offset?: number | undefined
   port?: number | undefined
+  /** No job was named, so any of the owner's may open the port. */
+  ofAnyJob?: boolean
   timeoutMs: number | undefined
 }
 
@@ -21,9 +26,9 @@ export function jobWaitTool(context: ToolContext) {
     effect: 'reads',
     description:
       'Waits until jobs finish, or print a line that matches a pattern, or open a local port. ' +
-      'It also returns if a job ends or waits for input. Use it instead of sleeping or polling.',
+      'It also returns if a job ends or waits for input, or another fails or notifies. Use it instead of sleeping or polling.',
     shape: {
-      job_ids: z.array(jobId).min(1).max(100),
+      job_ids: z.array(jobId).max(100).optional().describe('Not needed with port.'),
       mode: z.enum(['any', 'all']).optional().describe('Whether one job is enough. Default any.'),
       pattern: z
         .string()
@@ -33,28 +38,46 @@ export function jobWaitTool(context: ToolContext) {
       port: z.int().min(0).max(65_535).optional().describe('A TCP port on this machine.'),
       timeout_ms: waitArgument(context),
     },
-    async call({ job_ids, mode, pattern, offset, port, timeout_ms }, signal): Promise<WaitAnswer> {
-      const sources = [...new Set(job_ids.map((id) => findJob(context, id).id))].map((id) =>
-        sourceOf(context, id),
-      )
+    async call({ job_ids = [], mode, pattern, offset, port, timeout_ms }, signal): Promise<WaitAnswer> {
+      const ofAnyJob = job_ids.length === 0
+      const ids = ofAnyJob ? whoMayOpen(context, port, pattern) : job_ids.map((id) => findJob(context, id).id)
+      const sources = [...new Set(ids)].map((id) => sourceOf(context, id))
       // A model that fills every unused argument with 0 is not asking for old lines.
       const from = port === 0 && offset === 0 ? undefined : offset
-      const awaited = { mode, pattern, offset: from, port, timeoutMs: timeout_ms }
+      const awaited = { mode, pattern, offset: from, port, ofAnyJob, timeoutMs: timeout_ms }
       const wait = await waitFor(context, sources, awaited, signal)
       const prompts = tellOfPrompts(
         context,
         sources.map(({ id }) => id),
       )
-      return answerWait(sources, { ...wait, notes: [...prompts, ...wait.notes] })
+      const news = tellNews(context, wait, sources)
+      const answer = answerWait(news.sources, { ...wait, notes: [...prompts, ...wait.notes] })
+      return { ...answer, text: lines(answer.text, news.text) }
     },
   })
 }
 
-/** Waits for an ending, a line, a port or a prompt, and uses nothing up. */
+/** The jobs of a wait that names none. */
+function whoMayOpen(context: ToolContext, port: number | undefined, pattern: string | undefined): string[] {
+  if (!port || pattern !== undefined) {
+    throw new JobError(
+      'invalid-argument',
+      'invalid job_ids: give at least one, unless you wait only for a port',
+    )
+  }
+  const ids = liveJobIds(context)
+  if (ids.length > 0) return ids
+  throw new JobError(
+    'invalid-argument',
+    `none of your jobs is running, so none can open port ${port}; job_list shows how they ended`,
+  )
+}
+
+/** Waits for an ending, a line, a port, a prompt or another job's news, and uses nothing up. */
 export async function waitFor(
   context: ToolContext,
   sources: Source[],
-  { mode, pattern, offset, port, timeoutMs }: Awaited,
+  { mode, pattern, offset, port, ofAnyJob, timeoutMs }: Awaited,
   signal: AbortSignal,
 ): Promise<Wait> {
   const { jobs, owner } = context
@@ -71,12 +94,14 @@ export async function waitFor(
         )
       : jobs.watch(source.id, ms, owner, { signal }),
   )
-  const watched = mode === 'all' ? allOf(watches, Boolean(pattern || port)) : firstOf(watches)
-  const portWatch = port ? watchPort(context, sources, port, signal) : undefined
+  const endsWithOne = !ofAnyJob && Boolean(pattern || port)
+  const watched = mode === 'all' || ofAnyJob ? allOf(watches, endsWithOne) : firstOf(watches)
   const ids = sources.map(({ id }) => id)
+  const portWatch = port ? watchPort(context, ofAnyJob ? undefined : ids, port, signal) : undefined
   const results = await Promise.race([
     ...(portWatch ? [portWatch.opened, watched.finally(() => portWatch.looked)] : [watched]),
     firstPrompt(context, ids, Boolean(pattern || port), signal),
+    firstNews(context, ofAnyJob ? [] : ids, signal).finally(() => portWatch?.looked),
   ])
   signal.throwIfAborted()
   const hasMatched = Array.isArray(results) && results.some(({ result }) => result === 'matched')

@@ -2,10 +2,11 @@ import type { Endings, JobSnapshot } from '../../../actors/index.js'
 import { bytesOf, oneLine } from '../../text/wording.js'
 import { limitOf, sourceOf, type ToolContext } from './context.js'
 import { lastWords, quoted, tailSizes } from './last-words.js'
-import { isWaiting, remedyFor } from './prompts.js'
+import { isPromptDue, isWaiting, remedyFor } from './prompts.js'
 import { quietMs } from './quiet.js'
 import { isFullScreen } from './screen.js'
 import { extentOf, showTail } from './shown.js'
+import type { Telling } from './untold-lines.js'
 import { duration, firstThatFits, lines, statusLine } from './wording.js'
 
 /** A runtime event, not a message from a person. What the jobs printed is fenced within `text`. */
@@ -14,10 +15,50 @@ export interface NoticeBatch {
   jobs: JobSnapshot[]
   /** Live jobs that are waiting for input. */
   atPrompt?: JobSnapshot[]
+  /** Jobs that have printed lines which match their `notify_on`. */
+  notifying?: JobSnapshot[]
   text: string
 }
 
-export function batchOf(context: ToolContext, jobs: Endings): NoticeBatch {
+/** Puts a job in the next notice, for as long as it has a prompt or lines to tell of. */
+export function flagJob(context: ToolContext, id: string): void {
+  const isDue = () => context.memory.of(id).untoldLines?.isEmpty === false || isPromptDue(context, id)
+  context.news.notices?.flag(id, isDue, { evenIfEnded: true })
+}
+
+export function batchOf(context: ToolContext, jobs: Endings): NoticeBatch | undefined {
+  return compose(context, jobs).batch
+}
+
+/** Hands the host a batch. If that fails, what the batch would have told is owed again. */
+export function wakeWith(
+  context: ToolContext,
+  jobs: Endings,
+  wake: (batch: NoticeBatch) => unknown,
+): unknown {
+  const { inDelivery } = context.news
+  const ids = jobs.map(({ id }) => id)
+  const { batch, giveBack } = compose(context, jobs)
+  const failed = (error: unknown): never => {
+    for (const id of ids) inDelivery.delete(id)
+    giveBack()
+    context.news.announce()
+    throw error
+  }
+  const delivered = (): void => ids.forEach((id) => inDelivery.delete(id))
+  for (const id of ids) inDelivery.add(id)
+  try {
+    const result = batch && wake(batch)
+    // A wake that returns no promise must count as told in this same turn.
+    const isPending = typeof (result as Partial<PromiseLike<unknown>> | undefined)?.then === 'function'
+    return isPending ? Promise.resolve(result).then(delivered, failed) : delivered()
+  } catch (error) {
+    return failed(error)
+  }
+}
+
+/** There is no batch if a wait has told everything since the jobs were flagged. */
+function compose(context: ToolContext, jobs: Endings) {
   const notices = jobs.map((job) => noticeOf(context, job))
   if (jobs.dropped) {
     const lost = 'with their status and output, before you were told; too many had finished unread'
@@ -25,13 +66,30 @@ export function batchOf(context: ToolContext, jobs: Endings): NoticeBatch {
   }
   const { flagged = [] } = jobs
   delete jobs.flagged
-  const atPrompt = flagged.filter(({ id }) => isWaiting(context, id))
-  notices.push(...flagged.map((job) => liveNoticeOf(context, job, atPrompt.includes(job))))
-  return { type: 'jobs.finished', jobs, ...(atPrompt.length > 0 && { atPrompt }), text: notices.join('\n\n') }
+  const quiet = flagged.filter(({ id }) => isPromptDue(context, id))
+  const atPrompt = quiet.filter(({ id }) => isWaiting(context, id))
+  // After the endings, so that a line which one of them quotes is not told twice.
+  const matches = flagged.map((job) =>
+    context.memory.of(job.id).untoldLines?.take(job, limitOf(context, job)),
+  )
+  const notifying = flagged.filter((_, index) => matches[index])
+  const tellings = [
+    ...matches.filter((telling) => telling !== undefined),
+    ...quiet.map((job) => liveNoticeOf(context, job, atPrompt.includes(job))),
+  ]
+  const text = [...notices, ...tellings.map((telling) => telling.text)].join('\n\n')
+  const batch: NoticeBatch = {
+    type: 'jobs.finished',
+    jobs,
+    ...(atPrompt.length > 0 && { atPrompt }),
+    ...(notifying.length > 0 && { notifying }),
+    text,
+  }
+  return { batch: text ? batch : undefined, giveBack: () => tellings.forEach(({ giveBack }) => giveBack()) }
 }
 
 /** Of a job that waits for input, or else of one that is only known to be quiet. */
-function liveNoticeOf(context: ToolContext, job: JobSnapshot, isAtPrompt: boolean): string {
+function liveNoticeOf(context: ToolContext, job: JobSnapshot, isAtPrompt: boolean): Telling {
   const source = sourceOf(context, job.id)
   const state = isAtPrompt
     ? 'is waiting for input'
@@ -41,13 +99,17 @@ function liveNoticeOf(context: ToolContext, job: JobSnapshot, isAtPrompt: boolea
   const tails = isFullScreen(source)
     ? []
     : tailSizes.map((maxBytes) => quoted('It', lastWords(source, maxBytes)))
-  context.memory.of(job.id)[isAtPrompt ? 'toldOfPrompt' : 'toldOfQuiet'] = true
+  const setTold = (isTold: boolean): void => {
+    context.memory.of(job.id)[isAtPrompt ? 'toldOfPrompt' : 'toldOfQuiet'] = isTold
+  }
+  setTold(true)
   const brief = `background job ${job.id} ${state}`
-  return firstThatFits(job, source.limitBytes, ...tails.map((tail) => lines(heading, tail)), heading, brief)
+  const wordings = [...tails.map((tail) => lines(heading, tail)), heading, brief]
+  return { text: firstThatFits(job, source.limitBytes, ...wordings), giveBack: () => setTold(false) }
 }
 
-function noticeOf(context: ToolContext, job: JobSnapshot): string {
-  const limitBytes = limitOf(context, job)
+export function noticeOf(context: ToolContext, job: JobSnapshot, roomBytes = Infinity): string {
+  const limitBytes = Math.min(limitOf(context, job), roomBytes)
   const heading = (labelBytes: number, status: string): string =>
     `background job ${job.id} (${job.kind}: ${oneLine(job.label, labelBytes)}) finished ${status}`
   const status = statusLine(job, limitBytes)

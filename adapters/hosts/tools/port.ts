@@ -2,8 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { sandboxesListeningOn, type Listener } from '../../process/listeners.js'
 import { acceptingOn, isOpenedFor, strangerPollMs, unknownListener } from '../../process/port.js'
 import { oneLine } from '../../text/wording.js'
-import type { ToolContext } from './context.js'
-import type { Source } from './shown.js'
+import { liveJobIds, type ToolContext } from './context.js'
 
 const portPollMs = 50
 
@@ -19,14 +18,15 @@ export interface PortWatch {
   note(): string | undefined
 }
 
+/** With no jobs named, any that is live at the time may open the port. */
 export function watchPort(
   context: ToolContext,
-  sources: Source[],
+  named: string[] | undefined,
   port: number,
   signal: AbortSignal,
 ): PortWatch {
   const { jobs, owner, memory } = context
-  const ids = sources.map(({ id }) => id)
+  let ids: string[] = []
   const jobOf = ({ pid }: Pick<Listener, 'pid'>) =>
     pid && jobs.list(owner).find(({ id }) => jobs.hasProcess(id, pid, owner))?.id
   const describe = (listener: Listener): string => {
@@ -41,6 +41,8 @@ export function watchPort(
     const job = jobOf(listener)
     if (job) return ids.includes(job)
     return ids.some((id) => {
+      // A job that cannot tell its processes, such as a subagent, would claim every listener.
+      if (!named && jobs.pidOf(id, owner) === undefined) return false
       const hasProcess = (pid: number) => jobs.hasProcess(id, pid, owner)
       return isOpenedFor({ hasProcess, earlierSockets: memory.of(id).earlierSockets }, listener, port)
     })
@@ -48,6 +50,7 @@ export function watchPort(
 
   const look = async (): Promise<boolean> => {
     const listeners = await acceptingOn(port)
+    ids = named ?? liveJobIds(context)
     stranger = note = undefined
     if (
       context.networkIsOff &&
@@ -60,9 +63,10 @@ export function watchPort(
     const ours = listeners.find(counts)
     stranger = ours ? undefined : listeners[0]
     if (stranger)
-      note = `(port ${port} is held by ${describe(stranger)}, which is not part of ${ids.join(', ')})`
+      note = `(port ${port} is held by ${describe(stranger)}, which is not part of ${named?.join(', ') ?? 'your jobs'})`
     else if (ours === unknownListener) note = '(this system does not show which process opened it)'
     else if (ours && !jobOf(ours)) note = `(it was opened by ${describe(ours)}, outside the job)`
+    else if (ours && !named) note = `(it was opened by ${describe(ours)})`
     // A job that has died is the answer, whoever holds the port now.
     return !stranger && ids.every((id) => jobs.get(id, owner).finishedAt === undefined)
   }

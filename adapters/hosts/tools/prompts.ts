@@ -1,6 +1,6 @@
 // Jobs that wait for input. The system says which those are, and what a job has printed is never taken for a sign.
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Notices } from '../../../actors/index.js'
+import { attempt } from '../../flow/attempt.js'
 import { InputProbe, type InputUse } from '../../process/input-probe.js'
 import { followEachJob, sourceOf, type ToolContext } from './context.js'
 import { pollMs, quietMs } from './quiet.js'
@@ -128,16 +128,23 @@ export function tellOfOpenStdin(context: ToolContext, ids: string[]): string[] {
   )
 }
 
+/** Whether the model is owed a notice that the job waits for input, or may. */
+export function isPromptDue(context: ToolContext, id: string): boolean {
+  return (
+    attempt(() => context.jobs.get(id, context.owner))?.status === 'running' &&
+    quietMs(context, id) >= quietForMs.notice &&
+    isNews(context, id) &&
+    (isWaiting(context, id) || isQuietInDoubt(context, id))
+  )
+}
+
 /** Flags each of the owner's jobs that comes to wait for input, or may have, until the tools are disposed of. */
-export function noticePrompts(context: ToolContext, notices: Pick<Notices, 'flag'>): void {
+export function noticePrompts(context: ToolContext, flag: (id: string) => void): void {
   const { closed: signal } = context
   const watch = async (id: string): Promise<void> => {
-    const isDue = () =>
-      quietMs(context, id) >= quietForMs.notice &&
-      isNews(context, id) &&
-      (isWaiting(context, id) || isQuietInDoubt(context, id))
+    const isDue = () => isPromptDue(context, id)
     while (await until(context, id, isDue, signal)) {
-      notices.flag(id, isDue)
+      flag(id)
       await until(context, id, () => !isDue(), signal)
     }
   }

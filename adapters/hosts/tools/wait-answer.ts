@@ -8,7 +8,7 @@ import type { Answer } from './tool.js'
 import { duration, firstThatFits, lines, statusLine } from './wording.js'
 
 export interface WaitAnswer extends Answer {
-  result: 'matched' | 'listening' | 'finished' | 'idle' | 'waiting-for-input' | 'timed-out'
+  result: 'matched' | 'listening' | 'finished' | 'idle' | 'waiting-for-input' | 'not-yet' | 'timed-out'
   jobs: JobSnapshot[]
   /** The line that matched. */
   line?: string
@@ -16,7 +16,7 @@ export interface WaitAnswer extends Answer {
 
 /** How a wait went. */
 export interface Wait {
-  results: LineWatch[] | 'listening' | { promptIn: string }
+  results: LineWatch[] | 'listening' | { promptIn: string } | { newsOf: string }
   waitedMs: number
   forLine: boolean
   port: PortWatch | undefined
@@ -96,8 +96,19 @@ export function answerWait(sources: Source[], wait: Wait): WaitAnswer {
   return showing([first], firstThatFits(first, limitBytes, ...terse))
 }
 
-function headlineOf({ results, waitedMs, forLine, port }: Wait): Headline {
+/** Why a wait has returned before what it awaited. */
+export function cutShort({ forLine, port }: Wait, newsOf: string): string {
+  const awaited = [forLine && 'a settled matching line', port && `port ${port.number} opening`].filter(
+    Boolean,
+  )
+  const what = awaited.join(' or ') || 'finishing'
+  return `what you awaited (${what}) has not happened yet. The wait returned early with news of ${newsOf}`
+}
+
+function headlineOf(wait: Wait): Headline {
+  const { results, waitedMs, forLine, port } = wait
   if (results === 'listening') return { result: 'listening', about: [` on port ${port!.number}`] }
+  if ('newsOf' in results) return { result: 'not-yet', about: [`: ${cutShort(wait, results.newsOf)}`, ''] }
   if ('promptIn' in results) {
     return {
       result: 'waiting-for-input',

@@ -24,7 +24,7 @@ describe.for(revisions)('a client of revision %s', (revision) => {
       ['job_output', ['job_id'], true],
       ['job_list', [], true],
       ['job_kill', ['job_id'], false],
-      ['job_wait', ['job_ids'], true],
+      ['job_wait', [], true],
       ['job_input', ['job_id'], false],
     ])
     expect(tools[4].inputSchema.properties.job_ids).toMatchObject({
