@@ -56,11 +56,11 @@ test('each JSON Schema names the documented arguments, and the AI SDK sends the 
       .join(' ')
   }
   const expected = {
-    bash: 'command description? workdir? timeout_ms? run_in_background? env? tty? stdin? persist? raw?',
+    bash: 'command description? workdir? timeout_ms? run_in_background? env? tty? stdin? persist? notify_on? raw?',
     job_output: 'job_id wait? pattern? timeout_ms? tail? offset? filter? raw? screen?',
     job_list: '',
     job_kill: 'job_id reason? timeout_ms?',
-    job_wait: 'job_ids mode? pattern? offset? port? timeout_ms?',
+    job_wait: 'job_ids? mode? pattern? offset? port? timeout_ms?',
     job_input: 'job_id text? keys? close? wait? pattern? timeout_ms?',
   }
   const ours = Object.entries(tools).map(([name, { jsonSchema }]) => [name, signature(jsonSchema)])
