@@ -4,5 +4,6 @@ export const slowFiles = [
   'test/adapters/testing/catalogue.test.ts',
   'test/package/**/*.test.ts',
   'test/adapters/producers/shell/crashes.test.ts',
+  'test/adapters/hosts/tools/watchers.test.ts',
   'test/docs/pipeline.test.ts',
 ]

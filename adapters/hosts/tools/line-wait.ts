@@ -9,9 +9,9 @@ import { extentOf, startOfLastLines, type Source } from './shown.js'
 /**
  * - `current`: the job came to rest after the line, and has done nothing since.
  * - `busy`: it has not come to rest, so a later match may follow.
- * - `followed`: it paused after the line, and then printed more.
- * - `outdated`: the same, for a line from before the call and output from after it, as when a watcher has seen an edit.
- *   Such a line does not count.
+ * - `followed`: it printed more, after a pause or after the call began.
+ * - `outdated`: the line is from before the call and new work came after it, as when a watcher has seen an edit. Such a line
+ *   does not count.
  */
 type Verdict = 'current' | 'busy' | 'followed' | 'outdated'
 
@@ -70,7 +70,7 @@ export async function waitForLine(
       ? await judge(source, activity, search, line, { dueAt, size })
       : { line, verdict: 'current' as const }
   const snapshot = jobs.get(id, owner)
-  const newFrom = await startOfNewOutput(source, activity, search, latest, verdict)
+  const newFrom = await startOfNewOutput(source, activity, search, latest, verdict, size)
   if (verdict !== 'outdated') {
     return {
       result: 'matched',
@@ -115,34 +115,38 @@ async function judge(
     ]
     cpuAtFirst ??= activity.cpuMs
     hasWorkedHard ||= cpuMs - (cpuAtFirst ?? cpuMs) >= Math.max(hardWorkMs, idleShare * (now - since))
-    const hasPrinted = pause !== undefined && pause.offset < extentOf(source).size
-    const movedOn = line.nextOffset <= size && extentOf(source).size > size ? 'outdated' : 'followed'
-    const overMs = cpuMs - (pause?.cpuMs ?? cpuMs) >= hardWorkMs ? overAfterMs.hard : overAfterMs.light
-    if (isIdle && !hasPrinted && !(await hasUnsettledMatch(source, search, line)))
-      return { line, verdict: 'current' }
-    if (isIdle && hasPrinted && quietMs >= overMs) return { line, verdict: movedOn }
+    const hasResumed = pause !== undefined && pause.offset < extentOf(source).size
+    const hasPrintedSinceCall = line.nextOffset <= size && extentOf(source).size > size
+    // Without a pause or hard work, what follows the line may only be the rest of the same message.
+    const movedOn = hasPrintedSinceCall && (hasResumed || hasWorkedHard) ? 'outdated' : 'followed'
+    if (isIdle && (hasResumed || hasPrintedSinceCall)) {
+      const wasHard = hasWorkedHard || cpuMs - (pause?.cpuMs ?? cpuMs) >= hardWorkMs
+      if (quietMs >= overAfterMs[wasHard ? 'hard' : 'light']) return { line, verdict: movedOn }
+    } else if (isIdle && !(await hasUnsettledMatch(source, search, line))) return { line, verdict: 'current' }
 
+    if (now >= dueAt) return { line, verdict: hasResumed && (hasWorkedHard || isIdle) ? movedOn : 'busy' }
     // New work is seen through to its end, unless it is so light that it may be a heartbeat.
-    const isNewWork = hasPrinted || pause?.wasIdle === true
-    if (now >= dueAt) return { line, verdict: hasPrinted && (hasWorkedHard || isIdle) ? movedOn : 'busy' }
-    if (isNewWork ? !hasWorkedHard && now - since >= 2 * patienceMs : now - since >= patienceMs)
-      return { line, verdict: 'busy' }
+    const isNewWork = hasResumed || pause?.wasIdle === true
+    const limitMs = isNewWork || hasPrintedSinceCall ? 2 * patienceMs : patienceMs
+    if (now - since >= limitMs && !(isNewWork && hasWorkedHard)) return { line, verdict: 'busy' }
   }
 }
 
-/** The output from the pause after the previous result, so that earlier runs are not replayed. */
+/** The output from the pause after the previous result, or after what the model last saw, so that nothing is replayed. */
 async function startOfNewOutput(
   source: Source,
   activity: Activity,
   search: Search,
   line: MatchedLine,
   verdict: Verdict,
+  sizeAtCall: number,
 ): Promise<number> {
   const endOfRun = ({ nextOffset }: MatchedLine) => activity.pauseAfter(nextOffset)?.offset ?? nextOffset
-  if (verdict === 'outdated' || verdict === 'followed') return endOfRun(line)
+  if (verdict === 'outdated' || verdict === 'followed')
+    return line.nextOffset <= sizeAtCall ? Math.min(endOfRun(line), sizeAtCall) : endOfRun(line)
   const to = activity.pauses.findLast(({ offset }) => offset <= line.offset)?.offset
   const previous = to && (await latestMatch(source, { ...search, to }, 0, 0))
-  return previous ? endOfRun(previous) : 0
+  return Math.max(previous ? endOfRun(previous) : 0, source.shown.endBefore(line.offset))
 }
 
 async function latestMatch(source: Source, search: Search, limitMs: number, from: number) {

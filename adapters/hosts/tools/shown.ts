@@ -29,6 +29,11 @@ export class Shown {
     this.#ranges = [...before, joined, ...after]
   }
 
+  /** Where the last part that has been seen before this offset ends. */
+  endBefore(offset: number): number {
+    return Math.min(offset, this.#ranges.findLast(({ from }) => from < offset)?.to ?? 0)
+  }
+
   /** The first offset, from this one on, that has not been seen. */
   endFrom(offset: number): number {
     return this.#ranges.find(({ from, to }) => from <= offset && offset < to)?.to ?? offset

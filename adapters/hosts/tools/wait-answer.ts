@@ -73,7 +73,8 @@ export function answerWait(sources: Source[], wait: Wait): WaitAnswer {
     const quotes = sources.flatMap((source, index) => {
       const watch = watches.find(({ snapshot }) => snapshot.id === source.id)
       const line = watch?.result === 'matched' ? watch.line : undefined
-      if (watch?.newFrom !== undefined)
+      // A match that does not count yet must not be shown, or it would not count in the next wait either.
+      if (watch?.newFrom !== undefined && (!line || watches.every(({ result }) => result === 'matched')))
         return newOutput(source, watch.newFrom, newBytes / watches.length, line)
       const tail = hasTail(all[index]!) ? lastWords(source, maxBytes) : ''
       return { text: quoted(source.id, tail), markShown: () => showTail(source, tail) }
