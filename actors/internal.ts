@@ -13,7 +13,6 @@ export {
 } from './xstate/unpublished.js'
 export { embeddedLogic, isPlainJson, type EmbeddedActor } from './embedding/embedded-logic.js'
 export { ownersOfActors } from './embedding/from-owner.js'
-export { isGeneratedId } from './embedding/identity.js'
 export { lostResult } from './embedding/results.js'
 export type { Session } from './embedding/session.js'
 export { oweAgain } from './lifecycle/retention.js'

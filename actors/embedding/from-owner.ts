@@ -5,7 +5,6 @@ import { JobError } from '../job-error.js'
 import type { JobRecord } from '../state/records.js'
 import { embeddedLogic, type EmbeddedActor } from './embedded-logic.js'
 import { progressOf, type Progress } from './follow-job.js'
-import { isGeneratedId } from './identity.js'
 import {
   refused,
   type OwnerCommand,
@@ -50,9 +49,7 @@ export function fromOwner(
       const input = origin ? origin.input : { id: state.context.id }
       session.open({ registry }, input)
       const earlier = state.context.live[0]?.job.ownerSession
-      const isLeftBehind =
-        session.runtime.journal && isGeneratedId(earlier) && !session.runtime.handlesById.has(earlier)
-      const owner = session.createOwner(input?.id ?? (isLeftBehind ? earlier : undefined), { scope })
+      const owner = session.createOwner(input?.id, { scope }, earlier)
       ownersOfActors.set(self, owner)
       actor.update(() => ({ id: input?.id, waiting: undefined }))
       return serveCommands(actor, owner)

@@ -101,11 +101,15 @@ export class Session {
     else step()
   }
 
-  /** Makes an owner that ends with this actor. */
-  createOwner(id: string | undefined, options: OwnerOptions = {}): Owner {
+  /**
+   * Makes an owner that ends with this actor. Without an id it takes the one that was generated before a restore,
+   * `earlierId`, if that owner's stored jobs are there to be taken up.
+   */
+  createOwner(id: string | undefined, options: OwnerOptions = {}, earlierId?: string): Owner {
     const { actor, runtime } = this
+    const isLeftBehind = runtime.journal && isGeneratedId(earlierId) && !runtime.handlesById.has(earlierId)
     const owner = internalsOf(this.jobs).createOwner(
-      id ?? ownerIdFor(runtime, actor, this.#key),
+      id ?? (isLeftBehind ? earlierId : ownerIdFor(runtime, actor, this.#key)),
       options,
       placeOf(actor),
     )

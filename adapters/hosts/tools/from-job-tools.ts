@@ -1,7 +1,7 @@
 // The model's tools as an actor, for an agent loop that is a machine of the user's own.
 import type { ActorLogic, AnyActorRef, Snapshot } from 'xstate'
 import { JobError, type JobScope, type JobSnapshot, type RegistrySource } from '../../../actors/index.js'
-import { embeddedLogic, isGeneratedId, ownersOfActors } from '../../../actors/internal.js'
+import { embeddedLogic, ownersOfActors } from '../../../actors/internal.js'
 import type { EmbeddedActor } from '../../../actors/internal.js'
 import { flag, passedOn } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
@@ -122,11 +122,9 @@ function serveTools<Input>(
   input: Input,
 ): void {
   session.open({ registry, inspectLabels }, input)
-  const { jobs, runtime } = session
+  const { jobs } = session
   const saved = savedNotices.get(state.context.live)?.()
-  const earlier = saved?.ownerId
-  const isLeftBehind = runtime.journal && isGeneratedId(earlier) && !runtime.handlesById.has(earlier)
-  const owner = session.createOwner(id ?? (isLeftBehind ? earlier : undefined), { scope })
+  const owner = session.createOwner(id, { scope }, saved?.ownerId)
   const ledger = new NoticeLedger(session, owner, saved)
   const notices = new ParentNotices(self, ledger, { ...options, personEvents })
   const made = createJobTools({ ...options, jobs, owner, wake: (batch) => notices.send(batch) })
