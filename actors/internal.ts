@@ -15,6 +15,8 @@ export { embeddedLogic, isPlainJson, type EmbeddedActor } from './embedding/embe
 export { ownersOfActors } from './embedding/from-owner.js'
 export { lostResult } from './embedding/results.js'
 export type { Session } from './embedding/session.js'
+export { whenReady } from './reading/readiness.js'
+export { internalsOf } from './registry-api.js'
 export { oweAgain } from './lifecycle/retention.js'
 export { neverStartedOutcome } from '../machines/contract/job.js'
 export { withoutErasedFrames } from './output/frames.js'

@@ -82,14 +82,22 @@ async function endingOf(
 
 async function permitAndRun(session: Session, call: ToolCall, known: KnownTool): Promise<CallEnding> {
   const { signal } = call
+  let repeated: ToolCall | undefined
+  try {
+    repeated = known.tool.standsFor && { ...call, ...known.tool.standsFor(call.input as never) }
+  } catch (error) {
+    return { status: 'failed', value: error }
+  }
   const actor = createUnder(
     session.agent,
     `call: ${call.name}`,
     callMachine.provide({
       actors: {
-        policy: fromPromise(async () => verdictOn(session, call, known)),
-        approve: fromPromise(async () => approval(session, call)),
-        guards: fromPromise(async () => objectionTo(session, call)),
+        policy: fromPromise(async () => verdictOn(session, call, known, repeated)),
+        approve: fromPromise(async () => approval(session, repeated ?? call)),
+        guards: fromPromise(
+          async () => (await objectionTo(session, call)) ?? (repeated && objectionTo(session, repeated)),
+        ),
         execute: fromPromise<unknown>(async () => execute(session, call, known)),
       },
     }),

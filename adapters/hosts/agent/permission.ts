@@ -15,15 +15,28 @@ export const verdictField = choice(['allow', 'deny', 'ask'])
 export const isAlwaysDenied = ({ policy = {} }: AgentSettings, name: string): boolean =>
   typeof policy !== 'function' && listed(policy, name) === 'deny'
 
-export async function verdictOn(session: Session, call: ToolCall, known: KnownTool): Promise<Verdict> {
-  const { options, plugins } = session
+/** A call that repeats another has that one's verdict, which a rule about its own tool can only make stricter. */
+export async function verdictOn(
+  session: Session,
+  call: ToolCall,
+  known: KnownTool,
+  repeated: ToolCall | undefined,
+): Promise<Verdict> {
+  const subject = repeated ?? call
+  const verdict = (await ruleOn(session, subject)) ?? (await byDefault(session, subject, known))
+  return repeated ? strictestOf([verdict, await ruleOn(session, call)])! : verdict
+}
+
+const strictestOf = (given: unknown[]) => strictestFirst.find((verdict) => given.includes(verdict))
+
+async function ruleOn({ options, plugins }: Session, call: ToolCall): Promise<Verdict | undefined> {
   const { policy = {} } = options
   const hosts = typeof policy === 'function' ? await policy(call) : listed(policy, call.name)
   const ofPlugins = () => Array.from(plugins.each('policy'), ({ from, value }) => from.run(() => value(call)))
   const given = await plugins.whenActive(() => (hosts === undefined ? ofPlugins() : [hosts]))
   for (const verdict of given)
     if (verdict !== undefined) check('verdict of the policy', verdictField, verdict)
-  return strictestFirst.find((verdict) => given.includes(verdict)) ?? byDefault(session, call, known)
+  return strictestOf(given)
 }
 
 export async function askPerson(session: Session, call: ToolCall): Promise<Decision> {

@@ -7,6 +7,8 @@ import type { JobTool } from '../tools/index.js'
 interface Traits {
   /** With `reads` it may run beside other calls, and with `runs` it asks. */
   effect?: JobTool['effect']
+  /** The call of another tool that a call repeats. The policy, the person and the guards are asked about that. */
+  standsFor?(input: never): Pick<ToolCall, 'name' | 'input'>
   /** Its results are instructions that must outlast compaction. */
   lasting?: boolean
 }

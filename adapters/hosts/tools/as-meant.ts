@@ -16,6 +16,7 @@ const otherNames: Record<string, string[]> = {
   keys: ['key'],
   tty: ['pty', 'terminal'],
   env: ['environment'],
+  ready: ['readywhen', 'waitfor'],
 }
 
 /**
@@ -58,6 +59,7 @@ function isBareNumber(value: unknown): boolean {
 function asType(name: string, value: unknown, property: z.core.JSONSchema._JSONSchema | undefined): unknown {
   if (typeof property !== 'object') return value
   const { type } = property
+  if (name === 'ready') return asReadiness(value, property)
   if (type === 'string' && typeof value === 'number') return String(value)
   if (type === 'string' && Array.isArray(value) && value.length === 1) return value[0]
   if (name === 'env') return asVariables(value)
@@ -68,6 +70,20 @@ function asType(name: string, value: unknown, property: z.core.JSONSchema._JSONS
   if (type === 'boolean' && /^(true|false)$/.test(word)) return word === 'true'
   if (type === 'array') return value.split(/[\s,"'[\]]+/).filter(Boolean)
   return property.enum ? word : value
+}
+
+/** A bare value is a port, a URL or a pattern by its look. Unused fields come as 0 or '', and may be all there is. */
+function asReadiness(given: unknown, schema: z.core.JSONSchema.BaseSchema): unknown {
+  const value = typeof given === 'string' ? (attempt(() => JSON.parse(given) as unknown) ?? given) : given
+  if (!value) return undefined
+  if (typeof value === 'number') return { port: value }
+  if (typeof value === 'string') {
+    if (/^\s*\d+\s*$/.test(value)) return asReadiness(Number(value), schema)
+    return /^\s*https?:\/\//i.test(value) ? { url: value } : { pattern: value }
+  }
+  if (typeof value !== 'object' || Array.isArray(value)) return value
+  const used = Object.entries(value).filter(([, field]) => field && field !== '0')
+  return used.length > 0 ? asMeant(Object.fromEntries(used), schema, () => {}) : undefined
 }
 
 /** Variables come as JSON in a string, as a list of `NAME=value`, and with numbers and booleans for values. */

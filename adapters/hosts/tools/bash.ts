@@ -11,9 +11,10 @@ import { optional } from '../../options/schema.js'
 import { commandFields } from '../../producers/shell/options.js'
 import { sandboxAt } from '../../sandbox/options.js'
 import { describeSandbox } from '../../sandbox/wording.js'
-import { rawArgument, type ToolContext } from './context.js'
+import { bareId, heirOf, rawArgument, type ToolContext } from './context.js'
 import { notifyOn, notifyOnArgument } from './notify-on.js'
-import { runInForeground, runOnTerminal, startInBackground, type RunAnswer } from './run-job.js'
+import { readyArgument, runUntilReady } from './ready.js'
+import { runInForeground, runOnTerminal, startInBackground, type RunAnswer, type Started } from './run-job.js'
 import { defineTool } from './tool.js'
 import { listOf, withheldNames } from './withheld.js'
 
@@ -48,6 +49,8 @@ export function bashTool(context: ToolContext, options: BashOptions) {
     shape: {
       command: z.string().describe('The command to run.'),
       description: z.string().optional().describe('A few words that name the job in lists and notices.'),
+      name: z.string().optional().describe('One word that serves as its id. Runs in the background.'),
+      ready: readyArgument,
       workdir: z.string().optional().describe('The directory to run in.'),
       timeout_ms: z.int().min(0).optional().describe('Stops the command after this long. Default: never.'),
       run_in_background: z.boolean().optional().describe('Gives a job id at once.'),
@@ -76,23 +79,14 @@ export function bashTool(context: ToolContext, options: BashOptions) {
       notify_on: notifyOnArgument,
       raw: rawArgument,
     },
-    call(input, signal): RunAnswer | Promise<RunAnswer> {
-      const {
-        command,
-        description,
-        workdir = '.',
-        timeout_ms,
-        run_in_background,
-        tty,
-        stdin,
-        persist,
-        raw,
-      } = input
+    async call(input, signal): Promise<RunAnswer> {
+      const { command, description, workdir = '.', timeout_ms, ready, tty, stdin, persist, raw } = input
       const given = { ...env, ...literal(input.env) }
       const folder = expandHome(workdir)
       const declared: ShellJobOptions = {
         command,
         owner: context.owner,
+        name: bareId(input.name ?? '') || undefined,
         label: description?.trim() || undefined,
         // Left relative, for it may be another machine that resolves it.
         cwd: isAbsolute(folder) ? folder : join(cwd, folder),
@@ -108,15 +102,32 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         maxLogBytes,
         maxTotalLogBytes,
       }
-      const inBackground = run_in_background || persist || input.notify_on || (stdin && !tty)
+      const inBackground = runsInBackground(input)
       // Many watchers quit when their stdin ends. A shell that cannot keep it open, such as a remote's, refuses.
       const opensStdin = inBackground && !tty && stdin === undefined
       const job = (opensStdin && attempt(() => shell({ ...declared, stdin: true }))) || shell(declared)
-      if (inBackground) return notifyOn(context, startInBackground(context, job), input.notify_on)
-      if (tty) return runOnTerminal(context, job, signal, raw)
-      return runInForeground(context, job, signal, { promoteAfterMs: context.foregroundMs, raw })
+      const remember = (id: string | undefined): void => {
+        if (id) context.memory.of(id).bashInput = input
+      }
+      const onStart = (started: Started): Promise<Started> => {
+        remember(started.jobId)
+        return notifyOn(context, started, input.notify_on)
+      }
+      if (ready) return runUntilReady(context, job, { ready, raw, onStart }, signal)
+      if (inBackground) return onStart(startInBackground(context, job))
+      const answer = await (tty
+        ? runOnTerminal(context, job, signal, raw)
+        : runInForeground(context, job, signal, { promoteAfterMs: context.foregroundMs, raw }))
+      remember(answer.jobId === undefined ? heirOf(answer) : answer.jobId)
+      return answer
     },
   })
+}
+
+/** A command on a terminal is a job in any case, and is otherwise awaited until its first prompt. */
+export function runsInBackground(input: Partial<Record<string, unknown>>): boolean {
+  const { run_in_background, persist, ready, notify_on, name, stdin, tty } = input
+  return Boolean(run_in_background || persist || ready || notify_on || ((name || stdin) && !tty))
 }
 
 /** Expanding a value here would hand out the host's credentials. Left as it is, `bin:$PATH` would find no program. */

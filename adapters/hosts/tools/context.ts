@@ -23,7 +23,7 @@ export interface ToolContext {
   awaitOnDispose(this: void, call: Promise<unknown>): void
 }
 
-export const jobId = z.string().describe('The id of a job, such as bash-1.')
+export const jobId = z.string().describe('An id, such as bash-1, or a name.')
 
 export const rawArgument = z
   .boolean()
@@ -67,6 +67,11 @@ export function findJob({ jobs, owner }: ToolContext, id: string): JobSnapshot {
       error.code === 'unknown-job' ? `unknown job ${shown}` : `job ${shown} belongs to another session`
     throw new JobError(error.code, `${what}; call job_list for the ids of your jobs`)
   }
+}
+
+/** The job that goes on with what this one's command left running. */
+export function heirOf({ data }: { data?: unknown }): string | undefined {
+  return (data as { leftoverJobId?: string } | null | undefined)?.leftoverJobId
 }
 
 export function limitOf(context: Pick<ToolContext, 'outputLimitBytes'>, job: JobSnapshot): number {

@@ -16,6 +16,7 @@ import { jobKillTool } from './job-kill.js'
 import { jobListTool } from './job-list.js'
 import { JobMemory } from './job-memory.js'
 import { jobOutputTool } from './job-output.js'
+import { jobRestartTool } from './job-restart.js'
 import { jobWaitTool } from './job-wait.js'
 import { News } from './news.js'
 import { batchOf, flagJob, wakeWith, type NoticeBatch } from './notice-text.js'
@@ -136,13 +137,15 @@ export function contextFor(
 }
 
 function toolsFor(context: ToolContext, options: JobToolsOptions) {
+  const bash = bashTool(context, options)
   const jobTools = {
-    bash: bashTool(context, options),
+    bash,
     job_output: jobOutputTool(context),
     job_list: jobListTool(context),
     job_kill: jobKillTool(context),
     job_wait: jobWaitTool(context),
     job_input: jobInputTool(context),
+    job_restart: jobRestartTool(context, bash),
   }
   return Object.assign(jobTools, ownedDelegationTools(context, options))
 }

@@ -21,6 +21,10 @@ interface Remembered {
   untoldLines?: UntoldLines
   /** The sockets that were listening just before it started, if these tools started it. */
   earlierSockets?: ReadonlySet<string> | undefined
+  /** The whole input of the call of `bash` that started it. */
+  bashInput?: object
+  /** The job that `job_restart` put in its place. */
+  restartedAs?: string
 }
 
 /** What the tools know of an owner's jobs, and the registry does not. */

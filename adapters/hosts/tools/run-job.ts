@@ -3,17 +3,19 @@ import type { JobOutcome, JobSnapshot, JobStart, OutputText } from '../../../act
 import { attempt } from '../../flow/attempt.js'
 import { listeningSockets } from '../../process/listeners.js'
 import { bytesOf } from '../../text/wording.js'
-import { sourceOf, type ToolContext } from './context.js'
+import { heirOf, sourceOf, type ToolContext } from './context.js'
 import { answerWithOutput } from './output-answer.js'
 import { escapeBytes } from './raw.js'
 import { answerWithReply, awaitReply } from './reply.js'
 import { extentOf, type Source } from './shown.js'
 import type { Answer } from './tool.js'
-import { firstThatFits, lines, notUtf8Note, statusLine } from './wording.js'
+import { firstThatFits, idAndName, lines, notUtf8Note, statusLine } from './wording.js'
 
 /** The value of a tool that starts work. There is a `jobId` only if the work went to the background. */
 export type RunAnswer = Answer &
   ({ jobId: string; output: string } | ({ jobId?: undefined; output: string } & Omit<JobOutcome, 'output'>))
+
+export type Started = Answer & { jobId: string; output: string }
 
 interface InPlace {
   /** Default: it stays in the foreground. */
@@ -23,7 +25,7 @@ interface InPlace {
 
 const firstPauseMs = 3000
 
-export function startInBackground(context: ToolContext, job: JobStart) {
+export function startInBackground(context: ToolContext, job: JobStart): Started {
   const earlierSockets = listeningSockets()
   const jobId = context.jobs.start(job)
   context.memory.of(jobId).earlierSockets = earlierSockets
@@ -39,7 +41,7 @@ export async function runOnTerminal(
   raw: boolean | undefined,
 ): Promise<RunAnswer> {
   const { jobId } = startInBackground(context, job)
-  try {
+  return killIfThrows(context, jobId, signal, async () => {
     const awaited = { timeoutMs: context.foregroundMs, pauseMs: firstPauseMs }
     const result = await awaitReply(context, jobId, awaited, signal)
     const how =
@@ -49,9 +51,20 @@ export async function runOnTerminal(
     const before = result === 'finished' ? [] : [`${started(job, jobId)} (${how})`]
     const { text, output } = await answerWithReply(context, jobId, { before, raw }, signal)
     return { jobId, output, text }
+  })
+}
+
+/** A job must not go on if the model will never learn its id. */
+export async function killIfThrows(
+  { jobs, owner }: ToolContext,
+  id: string,
+  signal: AbortSignal,
+  answer: () => Promise<RunAnswer>,
+): Promise<RunAnswer> {
+  try {
+    return await answer()
   } catch (error) {
-    // The model will never learn the id.
-    attempt(() => context.jobs.kill(jobId, context.owner, 'the call was aborted'))
+    attempt(() => jobs.kill(heirOf(jobs.get(id, owner)) ?? id, owner, 'the call was aborted'))
     throw signal.aborted ? signal.reason : error
   }
 }
@@ -121,8 +134,8 @@ function rawText(source: Pick<Source, 'jobs' | 'id' | 'owner'>, maxBytes: number
   return count < size ? { text, omitted: { from: count, to: size } } : { text }
 }
 
-function started({ kind }: JobStart, id: string): string {
-  return kind === 'bash' ? `started background job ${id}` : `started background ${kind} job ${id}`
+export function started({ kind, name }: JobStart, id: string): string {
+  return `started background ${kind === 'bash' ? '' : `${kind} `}job ${idAndName({ id, name })}`
 }
 
 /** A subagent's answer stands alone. Its failure reads as it does from `job_output`. */

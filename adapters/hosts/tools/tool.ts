@@ -25,6 +25,8 @@ export interface JobTool<Input = unknown, Value extends Answer = Answer> {
   readonly jsonSchema: { type: 'object'; [keyword: string]: unknown }
   /** Checks its input. A wrong argument or id rejects with a message that is meant for the model. */
   execute(this: void, input: Input, options?: CallOptions): Promise<Value>
+  /** The call of another tool that this call repeats, and whose permission it needs. It throws if there is none. */
+  standsFor?(this: void, input: Input): { name: string; input: unknown }
   toModelOutput(this: void, call: { output: Answer }): { type: 'text'; value: string }
 }
 
@@ -32,13 +34,14 @@ interface Definition<Shape extends z.ZodRawShape, Value> {
   description: string
   effect: JobTool['effect']
   shape: Shape
+  standsFor?: JobTool<z.output<z.ZodObject<Shape>>>['standsFor']
   call(this: void, input: z.output<z.ZodObject<Shape>>, signal: AbortSignal): Value | Promise<Value>
 }
 
 /** `closed` aborts the calls in progress, and refuses later ones. */
 export function defineTool<Shape extends z.ZodRawShape, Value extends Answer>(
   closed: AbortSignal | undefined,
-  { description, effect, shape, call }: Definition<Shape, Value>,
+  { description, effect, shape, standsFor, call }: Definition<Shape, Value>,
 ): JobTool<z.output<z.ZodObject<Shape>>, Value> {
   const object = z.strictObject(shape)
   const { $schema: _dialect, ...schema } = z.toJSONSchema(object, { override: dropDefaults })
@@ -54,6 +57,7 @@ export function defineTool<Shape extends z.ZodRawShape, Value extends Answer>(
   return {
     description,
     effect,
+    ...(standsFor && { standsFor }),
     inputSchema,
     jsonSchema: { ...schema, type: 'object' },
     async execute(input, options) {

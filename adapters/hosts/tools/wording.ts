@@ -10,8 +10,14 @@ export function statusLine({ status, detail }: Standing, limitBytes: number): st
   return shown ? `[status: ${status}, ${shown}]` : `[status: ${status}]`
 }
 
-export function jobLine({ id, kind, status, label }: JobSnapshot, labelBytes = 160): string {
-  return `${id} [${kind}] ${status} — ${oneLine(label, labelBytes)}`
+/** As in `bash-1 (web)`. */
+export function idAndName({ id, name }: { id: string; name?: string | undefined }): string {
+  return name === undefined ? id : `${id} (${name})`
+}
+
+export function jobLine(job: JobSnapshot, labelBytes = 160): string {
+  const { kind, status, label } = job
+  return `${idAndName(job)} [${kind}] ${status} — ${oneLine(label, labelBytes)}`
 }
 
 /** In the largest unit that leaves two figures. */

@@ -14,7 +14,15 @@ test.each([false, true])('a turn runs a command and answers with its result (str
   await say('Greet me')
   expect(requests[0].body.messages[0].content).toMatch(/^Be brief\.\n\nStart servers/)
   expect(requests[0].body.temperature).toBe(0.5)
-  expect(requests[0].tools).toEqual(['bash', 'job_output', 'job_list', 'job_kill', 'job_wait', 'job_input'])
+  expect(requests[0].tools).toEqual([
+    'bash',
+    'job_output',
+    'job_list',
+    'job_kill',
+    'job_wait',
+    'job_input',
+    'job_restart',
+  ])
   expect(requests[1].last).toBe('hi\n[status: completed, exit code: 3]')
   const result = { type: 'text', value: requests[1].last }
   expect(news).toEqual([

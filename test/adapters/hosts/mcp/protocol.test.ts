@@ -26,7 +26,9 @@ describe.for(revisions)('a client of revision %s', (revision) => {
       ['job_kill', ['job_id'], false],
       ['job_wait', [], true],
       ['job_input', ['job_id'], false],
+      ['job_restart', ['job_id'], false],
     ])
+    expect(tools[6].annotations).toEqual(tools[0].annotations)
     expect(tools[4].inputSchema.properties.job_ids).toMatchObject({
       type: 'array',
       items: { type: 'string' },
