@@ -36,7 +36,7 @@ test.for([
   ],
 ])('--subagent %j offers %j', async ([choices, names]) => {
   const { tools } = await (await serve({ flags: offering(...choices) })).client.listTools()
-  expect(tools.map(({ name }) => name).slice(6)).toEqual(names)
+  expect(tools.map(({ name }) => name).slice(7)).toEqual(names)
 })
 
 test.for([

@@ -56,10 +56,11 @@ test('each JSON Schema names the documented arguments, and the AI SDK sends the 
       .join(' ')
   }
   const expected = {
-    bash: 'command description? workdir? timeout_ms? run_in_background? env? tty? stdin? persist? notify_on? raw?',
+    bash: 'command description? name? ready? workdir? timeout_ms? run_in_background? env? tty? stdin? persist? notify_on? raw?',
     job_output: 'job_id wait? pattern? timeout_ms? tail? offset? filter? raw? screen?',
     job_list: '',
     job_kill: 'job_id reason? timeout_ms?',
+    job_restart: 'job_id',
     job_wait: 'job_ids? mode? pattern? offset? port? timeout_ms?',
     job_input: 'job_id text? keys? close? wait? pattern? timeout_ms?',
   }
