@@ -68,7 +68,7 @@ export async function runUntilReady(
     const source = sourceOf(context, id)
     const port = ready.port || Number(url?.port)
     if (port && (url || !isReady)) {
-      const watch = watchPort(context, [source], port, signal)
+      const watch = watchPort(context, [id], port, signal)
       // Only its first look is wanted, which tells whether a stranger holds the port.
       watch.opened.catch(() => {})
       await watch.looked
