@@ -32,7 +32,7 @@ test.for([
   const answerTo = async (input) => {
     const { say, start } = setUpTools({ defaultWaitMs: name === 'job_kill' ? 20_000 : 30 })
     await start(`seq 3; ${gate}`)
-    await say('job_wait', { job_ids, pattern: '3', timeout_ms: 20_000 })
+    await say('job_wait', { job_ids, pattern: '3', offset: 0, timeout_ms: 20_000 })
     await say('job_output', { job_id })
     return (await say(name, input)).replace(/started .* ago/, '')
   }
