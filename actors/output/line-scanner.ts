@@ -11,6 +11,8 @@ export interface Matcher {
   /** How much is matched in one turn of the event loop. A longer line is matched in pieces that overlap. */
   stepBytes: number
   matches(line: string): boolean
+  /** Where the first match in a line begins, or 0 if there is none. */
+  indexIn(this: void, line: string): number
   /** False only if none of the lines matches. One call costs far less than a call for each. */
   mayMatchAny(lines: string): boolean
 }
@@ -33,7 +35,11 @@ export async function compilePattern(pattern: Pattern): Promise<Matcher> {
     if (compiled.programSize() > largestProgram) throw new RangeError('its counted repeats are too large')
     const matches = (text: string): boolean => compiled.test(text)
     const stepBytes = 1024 * Math.max(4, Math.min(64, Math.floor(6400 / compiled.programSize())))
-    return { stepBytes, matches, mayMatchAny: anchorsToText.test(source) ? () => true : matches }
+    const indexIn = (line: string): number => {
+      const search = compiled.matcher(line)
+      return search.find() ? search.start() : 0
+    }
+    return { stepBytes, matches, indexIn, mayMatchAny: anchorsToText.test(source) ? () => true : matches }
   } catch (cause) {
     const remedy =
       'use RE2 syntax (no look-around or back-references), with a backslash before literal punctuation'

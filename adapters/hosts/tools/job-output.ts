@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import { JobError } from '../../../actors/index.js'
+import { compilePattern } from '../../../actors/internal.js'
 import { oneLine } from '../../text/wording.js'
 import { findJob, jobId, rawArgument, sourceOf, waitArgument, type ToolContext } from './context.js'
 import { waitFor } from './job-wait.js'
@@ -34,6 +35,7 @@ export function jobOutputTool(context: ToolContext) {
         .describe('Gives the last lines, or with filter the last matching lines.'),
       offset: z.int().min(0).optional().describe('Gives one page from this byte offset. Leave out tail.'),
       filter: z.string().optional().describe('Gives the lines that match this text or RE2 expression.'),
+      context: z.int().min(0).optional().describe('With filter, adds this many lines round each match.'),
       raw: rawArgument,
       screen: z.boolean().optional().describe("Gives a tty job's screen as a person would see it."),
     },
@@ -53,6 +55,12 @@ export function jobOutputTool(context: ToolContext) {
       if (raw && filter !== undefined) {
         throw new JobError('invalid-argument', 'raw and filter cannot be combined; give one')
       }
+      if (input.context && filter === undefined) {
+        throw new JobError(
+          'invalid-argument',
+          'context goes with filter; give a filter, or leave context out',
+        )
+      }
       if (tail && offset)
         throw new JobError('invalid-argument', 'tail and offset cannot be combined; give one')
       const source = sourceOf(context, findJob(context, job_id).id)
@@ -66,10 +74,12 @@ export function jobOutputTool(context: ToolContext) {
       const selection: Selection = tail ? { tail, raw } : zeroFilled ? { raw } : { offset, raw }
       if (reading) {
         // More than fits, because a line that is too long takes little of the answer.
-        const maxBytes = Math.min(4 * source.limitBytes, Number.MAX_SAFE_INTEGER)
-        selection.matches = tail
+        const maxBytes = Math.min(4 * source.limitBytes + 256 * 1024, Number.MAX_SAFE_INTEGER)
+        const found = tail
           ? await lastMatches(source, { pattern: reading.pattern, signal }, tail)
           : await jobs.filter(id, reading.pattern, owner, { offset, signal, maxBytes })
+        const { indexIn } = await compilePattern(reading.pattern)
+        selection.matches = { ...found, context: input.context ?? 0, indexIn }
       }
       if (screen) selection.screen = await screenOf(source)
       // Nothing has been used up so far, and nothing after this line waits.

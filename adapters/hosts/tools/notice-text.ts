@@ -1,7 +1,7 @@
 import type { Endings, JobSnapshot } from '../../../actors/index.js'
 import { bytesOf, oneLine } from '../../text/wording.js'
 import { limitOf, sourceOf, type ToolContext } from './context.js'
-import { lastWords, quoted, tailSizes } from './last-words.js'
+import { errorBefore, lastWords, quoted, tailSizes } from './last-words.js'
 import { isPromptDue, isWaiting, remedyFor } from './prompts.js'
 import { quietMs } from './quiet.js'
 import { isFullScreen } from './screen.js'
@@ -117,8 +117,12 @@ export function noticeOf(context: ToolContext, job: JobSnapshot, roomBytes = Inf
   const hint = `job_output ${job.id} gives its output.`
 
   const source = sourceOf(context, job.id)
-  for (const tail of tailSizes.map((maxBytes) => lastWords(source, maxBytes))) {
-    const text = extentOf(source).size === 0 ? full : lines(full, quoted(`${hint} It`, tail) || hint)
+  for (const maxBytes of tailSizes) {
+    const tail = lastWords(source, maxBytes)
+    const text =
+      extentOf(source).size === 0
+        ? full
+        : lines(full, quoted(`${hint} It`, tail) || hint, errorBefore(source, tail, maxBytes))
     if (bytesOf(text) > limitBytes) continue
     showTail(source, tail)
     return text

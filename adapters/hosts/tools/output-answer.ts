@@ -1,7 +1,9 @@
 import type { JobSnapshot } from '../../../actors/index.js'
 import { bytesOf } from '../../text/wording.js'
+import { firstError, hasFailed } from './first-error.js'
+import { leastLimitWithErrorBytes, mostErrorBytes, quotedError } from './last-words.js'
 import { select, type Selection } from './selection.js'
-import type { Source } from './shown.js'
+import { extentOf, type Source } from './shown.js'
 import type { Answer } from './tool.js'
 import { firstThatFits, lines, notUtf8Note, statusLine } from './wording.js'
 
@@ -24,6 +26,9 @@ const leastRoomBytes = 64
 /** With less than this, the hint goes too. */
 const leastRoomWithHintBytes = 8
 
+/** The beginning and end of a failed job's long output say little, so they leave room for a search to follow. */
+const failedExcerptBytes = 2500
+
 /** Output, then how to reach what was left out, then the status line. It acknowledges an ending that it shows. */
 export function answerWithOutput(
   source: Source,
@@ -36,15 +41,20 @@ export function answerWithOutput(
   const status = statusLine(job, limitBytes)
   const hinted = (more: number | undefined, how: string): string =>
     more === undefined ? '' : `(more: ${how}offset ${more})`
+  const isNews = Object.values(selection).every((value) => value === undefined || value === false)
+  const canSearch = !selection.matches && !selection.raw && limitBytes >= leastLimitWithErrorBytes
+  const orSearch = canSearch ? 'filter and context to search, or with ' : ''
+  let errorQuote = ''
   const full = (body: string, more: number | undefined, filtered?: boolean, notUtf8?: boolean): string =>
     lines(
       ...before,
       body,
       notUtf8 ? notUtf8Note : '',
+      errorQuote,
       ...after,
       hinted(
         more,
-        `job_output ${id} with ${filtered ? 'the same filter and ' : selection.raw ? 'raw and ' : ''}`,
+        `job_output ${id} with ${filtered ? 'the same filter and ' : selection.raw ? 'raw and ' : orSearch}`,
       ),
       status,
     )
@@ -61,10 +71,39 @@ export function answerWithOutput(
   if (isTiny) room = roomIn(brief('', undefined))
   if (room < 1) return { job, output: '', text: firstThatFits(job, limitBytes) }
 
-  const { text: output, nextOffset, empty, filtered, notUtf8 } = select(source, selection, room)
+  const failure = isNews && canSearch && hasFailed(source) ? planFailure(source, room) : undefined
+  const {
+    text: output,
+    nextOffset,
+    empty,
+    filtered,
+    notUtf8,
+  } = select(source, selection, failure?.room ?? room)
+  errorQuote = failure?.quoteIfUnseen() ?? ''
   const body = output || (nextOffset === undefined ? empty : '…')
   // These have no id, which a tiny answer must keep.
   const fuller = isTiny ? [] : [full(body, nextOffset, filtered, notUtf8), full(body, nextOffset, filtered)]
   const text = firstThatFits(job, limitBytes, ...fuller, brief(body, nextOffset), brief(body, undefined))
   return { job, output, text, ...(nextOffset !== undefined && { nextOffset }) }
+}
+
+/** Shares the room between a failed job's new output and its first error, in case that is in a part that is cut. */
+function planFailure(source: Source, room: number) {
+  const { jobs, owner, id, shown } = source
+  const { cursor, size } = extentOf(source)
+  const isCut = jobs.peek(id, owner, { offset: cursor, maxBytes: room }).nextOffset < size
+  const found = firstError(source, Math.min(mostErrorBytes, Math.floor(room / 3)))
+  const isUnseen = () => found !== undefined && shown.endFrom(found.offset) < found.to
+  const quote = found && isUnseen() && (isCut || found.offset < cursor) ? quotedError(id, found) : ''
+  const rest = quote ? room - bytesOf(quote) - 1 : room
+  if (rest < leastRoomBytes) return undefined
+  return {
+    room: isCut ? Math.min(rest, failedExcerptBytes) : rest,
+    /** For after the output has been selected, which may have shown the error. */
+    quoteIfUnseen(): string {
+      if (!quote || !isUnseen()) return ''
+      shown.add(found!.offset, found!.to)
+      return quote
+    },
+  }
 }

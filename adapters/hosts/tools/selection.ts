@@ -1,5 +1,5 @@
-import type { JobSearch, MatchedLine } from '../../../actors/index.js'
 import { bytesOf, clip } from '../../text/wording.js'
+import { fitMatches, type Matches } from './matches.js'
 import { escapeBytes } from './raw.js'
 import type { SeenScreen } from './screen.js'
 import { extentOf, showTail, startOfLastLines, type Source } from './shown.js'
@@ -10,7 +10,7 @@ export interface Selection {
   offset?: number | undefined
   raw?: boolean | undefined
   screen?: SeenScreen | undefined
-  matches?: Pick<JobSearch, 'lines' | 'nextOffset' | 'droppedBytes'> | undefined
+  matches?: Matches | undefined
 }
 
 interface Selected {
@@ -81,36 +81,4 @@ function fitScreen(source: Source, { rows, cursor, size }: SeenScreen, maxBytes:
     nextOffset: undefined,
     empty: '(the screen is blank)',
   }
-}
-
-function fitMatches(
-  { shown }: Source,
-  matches: NonNullable<Selection['matches']>,
-  maxBytes: number,
-): Selected {
-  let text = matches.droppedBytes > 0 ? `(${matches.droppedBytes} dropped bytes were not searched)\n` : ''
-  const empty = '(no matching lines)'
-  if (matches.lines.length === 0) return { text: text && text + empty, nextOffset: undefined, empty }
-  for (const line of matches.lines) {
-    const room = maxBytes - bytesOf(text) - 1
-    const words = bytesOf(line.text) < maxBytes ? line.text : startOf(line, maxBytes / 8)
-    if (bytesOf(words) > room) {
-      // The filter would only stop at a first line again, so the hint leads to a plain page.
-      const filtered = line !== matches.lines[0]
-      return {
-        text: filtered ? text : text + clip(line.text, room),
-        nextOffset: line.offset,
-        empty,
-        filtered,
-      }
-    }
-    text += `${words}\n`
-    shown.add(line.offset, line.nextOffset)
-  }
-  return { text, nextOffset: matches.nextOffset, empty, filtered: true }
-}
-
-/** For a line that no answer could hold, and that would otherwise hide the matches after it. */
-function startOf({ text, offset }: MatchedLine, maxBytes: number): string {
-  return `${clip(text, Math.floor(maxBytes))} [long line, from offset ${offset}]`
 }

@@ -1,6 +1,6 @@
 import type { JobSnapshot, MatchedLine } from '../../../actors/index.js'
 import { bytesOf, oneLine } from '../../text/wording.js'
-import { lastWords, newOutput, quoted, tailSizes } from './last-words.js'
+import { errorBefore, lastWords, newOutput, quoted, tailSizes } from './last-words.js'
 import type { PortWatch } from './port.js'
 import type { LineWatch } from './line-wait.js'
 import { showTail, type Source } from './shown.js'
@@ -77,7 +77,8 @@ export function answerWait(sources: Source[], wait: Wait): WaitAnswer {
       if (watch?.newFrom !== undefined && (!line || watches.every(({ result }) => result === 'matched')))
         return newOutput(source, watch.newFrom, newBytes / watches.length, line)
       const tail = hasTail(all[index]!) ? lastWords(source, maxBytes) : ''
-      return { text: quoted(source.id, tail), markShown: () => showTail(source, tail) }
+      const text = tail && lines(quoted(source.id, tail), errorBefore(source, tail, maxBytes))
+      return { text, markShown: () => showTail(source, tail) }
     })
     const text = lines(wording(headings[0]!, all), ...quotes.map((quote) => quote.text))
     if (!fits(text)) continue

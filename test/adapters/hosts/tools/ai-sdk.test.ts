@@ -57,7 +57,7 @@ test('each JSON Schema names the documented arguments, and the AI SDK sends the 
   }
   const expected = {
     bash: 'command description? name? ready? workdir? timeout_ms? run_in_background? env? tty? stdin? persist? notify_on? raw?',
-    job_output: 'job_id wait? pattern? timeout_ms? tail? offset? filter? raw? screen?',
+    job_output: 'job_id wait? pattern? timeout_ms? tail? offset? filter? context? raw? screen?',
     job_list: '',
     job_kill: 'job_id reason? timeout_ms?',
     job_restart: 'job_id',

@@ -112,7 +112,7 @@ test.for(['owner', 'jobs', 'tools'])(
 test('long foreground output is paged through an output id that is no job', async () => {
   const { call, say } = setUpTools({ outputLimitBytes: 1000 })
   expect(await say('bash', { command: 'seq 2000' })).toMatch(
-    /^1\n[^]*\n2000\n\(more: job_output output-1 with offset \d+\)\n\[status: completed, exit code: 0\]$/,
+    /^1\n[^]*\n2000\n\(more: job_output output-1 with filter and context to search, or with offset \d+\)\n\[status: completed, exit code: 0\]$/,
   )
   let all = ''
   for (let offset = 0; offset !== undefined;) {

@@ -15,7 +15,9 @@ test('a job is started, fed, read and killed with the documented answers', async
   await say('job_wait', { job_ids: [job_id], pattern: 'é' })
   expect(await say('job_output', { job_id })).toBe('é\n[status: running]')
   expect(await say('job_output', { job_id })).toBe('(no new output)\n[status: running]')
-  expect(await say('job_list')).toMatch(/^bash-1 \[bash\] running — cat \(started .* ago\)$/)
+  expect(await say('job_list')).toMatch(
+    /^bash-1 \[bash\] running — cat \(started .* ago; CPU \d+%; memory \d+ MiB\) last line: "é"$/,
+  )
   expect(await say('job_kill', { job_id, reason: 'enough' })).toBe(
     'requested cancellation of job bash-1 [status: killed, enough]',
   )
@@ -50,8 +52,8 @@ test('tail, offset and filter use up no output', async () => {
   expect(await look({ tail: 2 })).toBe(`11\n12\n${done}`)
   expect(await look({ offset: 21 })).toBe(`11\n12\n${done}`)
   expect(await look({ offset: 99 })).toBe(`(no output here; it ends at offset 27)\n${done}`)
-  expect(await look({ filter: '2$' })).toBe(`2\n12\n${done}`)
-  expect(await look({ filter: '^1', tail: 1 })).toBe(`12\n${done}`)
+  expect(await look({ filter: '2$' })).toBe(`2 [offset 2]\n12 [offset 24]\n${done}`)
+  expect(await look({ filter: '^1', tail: 1 })).toBe(`12 [offset 24]\n${done}`)
   expect(await look({ filter: 'x' })).toBe(`(no matching lines)\n${done}`)
   expect(await look({})).toMatch(/^1\n2\n/)
 })
@@ -65,9 +67,11 @@ test('the hints of a filter lead to every match, and out of a line that is too l
     all += output
     offset = /the same filter and offset (\d+)/.exec(text)?.[1]
   }
-  expect(all).toBe(Array.from({ length: 200 }, (_, index) => `${index + 1}0\n`).join(''))
+  expect(all.replace(/ \[offset \d+\]/g, '')).toBe(
+    Array.from({ length: 200 }, (_, index) => `${index + 1}0\n`).join(''),
+  )
   expect(await say('job_output', { job_id, filter: 'x' })).toMatch(
-    /^x+… \[long line, from offset 8893\]\nx2\n\[status/,
+    /^x+… \[part of a long line, near offset 8893\]\nx2 \[offset 9794\]\n\[status/,
   )
 })
 

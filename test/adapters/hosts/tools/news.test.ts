@@ -182,7 +182,9 @@ test.concurrent.for([
   const waited = (await wait(pattern)).split('\n')
   const beforeStatus = waited.slice(0, waited.indexOf('bash-1 [status: running]'))
   expect(beforeStatus).toEqual([`matched in bash-1: ${lines.at(-1)}`, ...notes])
-  expect((await look({ filter: pattern })).split('\n')).toEqual([lines, notes, '[status: running]'].flat())
+  expect((await look({ filter: pattern })).replace(/ \[offset \d+\]/g, '').split('\n')).toEqual(
+    [lines, notes, '[status: running]'].flat(),
+  )
 })
 
 test("grep's form of a choice is not rewritten, and an answer with no match says how to write one", async () => {
