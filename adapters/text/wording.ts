@@ -16,3 +16,14 @@ export function oneLine(text: string, maxBytes: number): string {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
 }
+
+/** Such as `48 MiB` or `1.5 GiB`. */
+export function memorySize(bytes: number): string {
+  const mib = Math.ceil(bytes / 2 ** 20)
+  return mib < 1024 ? `${mib} MiB` : `${(mib / 1024).toFixed(1)} GiB`
+}
+
+/** The last line that is not blank, given a way to look at the end of an output. */
+export function lastLineOf(peek: (end: { tailLines: number; maxBytes: number }) => { text: string }): string {
+  return peek({ tailLines: 10, maxBytes: 2048 }).text.trimEnd().split('\n').at(-1)!
+}

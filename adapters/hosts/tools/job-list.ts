@@ -1,26 +1,47 @@
 import type { JobSnapshot } from '../../../actors/index.js'
-import { bytesOf, oneLine } from '../../text/wording.js'
+import { vitalsOf, type Vitals } from '../../process/vitals.js'
+import { bytesOf, lastLineOf, memorySize, oneLine } from '../../text/wording.js'
 import type { ToolContext } from './context.js'
 import { duration, firstThatFits, jobLine } from './wording.js'
 import { defineTool } from './tool.js'
 
 const mostLines = 50
+const lastLineBytes = 120
 
 export function jobListTool({ jobs, owner, closed, outputLimitBytes }: ToolContext) {
   return defineTool(closed, {
     effect: 'reads',
-    description: 'Lists your background jobs: the live ones, then the latest finished ones.',
+    description:
+      'Lists your background jobs: the live ones, then the latest finished ones, with ports, CPU, memory and last line.',
     shape: {},
-    call() {
+    async call(_, signal) {
+      const measured = jobs
+        .list(owner)
+        .filter((job) => job.finishedAt === undefined)
+        .slice(0, mostLines)
+      const vitals = await vitalsOf(measured.map(({ id }) => ({ jobs, id, owner })))
+      signal.throwIfAborted()
+      // Listed again, since a job may have ended meanwhile.
       const all = jobs.list(owner)
       const live = all.filter((job) => job.finishedAt === undefined)
       const finished = all.filter((job) => job.finishedAt !== undefined)
       const latestFirst = finished.toReversed().sort((a, b) => b.finishedAt! - a.finishedAt!)
       const chosen = new Set([...live, ...latestFirst].slice(0, mostLines))
+      const rowOf = (job: JobSnapshot): string => {
+        const its = vitals[measured.findIndex(({ id }) => id === job.id)]
+        const lastLine = oneLine(
+          lastLineOf((end) => jobs.peek(job.id, owner, end)),
+          lastLineBytes,
+        )
+        // In quotes that the line cannot close, because it is data.
+        const said = lastLine && ` last line: ${JSON.stringify(lastLine)}`
+        return `${jobLine(job)} (${standing(job, jobs.now(), its)})${said}`
+      }
+      const rows = new Map([...chosen].map((job) => [job, rowOf(job)]))
       for (;;) {
         const shown = [...live, ...finished].filter((job) => chosen.has(job))
         const text = render(
-          shown.map((job) => `${jobLine(job)} (${standing(job, jobs.now())})`),
+          shown.map((job) => rows.get(job)!),
           all.length - shown.length,
         )
         const listed = { jobs: shown, total: all.length }
@@ -37,9 +58,21 @@ export function jobListTool({ jobs, owner, closed, outputLimitBytes }: ToolConte
   })
 }
 
-function standing({ detail, startedAt, finishedAt }: JobSnapshot, now: number): string {
-  if (finishedAt === undefined) return `started ${duration(now - startedAt)} ago`
+function standing(
+  { detail, startedAt, finishedAt }: JobSnapshot,
+  now: number,
+  vitals: Vitals | undefined,
+): string {
+  if (finishedAt === undefined)
+    return [`started ${duration(now - startedAt)} ago`, ...inWords(vitals)].join('; ')
   return `${detail ? `${oneLine(detail, 80)}; ` : ''}ended ${duration(now - finishedAt)} ago`
+}
+
+function inWords({ ports, cpuPercent, memoryBytes }: Vitals = { ports: [] }): string[] {
+  return [
+    ...(ports.length > 0 ? [`${ports.length > 1 ? 'ports' : 'port'} ${ports.join(', ')}`] : []),
+    ...(memoryBytes === undefined ? [] : [`CPU ${cpuPercent}%`, `memory ${memorySize(memoryBytes)}`]),
+  ]
 }
 
 function render(rows: string[], leftOut: number): string {

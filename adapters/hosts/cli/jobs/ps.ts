@@ -26,8 +26,9 @@ function activityOf({ route }: Host): Promise<Activity[]> {
   return ask<Activity[]>(route, 'GET activity', { signal: AbortSignal.timeout(patienceMs) }).catch(() => [])
 }
 
-function jsonLine({ host: { project, pid: hostPid }, job, pid, ports, lastLine }: Found): string {
-  const { ref, id, label, status, detail, exitCode, startedAt, finishedAt } = job
-  const facts = { ref, id, label, status, detail, exitCode, startedAt, finishedAt }
-  return `${JSON.stringify({ ...facts, project, pid, hostPid, ports, lastLine })}\n`
+function jsonLine({ host: { project, pid: hostPid }, job, ...activity }: Found): string {
+  const { pid, ports, cpuPercent, memoryBytes, lastLine } = activity
+  const { ref, id, name, label, status, detail, exitCode, startedAt, finishedAt } = job
+  const facts = { ref, id, name, label, status, detail, exitCode, startedAt, finishedAt }
+  return `${JSON.stringify({ ...facts, project, pid, hostPid, ports, cpuPercent, memoryBytes, lastLine })}\n`
 }

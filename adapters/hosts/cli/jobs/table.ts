@@ -1,7 +1,7 @@
 import { basename } from 'node:path'
 import stringWidth from 'string-width'
 import { rendered } from '../../../text/rendered.js'
-import { oneLine } from '../../../text/wording.js'
+import { memorySize, oneLine } from '../../../text/wording.js'
 import type { Host } from '../../control/hosts.js'
 import type { Activity, JobView } from '../../control/wire.js'
 
@@ -38,14 +38,29 @@ export function table(found: Found[], { columns = Infinity }: { columns?: number
     projects.filter((other) => basename(other) === basename(project)).length > 1
       ? project
       : basename(project) || project
+  const hasNames = found.some(({ job }) => job.name !== undefined)
   const rows = [
-    ['REF', 'PROJECT', 'STATUS', 'AGE', 'PORTS', 'LABEL', 'LAST LINE'],
-    ...found.map(({ host, job, ports = [], lastLine = '' }) =>
+    [
+      'REF',
+      ...(hasNames ? ['NAME'] : []),
+      'PROJECT',
+      'STATUS',
+      'AGE',
+      'CPU',
+      'MEMORY',
+      'PORTS',
+      'LABEL',
+      'LAST LINE',
+    ],
+    ...found.map(({ host, job, cpuPercent, memoryBytes, ports = [], lastLine = '' }) =>
       [
         job.ref,
+        ...(hasNames ? [job.name ?? ''] : []),
         nameOf(host.project),
         statusOf(job),
         age(Date.now() - job.startedAt),
+        cpuPercent === undefined ? '' : `${cpuPercent}%`,
+        memoryBytes === undefined ? '' : memorySize(memoryBytes),
         ports.join(),
         job.label,
         lastLine,
@@ -53,10 +68,10 @@ export function table(found: Found[], { columns = Infinity }: { columns?: number
     ),
   ]
   const widths = rows[0]!.map((_, column) => Math.max(...rows.map((row) => stringWidth(row[column]!))))
-  const room =
-    (columns || Infinity) - widths.slice(0, 5).reduce((sum, width) => sum + width + gap.length, gap.length)
-  widths[5] = Math.min(widths[5]!, 60, Math.max(12, Math.ceil(room / 2), room - widths[6]!))
-  widths[6] = Math.min(widths[6]!, 200, Math.max(0, room - widths[5]))
+  const [label, lastLine] = widths.splice(-2) as [number, number]
+  const room = (columns || Infinity) - widths.reduce((sum, width) => sum + width + gap.length, gap.length)
+  const labelWidth = Math.min(label, 60, Math.max(12, Math.ceil(room / 2), room - lastLine))
+  widths.push(labelWidth, Math.min(lastLine, 200, Math.max(0, room - labelWidth)))
   return rows
     .map(
       (row) =>

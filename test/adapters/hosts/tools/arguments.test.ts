@@ -34,7 +34,7 @@ test.for([
     await start(`seq 3; ${gate}`)
     await say('job_wait', { job_ids, pattern: '3', offset: 0, timeout_ms: 20_000 })
     await say('job_output', { job_id })
-    return (await say(name, input)).replace(/started .* ago/, '')
+    return (await say(name, input)).replace(/started .* ago[^)]*/, '')
   }
   expect(await answerTo(typed)).toBe(await answerTo(clean))
 })
