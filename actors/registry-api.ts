@@ -6,7 +6,7 @@ import { rules } from '../machines/validation.js'
 import { callSafely } from './call-safely.js'
 import { checked, JobError } from './job-error.js'
 import { runInForeground } from './lifecycle/foreground.js'
-import { sendInput } from './lifecycle/input.js'
+import { resize, sendInput } from './lifecycle/input.js'
 import { openNotices } from './lifecycle/notices-actor.js'
 import { openOwner, openShare } from './lifecycle/owner-actor.js'
 import { restore, storedJobsOf } from './lifecycle/restore.js'
@@ -131,6 +131,7 @@ export function createApi(runtime: Runtime): JobRegistry {
     },
     input: (id, text, caller, options) => sendInput(lookUp(id, caller), text, options?.close ?? false),
     takesInput: (id, caller) => lookUp(id, caller).live?.hooks.input !== undefined,
+    resize: (id, size, caller) => resize(lookUp(id, caller), size),
     hasProcess(id, pid, caller) {
       const { live } = lookUp(id, caller)
       return live ? live.hooks.hasProcess?.(pid) : false

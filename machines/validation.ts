@@ -56,7 +56,7 @@ function problemWithOptional(name: string, value: unknown, rule: Rule): string |
   return value === undefined ? undefined : problemWith(name, value, rule)
 }
 
-const terminalSize: Rule = {
+export const terminalSize: Rule = {
   expected: 'a number of columns and of rows',
   test: (value) => ['columns', 'rows'].every((side) => rules.limit.test(Object(value)[side])),
 }
@@ -103,6 +103,8 @@ export function problemWithHooks(value: unknown): string | undefined {
     problemWithOptional('readOutput hook', hooks.readOutput, rules.function) ??
     problemWithOptional('input hook', hooks.input, rules.function) ??
     problemWithOptional('pressCtrlC hook', hooks.pressCtrlC, rules.function) ??
+    problemWithOptional('resize hook', hooks.resize, rules.function) ??
+    problemWithOptional('terminal hook', hooks.terminal, terminalSize) ??
     problemWithOptional('onSuccession hook', hooks.onSuccession, rules.function) ??
     problemWithOptional('hasProcess hook', hooks.hasProcess, rules.function) ??
     problemWithOptional('hasPort hook', hooks.hasPort, rules.function) ??

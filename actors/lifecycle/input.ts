@@ -1,4 +1,5 @@
-import { describe, rules } from '../../machines/validation.js'
+import type { TerminalSize } from '../../machines/contract/job.js'
+import { describe, rules, terminalSize } from '../../machines/validation.js'
 import { checked, JobError } from '../job-error.js'
 import type { JobRecord } from '../state/records.js'
 
@@ -19,4 +20,23 @@ export function sendInput(job: JobRecord, text: string, close: boolean): void {
   } catch (cause) {
     throw refusal(describe(cause), { cause })
   }
+}
+
+/** The record takes the size only once the producer has. */
+export function resize(job: JobRecord, size: TerminalSize): void {
+  const { columns, rows } = checked('terminal size', size, terminalSize)
+  const refusal = (why: string, options?: ErrorOptions) =>
+    new JobError('input-refused', `job ${job.id} cannot be resized: ${why}`, options)
+  const hooks = job.live?.hooks
+  if (!hooks) throw refusal('it has already finished')
+  if (!job.terminal) throw refusal('it has no terminal')
+  if (!hooks.resize) throw refusal('its terminal has a fixed size')
+  try {
+    hooks.resize({ columns, rows })
+  } catch (cause) {
+    throw refusal(describe(cause), { cause })
+  }
+  job.terminal = { columns, rows }
+  job.save()
+  job.owner.refreshViews()
 }

@@ -113,6 +113,7 @@ export function attachWork(
   const { warn } = runtime.settings
   const live = job.live!
   live.hooks = hooks
+  job.terminal = hooks.terminal ?? job.terminal
   if (log || hooks.readOutput) {
     // In the foreground, it is the caller who is told.
     const warnHost: typeof warn = (message, cause) =>

@@ -64,7 +64,7 @@ export class JobRecord implements Retained {
   readonly label: string
   declare readonly name?: string
   readonly outputLimitBytes: number | undefined
-  readonly terminal: TerminalSize | undefined
+  terminal: TerminalSize | undefined
   readonly startedAt: number
   startOrder = 0
   finishOrder = 0

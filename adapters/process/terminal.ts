@@ -69,6 +69,16 @@ export function hasMode(path: string, mode: 'icanon' | 'isig'): boolean {
   return !settings?.split(/\s/).includes(`-${mode}`)
 }
 
+/** The system tells the terminal's programs, with SIGWINCH. */
+export function resizeTerminal(path: string, { columns, rows }: TerminalSize): void {
+  const size = ['rows', String(rows), 'cols', String(columns)]
+  const status = looking(
+    path,
+    (fd) => spawnSync('stty', size, { env: helperEnv, stdio: [fd, 'ignore', 'ignore'] }).status,
+  )
+  if (status !== 0) throw new Error(`stty could not set the size of ${path}`)
+}
+
 /** Throws away input that the command has not read, and says whether there was any. */
 export function discardInput(path: string): boolean {
   const buffer = Buffer.allocUnsafe(4096)

@@ -52,6 +52,10 @@ export interface JobHooks<Data = Json> {
   input?(text: string, options: { close: boolean }): void
   /** Called when the whole input is `\u0003`, even if there is no `input` hook. It throws if that cannot be taken. */
   pressCtrlC?(): void
+  /** Gives the work's terminal another size. It throws if it cannot. */
+  resize?(size: TerminalSize): void
+  /** For work that is found again: its terminal's size, if that may have changed while no host was watching. */
+  terminal?: TerminalSize | undefined
   /**
    * For work that can leave a part of itself running. It is given the way to make that part a job of the same owner,
    * even over the limit. That throws, and runs nothing, once this job or its owner is ending.

@@ -1,5 +1,5 @@
 import type { AnyActorRef } from 'xstate'
-import type { JobId, JobSnapshot, Json } from './job.js'
+import type { JobId, JobSnapshot, Json, TerminalSize } from './job.js'
 import type { Endings, NoticeOptions, Notices } from './notices.js'
 import type { ForegroundOptions, OwnerOptions } from './options.js'
 import type * as Output from './output.js'
@@ -102,6 +102,8 @@ export interface JobRegistry extends AsyncDisposable {
   input(this: void, id: JobId, text: string, caller?: Owner, options?: { close?: boolean | undefined }): void
   /** Whether the job is live, and was started with its input open. */
   takesInput(this: void, id: JobId, caller?: Owner): boolean
+  /** Gives a live job's terminal another size, which its snapshot then has. */
+  resize(this: void, id: JobId, size: TerminalSize, caller?: Owner): void
   /** Whether a process is part of a job. Undefined if the job is live and its producer cannot tell. */
   hasProcess(this: void, id: JobId, pid: number, caller?: Owner): boolean | undefined
   /** The process that does a live job's work on this machine, if it has one and that has begun. */

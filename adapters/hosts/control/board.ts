@@ -108,6 +108,11 @@ export class Board {
     return [...this.#entries.values()].filter(({ isLive }) => isLive)
   }
 
+  /** For a change to a live job that is no step of its chart. */
+  refresh(entry: Entry): void {
+    this.#update(entry, {})
+  }
+
   /** The live actors, and those that the job belongs to. */
   actors(entry: Entry | undefined) {
     if (entry) this.#noteStarter(entry)

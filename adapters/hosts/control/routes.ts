@@ -1,4 +1,5 @@
 import { JobError } from '../../../actors/index.js'
+import { lastLineOf } from '../../text/wording.js'
 import type { Board } from './board.js'
 import type { Entry } from './entry.js'
 import { logPage } from './log-page.js'
@@ -63,6 +64,13 @@ export function routesFor(board: Board, host: HostView): Route {
         if (!jobs) throw new JobError('input-refused', `job ${entry.view.id} has already finished`)
         jobs.input(entry.view.id, question.body, owner, { close: query.has('close') })
         return done
+      case 'POST resize': {
+        if (!jobs) throw new JobError('input-refused', `job ${entry.view.id} has already finished`)
+        const [columns = 0, rows = 0] = ['columns', 'rows'].map((name) => numberIn(query, name))
+        jobs.resize(entry.view.id, { columns, rows }, owner)
+        board.refresh(entry)
+        return done
+      }
       default:
         return notFound
     }
@@ -81,22 +89,9 @@ function patienceOf({ query, signal }: Question): AbortSignal {
 
 async function activityOf(entries: Entry[]): Promise<Activity[]> {
   if (entries.length === 0) return []
-  const { listeningPorts } = await import('../../process/listeners.js')
-  const holders = listeningPorts()
-  return entries
-    .filter(({ isLive }) => isLive)
-    .map((entry) => {
-      const { jobs, owner } = entry.source!
-      const ports = holders.flatMap(({ pid, ports: its }) =>
-        jobs.hasProcess(entry.view.id, pid, owner) ? its : [],
-      )
-      const lastLine = entry
-        .read()!
-        .peek({ tailLines: 10, maxBytes: 2048 })
-        .text.trimEnd()
-        .split('\n')
-        .at(-1)!
-      const pid = jobs.pidOf(entry.view.id, owner)
-      return { key: entry.view.key, pid, ports: [...new Set(ports)].sort((a, b) => a - b), lastLine }
-    })
+  const { vitalsOf } = await import('../../process/vitals.js')
+  const live = entries.filter(({ isLive }) => isLive)
+  const lastLines = live.map((entry) => lastLineOf((end) => entry.read()!.peek(end)))
+  const vitals = await vitalsOf(live.map(({ source, view }) => ({ ...source!, id: view.id })))
+  return live.map(({ view }, index) => ({ key: view.key, ...vitals[index]!, lastLine: lastLines[index]! }))
 }

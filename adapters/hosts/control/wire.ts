@@ -63,7 +63,8 @@ export interface JobView {
 }
 
 // `GET job?job=KEY` gives a `JobView`, and its news is the job's end. `POST stop?job=KEY` and `POST input?job=KEY`, whose
-// body is the text and which takes `close`, answer 204, or with the `JobView` if it is `detached`.
+// body is the text and which takes `close`, answer 204, or with the `JobView` if it is `detached`. So does
+// `POST resize?job=KEY&columns=N&rows=N`.
 
 /** `GET jobs?since=VERSION` */
 export interface JobsUpdate {
@@ -83,6 +84,9 @@ export interface Activity {
   pid?: number | undefined
   /** Those that its processes listen on. */
   ports: number[]
+  /** Of one core, just now. Like the memory, it is that of all its processes, where the system tells. */
+  cpuPercent?: number
+  memoryBytes?: number
   lastLine: string
 }
 

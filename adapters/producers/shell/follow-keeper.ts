@@ -23,6 +23,8 @@ export type Ticket = {
   maxTotalLogBytes?: number
   /** Missing if the keeper has no pipe for input, and so none for Ctrl-C. */
   input?: 'none' | 'pipe' | 'terminal'
+  /** Set if it has a terminal, and a keeper that takes a new size for it. */
+  resizes?: boolean
   /** Set if it runs in a sandbox that has no network. */
   networkIsOff?: boolean
   /** Set if the work is what a command left running. */
@@ -132,6 +134,7 @@ export function followKeeper(folder: string, ticket: Ticket): JobHooks & { persi
     ...(ticket.input && { pressCtrlC: () => input.pressCtrlC() }),
     ...(ticket.input &&
       ticket.input !== 'none' && { input: (text, { close }) => input.type({ text, close }) }),
+    ...(ticket.resizes && !leftovers && { resize: (size) => input.resize(size), terminal: input.size }),
     persistence: { ticket, commit() {}, detach: letGo },
   }
 }

@@ -1,16 +1,18 @@
 // How input gets from a host to a keeper's command: as lines of JSON, through a named pipe, and never on disk.
 import { constants, openSync, readFileSync, writeFileSync } from 'node:fs'
 import { Socket } from 'node:net'
+import type { TerminalSize } from '../../../actors/index.js'
 import { attempt } from '../../flow/attempt.js'
 import { keeperInput } from '../../process/keeper.js'
 import { splitLines } from '../../text/split-lines.js'
 import { admitInput, freshInput, type InputState, type Typed } from './input.js'
 import { filesOf } from './keeper-files.js'
 import type { RunningCommand } from './run-command.js'
+import { checkSize } from './terminal-size.js'
 
 /** `sentBytes` counts all of the command's input, up to the end of this text. */
-type Message = (Typed & { sentBytes: number }) | 'ctrl-c'
-type KeptState = InputState & { sentBytes?: number }
+type Message = (Typed & { sentBytes: number }) | { size: TerminalSize } | 'ctrl-c'
+type KeptState = InputState & { sentBytes?: number; size?: TerminalSize }
 
 /** The count is overwritten in place at one width, which needs no room on the disk and never shows half a number. */
 function writeTaken(folder: string, bytes: number, flag: 'w' | 'r+'): void {
@@ -55,11 +57,21 @@ export class KeptInput {
       this.hasTerminal ? { path } : undefined,
     )
     const sentBytes = takenBytes + unreadBytes + Buffer.byteLength(admitted.text)
-    this.#send({ ...admitted, sentBytes }, { ...state, sentBytes })
+    this.#send({ ...admitted, sentBytes }, { ...this.#state, ...state, sentBytes })
   }
 
   pressCtrlC(): void {
     this.#send('ctrl-c', { ...this.#state, lineBytes: 0 })
+  }
+
+  /** The last that any host gave the terminal. */
+  get size(): TerminalSize | undefined {
+    return this.#state.size
+  }
+
+  resize(size: TerminalSize): void {
+    checkSize(size)
+    this.#send({ size }, { ...this.#state, size })
   }
 
   close(): void {
@@ -82,11 +94,12 @@ export class KeptInput {
 }
 
 /** The keeper's side. It never stops reading, so Ctrl-C gets past unread input. Hosts keep that within its bound. */
-export function passInputTo({ work, stdin, send }: RunningCommand, folder: string): void {
+export function passInputTo({ work, stdin, send, resize }: RunningCommand, folder: string): void {
   const take = splitLines((line) => {
     const message = attempt(() => JSON.parse(line) as Message)
     if (message === 'ctrl-c') return work.pressCtrlC()
     if (!message) return
+    if ('size' in message) return attempt(() => resize(message.size))
     const onTaken = () => attempt(() => writeTaken(folder, message.sentBytes, 'r+'))
     if (stdin?.writable) send(message, onTaken)
     else onTaken()

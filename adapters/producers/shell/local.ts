@@ -5,12 +5,13 @@ import { leftoversLabel } from './command-text.js'
 import { exitedWith, withHeir } from './ending.js'
 import { admitInput, freshInput } from './input.js'
 import { runCommand, type RunOptions } from './run-command.js'
+import { checkSize } from './terminal-size.js'
 
 export function runLocal(host: ProcessHost, options: RunOptions, env: NodeJS.ProcessEnv): JobHooks {
   const { timeoutMs } = options
   const startedAt = performance.now()
   let startSuccessor: (successor: Successor) => JobId
-  const { work, stdin, terminalPath, send } = runCommand(host, options, env, (leftovers, rest) => {
+  const { work, stdin, terminalPath, send, resize } = runCommand(host, options, env, (leftovers, rest) => {
     const elapsedMs = Math.floor(performance.now() - startedAt)
     const id = startSuccessor({ label: leftoversLabel, timeoutMs, elapsedMs, run: () => rest })
     return withHeir(exitedWith(leftovers.exitCode), leftovers, id)
@@ -24,6 +25,10 @@ export function runLocal(host: ProcessHost, options: RunOptions, env: NodeJS.Pro
   let state = freshInput
   return {
     ...hooks,
+    resize(size) {
+      checkSize(size)
+      resize(size)
+    },
     pressCtrlC() {
       state = { ...state, lineBytes: 0 }
       work.pressCtrlC()

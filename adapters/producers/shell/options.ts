@@ -12,6 +12,7 @@ import {
 } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
 import { sandboxField, type Sandbox } from '../../sandbox/options.js'
+import { longestSide, shortestSide } from './terminal-size.js'
 
 export interface ShellJobOptions extends ShellSettings {
   /** Runs through `bash -c`. */
@@ -92,7 +93,7 @@ export const commandFields = optional({
   maxTotalLogBytes: limit,
 })
 
-const side = whole('a whole number from 2 to 1,000', 2, 1000)
+const side = whole('a whole number from 2 to 1,000', shortestSide, longestSide)
 const tty = z.union(
   [flag, z.strictObject({ columns: side, rows: side })],
   'expected true, false or { columns, rows }, each a whole number from 2 to 1,000',

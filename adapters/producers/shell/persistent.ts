@@ -48,7 +48,13 @@ export function runPersistent(options: RunOptions, env: NodeJS.ProcessEnv, folde
   })
   const give = startKeeper(builtFile('adapters/producers/shell/keeper.cjs'), folder, filesOf(folder))
   const network = policy?.network === false && { networkIsOff: true }
-  const hooks = followKeeper(folder, { producer: 'shell', input, ...limits, ...network } as Ticket)
+  const hooks = followKeeper(folder, {
+    producer: 'shell',
+    input,
+    ...(tty && { resizes: true }),
+    ...limits,
+    ...network,
+  } as Ticket)
   let stage: 'waiting' | 'committed' | 'withdrawn' = 'waiting'
   const decide = (decision: typeof stage): void => {
     if (stage !== 'waiting') return

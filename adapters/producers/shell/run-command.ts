@@ -1,9 +1,10 @@
-import type { JobHooks, JobOutcome, OutputLog } from '../../../actors/index.js'
+import type { JobHooks, JobOutcome, OutputLog, TerminalSize } from '../../../actors/index.js'
 import { maskStream } from '../../credentials/mask.js'
 import { secretsNamed } from '../../credentials/withhold.js'
 import type { Leftovers } from '../../process/leftovers.js'
 import { portHook } from '../../process/port.js'
 import { defaultGraceMs, type ProcessHost, type ProcessTree } from '../../process/process-host.js'
+import { resizeTerminal } from '../../process/terminal.js'
 import { Enclosure } from '../../sandbox/enclosure.js'
 import type { Policy } from '../../sandbox/policy.js'
 import { CapturedStdout } from './captured-stdout.js'
@@ -27,6 +28,7 @@ export interface RunningCommand extends Pick<ProcessTree, 'stdin' | 'terminalPat
   work: Work
   /** For input that has been admitted. `onTaken` is called once it no longer waits in this process. */
   send(this: void, typed: Typed, onTaken?: () => void): void
+  resize(this: void, size: TerminalSize): void
 }
 
 /** Takes on what a command left running, and gives the command's ending. If it throws, the leftovers are stopped. */
@@ -43,10 +45,16 @@ export function runCommand(
   adopt: Adopt,
 ): RunningCommand {
   const { file, cwd, graceMs = defaultGraceMs, stdin, keepDescendants = false, adoptLeftovers } = options
-  const terminal = terminalOf(options)
+  let terminal = terminalOf(options)
   let log = createSpillingLog(options, host)
   const enclosure = options.policy && new Enclosure(host, options.policy)
-  let noteQueries = terminal && answerQueries(log, terminal, () => tree.stdin)
+  let noteQueries =
+    terminal &&
+    answerQueries(
+      log,
+      () => terminal!,
+      () => tree.stdin,
+    )
   const secrets = secretsNamed(env, options.maskEnv)
   const captured = options.captureStdout ? new CapturedStdout(cancel, options.maxStdoutBytes) : undefined
   const mask = maskStream(secrets, (bytes) => {
@@ -132,6 +140,12 @@ export function runCommand(
     stdin: tree.stdin,
     terminalPath: tree.terminalPath,
     started: tree.started,
+    resize(size) {
+      // The path of a terminal that has closed may be another's by now.
+      if (!tree.terminalPath || !tree.stdin?.writable) throw new Error('its terminal has closed')
+      resizeTerminal(tree.terminalPath, size)
+      terminal = size
+    },
     send(typed, onTaken) {
       if (interrupted && terminal) interrupted = interrupted.then(() => write(typed, onTaken))
       else write(typed, onTaken)

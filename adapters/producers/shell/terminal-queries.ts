@@ -12,7 +12,7 @@ const replayedBytes = 32 * 1024
  * Some line editors and prompts ask the terminal a question, and hang until it answers. Call the result with each
  * piece of output, once that is in the log.
  */
-export function answerQueries(log: OutputLog, size: TerminalSize, keys: () => Writable | undefined) {
+export function answerQueries(log: OutputLog, size: () => TerminalSize, keys: () => Writable | undefined) {
   let carried = ''
   let answeredTo = 0
   let isAsked = false
@@ -25,7 +25,7 @@ export function answerQueries(log: OutputLog, size: TerminalSize, keys: () => Wr
       const from = Math.max(log.size - replayedBytes, log.kept().at(-1)?.from ?? 0)
       const split = Math.max(from, answeredTo)
       answeredTo = log.size
-      const replies = await repliesTo(log.bytes(from, split), log.bytes(split, answeredTo), size)
+      const replies = await repliesTo(log.bytes(from, split), log.bytes(split, answeredTo), size())
       // A program that asks and never reads must not fill the host's memory.
       if (keys()?.writable && keys()!.writableLength === 0) keys()!.write(replies)
     }

@@ -2,6 +2,8 @@ import type { Command } from 'commander'
 import { count } from '../arguments.js'
 import type { Target } from '../jobs/find.js'
 
+const aboutRef = 'as ps shows it, or an id such as bash-1 that only one job has'
+
 /** The commands with which a person reaches the jobs of all their hosts. */
 export function addJobCommands(program: Command): void {
   program
@@ -19,7 +21,7 @@ export function addJobCommands(program: Command): void {
     program
       .command(name)
       .description(description)
-      .argument('<ref>', 'as ps shows it, or an id such as bash-1 that only one job has')
+      .argument('<ref>', aboutRef)
       .action(async (ref: string, flags: Flags) => {
         const { withJob } = await import('../jobs/find.js')
         process.exitCode = await withJob(ref, (target) => act(target, flags))
@@ -30,9 +32,13 @@ export function addJobCommands(program: Command): void {
   )
     .option('-f, --follow', 'go on until the job has ended')
     .option('-n, --tail <lines>', 'begin with the last lines', count)
-  onJob('kill', 'stop a job, and return when it has gone', async (target) =>
-    (await import('../jobs/ending.js')).kill(target),
-  )
+  program
+    .command('kill')
+    .description('stop jobs, and return when they have gone')
+    .argument('<ref...>', aboutRef)
+    .action(async (refs: string[]) => {
+      process.exitCode = await (await import('../jobs/ending.js')).killAll(refs)
+    })
   onJob('wait', 'wait for a job, and exit with its code', async (target) =>
     (await import('../jobs/ending.js')).wait(target),
   )

@@ -8,6 +8,7 @@ import type { Target } from './find.js'
 import { readKeyboard } from './keyboard.js'
 import { isOver } from './logs.js'
 import { print, say } from './print.js'
+import { shareWindowSize } from './window-size.js'
 
 /** The job's host answers these. A second answer, from the person's terminal, would reach the job as typing. */
 const queries = /\x1b\[(?:[>=]?0?c|\??[56]n|>0?q|\?u|\??\d+\$p)|\x1b\]\d+;(?:\w*;)?\?(?:\x07|\x1b\\)/g
@@ -33,7 +34,8 @@ export async function attach(target: Target): Promise<number> {
   // A state folder's routes run in this process, and each read listens for as long as it might have waited.
   setMaxListeners(0, signal)
   let exitCode = 0
-  let typing = Promise.resolve()
+  // The first keys wait for the size, since they may start a program that asks for it.
+  let typing = isScreen ? shareWindowSize(target, signal) : Promise.resolve()
   const detach = (): void => {
     void typing.then(() => detached.abort())
     // A host that has frozen must not hold a terminal in which Ctrl-C does nothing.

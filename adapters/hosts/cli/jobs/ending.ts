@@ -1,10 +1,18 @@
 import { succeeded } from '../../../../actors/index.js'
+import { messageOf } from '../../../text/wording.js'
 import type { JobView } from '../../control/wire.js'
-import type { Target } from './find.js'
+import { withJob, type Target } from './find.js'
 import { print, say } from './print.js'
 import { plain } from './table.js'
 
-export async function kill(target: Target): Promise<number> {
+/** They stop side by side, and one that cannot be found or stopped spares none of the others. */
+export async function killAll(refs: string[]): Promise<number> {
+  const failed = (error: unknown): number => (say(messageOf(error)), 1)
+  const codes = await Promise.all([...new Set(refs)].map((ref) => withJob(ref, kill).catch(failed)))
+  return Math.max(...codes)
+}
+
+async function kill(target: Target): Promise<number> {
   await target.ask('POST stop')
   const job = await ending(target)
   const hadEnded = target.job.finishedAt !== undefined

@@ -9,7 +9,9 @@ const server = `exec node -e 'require("net").createServer().listen(0, "127.0.0.1
 
 test("a person sees two agents' jobs, reads one without using it up, and stops it", async () => {
   const { run, ps, agent, home } = person()
-  expect((await run('ps')).stdout).toMatch(/^REF +PROJECT +STATUS +AGE +PORTS +LABEL +LAST LINE$/)
+  expect((await run('ps')).stdout).toMatch(
+    /^REF +PROJECT +STATUS +AGE +CPU +MEMORY +PORTS +LABEL +LAST LINE$/,
+  )
   const [one, other] = await Promise.all([agent(), agent()])
   await background(one, server, { description: 'dev \x1b[31mserver' })
   const [, port] = /on (\d+)/.exec(await one.text('job_wait', { job_id: 'bash-1', pattern: 'on \\d+' }))
@@ -20,6 +22,8 @@ test("a person sees two agents' jobs, reads one without using it up, and stops i
   expect(web).toMatchObject({
     id: 'bash-1',
     status: 'running',
+    cpuPercent: expect.any(Number),
+    memoryBytes: expect.any(Number),
     project: one.directory,
     ports: hasProc ? [Number(port)] : [],
   })
@@ -30,7 +34,10 @@ test("a person sees two agents' jobs, reads one without using it up, and stops i
     ports: [],
   })
   expect((await run('ps')).stdout).toMatch(
-    new RegExp(`^${web.ref} +${basename(one.directory)} +running +\\d+s .*dev server +on ${port}$`, 'm'),
+    new RegExp(
+      `^${web.ref} +${basename(one.directory)} +running +\\d+s +\\d+% +\\d+ MiB .*dev server +on ${port}$`,
+      'm',
+    ),
   )
   expect(statSync(join(home, '.xstate-jobs')).mode & 0o777).toBe(0o700)
 
@@ -221,7 +228,55 @@ test('each job has a REF of its own, although two registries in one program give
   expect((await program.ended).output).toBe('started\nsleep 602\n')
 })
 
+test('kill stops several jobs although one is not there', async () => {
+  const { run, ps, agent } = person()
+  const model = await agent()
+  for (const _ of [1, 2, 3]) await background(model, 'sleep 600')
+  const { stdout, stderr, exitCode } = await run('kill', 'bash-1', 'bash-9', 'bash-3')
+  expect(stdout.match(/bash-\d killed/g).sort()).toEqual(['bash-1 killed', 'bash-3 killed'])
+  expect([exitCode, stderr]).toEqual([2, expect.stringContaining('no job "bash-9"')])
+  expect(await ps()).toMatchObject([{ id: 'bash-2' }])
+})
+
 describe.runIf(process.platform === 'linux')('attach', () => {
+  const sizeTeller = `trap 'echo "size $(stty size)"' WINCH; echo ready; while :; do sleep 0.05; done`
+
+  test.each([false, true])(
+    "a job has the person's window size, and follows it (persist: %s)",
+    async (persist) => {
+      const { agent, inTerminal, home } = person()
+      const model = await agent('--state', join(home, 'state'))
+      await background(model, `printf '%0110d\\n' 0; ${sizeTeller}`, { tty: true, persist })
+      await model.text('job_wait', { job_id: 'bash-1', pattern: 'ready', offset: 0 })
+      const resizer = `(${awaitFile('resize')}; stty cols 60 </dev/tty) &`
+      const terminal = inTerminal('attach', 'bash-1', (line) => `${resizer} ${line}`)
+      await terminal.shows('size 24 100')
+      writeFileSync(join(home, 'resize'), '')
+      await terminal.shows('size 24 60')
+      expect(await model.text('job_output', { job_id: 'bash-1', screen: true })).toMatch(/^0{60}\n0{50}\n/)
+      terminal.type('\x1d')
+      await terminal.closed
+      await model.text('job_kill', { job_id: 'bash-1' })
+    },
+  )
+
+  test('a size that was given with no host alive is known to the next host', async () => {
+    const { agent, inTerminal, home } = person()
+    const state = ['--state', join(home, 'state')]
+    const first = await agent(...state)
+    await background(first, `printf '%0110d\\n' 0; ${sizeTeller}`, { tty: true, persist: true })
+    await first.text('job_wait', { job_id: 'bash-1', pattern: 'ready', offset: 0 })
+    first.child.kill('SIGKILL')
+    await first.exited
+    const terminal = inTerminal('attach', 'bash-1')
+    await terminal.shows('size 24 100')
+    terminal.type('\x1d')
+    await terminal.closed
+    const next = await agent(...state)
+    expect(await next.text('job_output', { job_id: 'bash-1', screen: true })).toMatch(/^0{100}\n0{10}\n/)
+    await next.text('job_kill', { job_id: 'bash-1' })
+  })
+
   test('a person types a password that the model never sees, and detaches', async () => {
     const { agent, inTerminal } = person()
     const model = await agent()

@@ -24,8 +24,10 @@ export function showScreen(log: Log | undefined, takesInput: boolean): void {
   }
   if (!log) return
   screen ??= { log, terminal: openTerminal(log), writtenTo: log.from, from: log.from }
-  fit()
   const { terminal } = screen
+  const { columns, rows } = log.job.view.terminal!
+  if (terminal.cols !== columns || terminal.rows !== rows) terminal.resize(columns, rows)
+  fit()
   if (terminal.options.disableStdin === takesInput) terminal.options.disableStdin = !takesInput
   // With more of its past, or after a leap, it is played again from the beginning.
   if (log.from < screen.from || log.from > screen.writtenTo) {
