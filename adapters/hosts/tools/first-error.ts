@@ -94,16 +94,20 @@ function* placesIn(text: string, offset: number): Generator<Place> {
   for (const { 0: found, index } of text.matchAll(word)) {
     if (++count > mostWords) return
     const end = index + found.length
-    const rawBefore = text
-      .slice(Math.max(0, index - nearBytes), index)
-      .split('\n')
-      .at(-1)!
-    const before = stripVTControlCharacters(rawBefore)
-    const after = stripVTControlCharacters(text.slice(end, end + nearBytes)).replace(/^s\b/i, '')
+    const near = text.slice(Math.max(0, index - nearBytes), index)
+    const rawBefore = near.slice(near.lastIndexOf('\n') + 1)
+    const before = uncoloured(rawBefore)
+    const after = uncoloured(text.slice(end, end + nearBytes)).replace(/^s\b/i, '')
+    if (harmlessAfter.test(after)) continue
     const hasColon = colonAfter.test(after)
-    const isClassName = /^(?:Error|Exception)$/.test(found) && /\w$/.test(before) && hasColon
-    if ((harmlessBefore.test(before) && !isClassName) || harmlessAfter.test(after)) continue
+    const isClassName = hasColon && /^(?:Error|Exception)$/.test(found) && /\w$/.test(before)
+    if (harmlessBefore.test(before.slice(-' without '.length)) && !isClassName) continue
     const isStrong = hasColon || found === found.toUpperCase() || before.trim() === ''
     yield { offset: offset + index - rawBefore.length, isStrong }
   }
+}
+
+/** The check costs far less than the stripping, and a log may have a great many of these words. */
+function uncoloured(text: string): string {
+  return text.includes('\x1b') ? stripVTControlCharacters(text) : text
 }
