@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, test } from 'vitest'
 import { createActor, createMachine } from 'xstate'
 import { createOutputLog, fromJob } from 'xstate-jobs'
 import { createFakeJob } from 'xstate-jobs/testing'
+import { viewerAt } from '../adapters/hosts/inspector/viewer.js'
 import { handJob } from '../support/core.js'
 import { eventually } from '../support/processes.js'
 import { browsers, useBrowser } from './support/browser.js'
@@ -211,6 +212,17 @@ describe.each(browsers)('%s', (browser) => {
     await page.getByRole('button', { name: 'Log', exact: true }).click()
     await textsOf(page, '#output').toEqual([expect.stringContaining('got')])
     expect(jobs.get(id, owner).status).toBe('running')
+  })
+
+  inChromium("the screen takes the size that attach gives the job's terminal", async () => {
+    const { url, shell } = await inspected()
+    shell('echo ready; sleep 600', { tty: { columns: 60, rows: 10 } })
+    const { page } = await open(url)
+    await screenOf(page).toContain('ready')
+    const [{ key }] = await viewerAt(url).list()
+    await fetch(`${url}resize?job=${key}&columns=70&rows=17`, { method: 'POST' })
+    await eventually(() => page.locator('.xterm-rows > div').count()).toBe(17)
+    await screenOf(page).toContain('ready')
   })
 
   inChromium('a job with only stdin takes lines, and the end of its input', async () => {

@@ -26,11 +26,12 @@ export function showScreen(log: Log | undefined, takesInput: boolean): void {
   screen ??= { log, terminal: openTerminal(log), writtenTo: log.from, from: log.from }
   const { terminal } = screen
   const { columns, rows } = log.job.view.terminal!
-  if (terminal.cols !== columns || terminal.rows !== rows) terminal.resize(columns, rows)
+  const isResized = terminal.cols !== columns || terminal.rows !== rows
+  if (isResized) terminal.resize(columns, rows)
   fit()
   if (terminal.options.disableStdin === takesInput) terminal.options.disableStdin = !takesInput
-  // With more of its past, or after a leap, it is played again from the beginning.
-  if (log.from < screen.from || log.from > screen.writtenTo) {
+  // With more of its past, after a leap or at a new size, it is played again from the beginning.
+  if (isResized || log.from < screen.from || log.from > screen.writtenTo) {
     terminal.write('\x1bc')
     screen.writtenTo = screen.from = log.from
   }
