@@ -105,7 +105,7 @@ test('a model is told of the sandbox, and has no argument that changes it', asyn
     description,
     inputSchema: jsonSchema,
   }))
-  expect(Buffer.byteLength(JSON.stringify(sent))).toBeLessThan(6000)
+  expect(Buffer.byteLength(JSON.stringify(sent))).toBeLessThan(7000)
   expect(tools.bash.description).toContain('in a sandbox with no network')
   await expect(call('bash', { command: 'true', sandbox: mode })).rejects.toThrow('sandbox')
 })

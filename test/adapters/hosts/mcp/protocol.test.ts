@@ -36,6 +36,12 @@ describe.for(revisions)('a client of revision %s', (revision) => {
     expect(tools.filter(({ outputSchema, description }) => outputSchema || !description)).toEqual([])
   })
 
+  test('gets a list of tools of under 7,000 characters, which every request pays for', async () => {
+    const { client } = await serve({ revision })
+    const { tools } = await client.listTools()
+    expect(JSON.stringify(tools).length).toBeLessThan(7000)
+  })
+
   test('gets text and nothing else from every tool', async () => {
     const { call } = await serve({ revision })
     for (const [name, input, expected] of [

@@ -5,15 +5,6 @@ import { gate, setUpTools } from './support.js'
 const tty = true
 const job_id = 'bash-1'
 
-test('all the schemas together are under 7 kB', () => {
-  const sent = Object.entries(setUpTools().tools).map(([name, { description, jsonSchema }]) => ({
-    name,
-    description,
-    inputSchema: jsonSchema,
-  }))
-  expect(Buffer.byteLength(JSON.stringify(sent))).toBeLessThan(7000)
-})
-
 test('a command on a terminal answers at its prompt, and one call types and gets the reply', async () => {
   const { say, call, notices } = setUpTools()
   const command = 'read -rp "Name? " name; echo "hi $name"; read -rp "Sure? " _'
