@@ -161,8 +161,9 @@ test('--inspect shows agent, registry and job in one tree, and quitting stops th
   const actors = new Map(events.map((actor) => [actor.sessionId, actor]))
   const pathOf = ({ parentId, definition }) =>
     `${parentId ? pathOf(actors.get(parentId)) : ''}/${JSON.parse(definition).id}`
+  // The job runs under its plugin's share of the agent's owner, and has a mirror below the agent.
   expect(events.map(pathOf)).toEqual(
-    expect.arrayContaining(['/chat/agent', '/chat/registry', '/chat/registry/owner/job']),
+    expect.arrayContaining(['/chat/registry/owner/owner/job', '/chat/agent/owner/job']),
   )
   expect(events.filter(({ parentId }) => !parentId)).toHaveLength(1)
   expect(await (await fetch(`${url}jobs`)).text()).toContain('exec sleep 60')

@@ -36,7 +36,7 @@ export function quotedError(id: string, { offset, text }: ErrorExcerpt): string 
   return quoted(
     `A search of ${id} for words such as "error" found a line at offset ${offset}.`,
     text,
-    'Round it is',
+    'The output around that line is',
   )
 }
 

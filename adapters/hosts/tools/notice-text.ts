@@ -7,7 +7,7 @@ import { quietMs } from './quiet.js'
 import { isFullScreen } from './screen.js'
 import { extentOf, showTail } from './shown.js'
 import type { Telling } from './untold-lines.js'
-import { duration, firstThatFits, lines, statusLine } from './wording.js'
+import { duration, firstThatFits, idAndName, lines, statusLine } from './wording.js'
 
 /** A runtime event, not a message from a person. What the jobs printed is fenced within `text`. */
 export interface NoticeBatch {
@@ -95,7 +95,7 @@ function liveNoticeOf(context: ToolContext, job: JobSnapshot, isAtPrompt: boolea
     ? 'is waiting for input'
     : `has been quiet for ${duration(quietMs(context, job.id))}`
   const remedy = remedyFor(context, job.id)
-  const heading = `background job ${job.id} (${job.kind}: ${oneLine(job.label, 160)}) ${state}; ${remedy}.`
+  const heading = `background job ${idAndName(job)} (${job.kind}: ${oneLine(job.label, 160)}) ${state}; ${remedy}.`
   const tails = isFullScreen(source)
     ? []
     : tailSizes.map((maxBytes) => quoted('It', lastWords(source, maxBytes)))
@@ -111,7 +111,7 @@ function liveNoticeOf(context: ToolContext, job: JobSnapshot, isAtPrompt: boolea
 export function noticeOf(context: ToolContext, job: JobSnapshot, roomBytes = Infinity): string {
   const limitBytes = Math.min(limitOf(context, job), roomBytes)
   const heading = (labelBytes: number, status: string): string =>
-    `background job ${job.id} (${job.kind}: ${oneLine(job.label, labelBytes)}) finished ${status}`
+    `background job ${idAndName(job)} (${job.kind}: ${oneLine(job.label, labelBytes)}) finished ${status}`
   const status = statusLine(job, limitBytes)
   const full = heading(160, status)
   const hint = `job_output ${job.id} gives its output.`

@@ -2,7 +2,7 @@ import type { JobSnapshot, MatchedLine } from '../../../actors/index.js'
 import { bytesOf, clip, oneLine } from '../../text/wording.js'
 import { quoted } from './last-words.js'
 import type { Shown } from './shown.js'
-import { lines } from './wording.js'
+import { idAndName, lines } from './wording.js'
 
 /** Words for the model that count as told, unless they are given back. */
 export interface Telling {
@@ -68,14 +68,15 @@ export class UntoldLines {
   readonly #isUntold = ({ offset, nextOffset, isOwedAgain }: Entry): boolean =>
     isOwedAgain === true || this.shown.endFrom(offset) < nextOffset
 
-  #wording({ id, kind, label, finishedAt }: JobSnapshot, entries: Entry[], quotedCount: number): string {
+  #wording(job: JobSnapshot, entries: Entry[], quotedCount: number): string {
+    const { id, kind, label, finishedAt } = job
     const state = finishedAt === undefined ? 'is still running, and has' : 'had, before it ended,'
     const quotes = entries.slice(0, quotedCount).map(({ text }) => text)
     const rest = entries.slice(quotedCount)
     const restCount = rest.reduce((sum, { count }) => sum + count, 0)
     const how = `job_output ${id} with filter ${JSON.stringify(this.pattern)}`
     return lines(
-      `background job ${id} (${kind}: ${oneLine(label, 80)}) ${state} printed lines that match notify_on.`,
+      `background job ${idAndName(job)} (${kind}: ${oneLine(label, 80)}) ${state} printed lines that match notify_on.`,
       quoted('It', quotes.join('\n'), 'printed'),
       rest[0] && `(${restCount} not shown; ${how} and offset ${rest[0].offset} gives them)`,
     )

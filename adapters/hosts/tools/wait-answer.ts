@@ -38,7 +38,7 @@ const quoteSizes = [
 ] as const
 
 const cautions: Partial<Record<string, string>> = {
-  busy: 'the job is still active, so a later match may follow',
+  busy: 'the job may still be at work, so a later match may follow',
   followed: 'the job has printed more since, so that line may be out of date',
 }
 

@@ -36,7 +36,11 @@ const producers = {
   'subagentJob, ACP': () => subagent(acpProvider, acpAgent(scratchDirectory())),
   'workflowJob, short': () =>
     workflow(workflowJob, { script: `return pipeline(['a', 'b'], (x) => agent(x))` }),
-  'workflow: ralphJob': () => workflow(ralphJob, { objective: 'go', maxRounds: 2, check: 'false' }),
+  'workflow: ralphJob': () => workflow(ralphJob, { objective: 'go', maxRounds: 2, check: 'true' }),
+  'workflow: ralphJob, out of rounds': () => ({
+    ...workflow(ralphJob, { objective: 'go', maxRounds: 2, check: 'false' }),
+    expectsFailure: true,
+  }),
   'asyncJob, streaming': () => words(true),
   'asyncJob, final output': () => words(false),
   'actorJob, a promise': () => actor(fromPromise(({ signal }) => sleep(10, 'awake', { signal }))),

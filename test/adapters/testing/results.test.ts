@@ -5,7 +5,7 @@ import { shellJob } from 'xstate-jobs/shell'
 import { createFakeJob, createJobDoneEvent, createJobResult } from 'xstate-jobs/testing'
 import { invoking } from '../../actors/embedding/support.js'
 
-const resultOf = (job) => toPromise(createActor(fromJob(() => job)).start())
+const resultOf = (job) => toPromise(createActor(fromJob(() => job, { reject: false })).start())
 const timeless = ({ snapshot, output }) => ({
   output,
   ...snapshot,

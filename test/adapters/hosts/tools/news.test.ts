@@ -1,10 +1,11 @@
-import { expect, test, vi } from 'vitest'
+import { expect, test } from 'vitest'
 import { createJobRegistry } from 'xstate-jobs'
 import { createFakeJob, createVirtualClock } from 'xstate-jobs/testing'
 import { createJobTools } from 'xstate-jobs/tools'
-import { patienceMs } from '../../../support/processes.js'
+import { eventually } from '../../../support/processes.js'
 
 const job_id = 'bash-1'
+const waitMs = 20_000
 
 /** A job that prints what the test writes, on a clock that the test moves. */
 function watcher(...printed) {
@@ -20,19 +21,19 @@ function watcher(...printed) {
   /** Does `meanwhile` once the wait has found nothing, and then lets its time run out if it still waits. */
   const wait = async (pattern, meanwhile?, more = {}) => {
     let answer
-    const answered = say('job_wait', { job_id, pattern, timeout_ms: 1000, ...more }).then(
+    const answered = say('job_wait', { job_id, pattern, timeout_ms: waitMs, ...more }).then(
       (text) => (answer = text),
     )
-    await vi.waitUntil(() => answer !== undefined || clock.pendingTimers > 0, { timeout: patienceMs })
+    await eventually(() => answer !== undefined || clock.pendingTimers > 0).toBe(true)
     await meanwhile?.()
     await clock.advance(0)
-    if (answer === undefined) await clock.advance(1000)
+    if (answer === undefined) await clock.advance(waitMs)
     return answered
   }
   return { ...job, jobs, owner, clock, notices, say, look, wait }
 }
 
-test.concurrent.for([
+test.for([
   ['a read', ({ look }) => look()],
   ['a tail', ({ look }) => look({ tail: 1 })],
   ['a page', ({ look }) => look({ offset: 0 })],
@@ -82,7 +83,7 @@ test('a timeout mentions an earlier match, which offset 0 gives again', async ()
   const { wait, look } = watcher('build: 0 errors\n')
   await look()
   expect(await wait('build:')).toMatch(
-    /^timed out.*\n\(an earlier line of bash-1 matches, printed 1.0 s ago.*: build: 0 errors; offset: 0 /,
+    /^timed out.*\n\(an earlier line of bash-1 matches, printed 20 s ago.*: build: 0 errors; offset: 0 /,
   )
   expect(await wait('build:', undefined, { offset: 0 })).toMatch(
     /^matched in bash-1: build: 0 errors\n\(printed/,
@@ -159,7 +160,7 @@ const log = [
   'starting rapid compile',
 ]
 
-test.concurrent.for([
+test.for([
   ['level [EW]', ['level E']],
   ['code [13]', ['code 3']],
   ['/api/', ['GET /api/users']],
@@ -179,7 +180,7 @@ test.concurrent.for([
 ])('the pattern %s matches as it is written, or as plain text', async ([pattern, lines, how]) => {
   const { look, wait } = watcher(log.map((line) => `${line}\n`).join(''))
   const notes = how ? [expect.stringContaining(String(how))] : []
-  const waited = (await wait(pattern)).split('\n')
+  const waited = (await wait(pattern, undefined, { offset: 0 })).split('\n')
   const beforeStatus = waited.slice(0, waited.indexOf('bash-1 [status: running]'))
   expect(beforeStatus).toEqual([`matched in bash-1: ${lines.at(-1)}`, ...notes])
   expect((await look({ filter: pattern })).replace(/ \[offset \d+\]/g, '').split('\n')).toEqual(

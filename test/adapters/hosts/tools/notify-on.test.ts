@@ -66,7 +66,7 @@ test('a flood gives bounded notices that account for every line, and say how to 
   for (const text of texts) expect(text.length).toBeLessThanOrEqual(2000)
   const [, last, offset] = /ERROR (\d+)\n```\n.*filter "ERROR" and offset (\d+)/.exec(texts.join('\n'))
   expect(await say('job_output', { job_id, filter: 'ERROR', offset })).toMatch(
-    new RegExp(`^ERROR ${Number(last) + 1}\n`),
+    new RegExp(`^ERROR ${Number(last) + 1} \\[offset ${offset}]\n`),
   )
 })
 

@@ -83,7 +83,7 @@ describe.for(Object.keys(watchers).flatMap((program) => [false, true].map((tty) 
       const { edit, editUnseen, wait } = await watched(program, tty)
       await editUnseen(1, 0)
       edit("'x'")
-      expect((await wait(green)).text).toMatch(/^idle|may be out of date|is still active/)
+      expect((await wait(green)).text).toMatch(/^idle|may be out of date|may still be at work/)
     }, 180_000)
   },
 )
@@ -91,7 +91,7 @@ describe.for(Object.keys(watchers).flatMap((program) => [false, true].map((tty) 
 test.for([
   ['computes', 'for (;;);'],
   ['logs', "setInterval(() => console.log('GET /'), 50)"],
-])('a server that always %s is matched before the time is up, and said to be active', async ([, work]) => {
+])('a server that always %s is matched before the time is up, with a caution', async ([, work]) => {
   const { start, call, jobs, owner } = setUpTools()
   const script = `require('fs').writeSync(1, 'listening\\n'); ${work}`
   const id = await start(`${quote(process.execPath)} -e ${quote(script)}`)
@@ -99,5 +99,5 @@ test.for([
   // The test's own limit is shorter, so an answer that came only with the timeout would fail it.
   const answer = await call('job_wait', { job_ids: [id], pattern: 'listening', timeout_ms: 300_000 })
   expect(answer).toMatchObject({ result: 'matched', line: 'listening' })
-  expect(answer.text).toContain('the job is still active')
+  expect(answer.text).toContain('the job may still be at work')
 })
