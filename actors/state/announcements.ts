@@ -15,7 +15,10 @@ export function announce(runtime: Runtime, type: JobChange['type'], jobs: JobRec
   runtime.announcements.add(...deliveries('listeners', type, jobs))
 }
 
-/** The owner's listeners come after all others, since they may open a model's turn. `afterwards` comes last. */
+/**
+ * The owner's listeners come after all others, since they may open a model's turn: its notices are among them.
+ * `afterwards` comes last.
+ */
 export function announceEnding(runtime: Runtime, job: JobRecord, afterwards: () => void): void {
   const listeners = deliveries('listeners', 'ended', [job])
   runtime.announcements.add(...listeners, ...deliveries('ownerListeners', 'ended', [job]), afterwards)

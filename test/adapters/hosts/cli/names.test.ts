@@ -11,6 +11,7 @@ test('a name means the live job, or else the last to finish, and is refused if s
   await one.call('job_kill', { job_id: 'web' })
   await one.call('bash', web('second'))
   expect((await run('logs', 'web')).stdout).toBe('second')
+  expect(JSON.parse((await run('ps', '--json')).stdout)).toMatchObject({ id: 'bash-2', name: 'web' })
   expect((await run('kill', 'web')).exitCode).toBe(0)
   expect((await run('logs', 'web')).stdout).toBe('second')
   await Promise.all([one, other].map((host) => host.call('bash', web('third'))))

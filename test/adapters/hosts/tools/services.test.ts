@@ -21,6 +21,12 @@ test('a named command is a background job that every tool finds by its name', as
   expect(await say('job_output', { job_id: 'web' })).toContain('hello')
 })
 
+test('a notice calls a job by its name too', async () => {
+  const { finish, notices } = setUpTools()
+  await finish('exit 1', { name: 'web' })
+  expect(notices.take().text).toContain('background job bash-1 (web)')
+})
+
 describe('ready', () => {
   test.for([
     ['a port', (port) => ({ port })],
