@@ -18,7 +18,7 @@ async function answering(...statuses) {
     if (statuses.length > 0) response.writeHead(statuses.shift(), { location: '/elsewhere' }).end()
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
-  onTestFinished(() => void server.close().closeAllConnections())
+  onTestFinished(() => server.close().closeAllConnections())
   return { server, statuses, url: `http://127.0.0.1:${server.address().port}/` }
 }
 

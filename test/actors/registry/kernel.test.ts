@@ -103,7 +103,9 @@ test("what a share's job leaves running goes with the share", async () => {
   const leftover = createFakeJob()
   const first = handJob({
     owner: share,
-    hooks: { onSuccession: (start) => start({ label: () => 'left', run: leftover.run }) },
+    hooks: {
+      onSuccession: (start) => start({ label: () => 'left', run: (...args) => leftover.run(...args) }),
+    },
   })
   jobs.start(first.job)
   await first.settle()
