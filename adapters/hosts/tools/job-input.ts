@@ -14,7 +14,7 @@ import {
   withEnter,
 } from './keys.js'
 import { readPattern } from './pattern.js'
-import { answerWithReply, awaitReply, whyReturned, type ReplyResult } from './reply.js'
+import { answerWithReply, awaitReply, skipSeenOutput, whyReturned, type ReplyResult } from './reply.js'
 import { screenOf } from './screen.js'
 import { extentOf } from './shown.js'
 import { defineTool, type Answer } from './tool.js'
@@ -69,6 +69,8 @@ export function jobInputTool(context: ToolContext) {
         : { strokes: forPipe(meant, text ? 1 : 0), isPaste: false }
 
       signal.throwIfAborted()
+      const awaitsReply = (wait ?? Boolean(timeout_ms)) || reading !== undefined
+      const skipped = awaitsReply ? skipSeenOutput(context, id) : []
       const offset = extentOf(sourceOf(context, id)).size
       for (const stroke of strokes.slice(0, -1)) {
         send(context, job, stroke, false)
@@ -79,7 +81,7 @@ export function jobInputTool(context: ToolContext) {
       const bytes = Buffer.byteLength(meant.join(''))
       const remark = remarkOn(job, meant, close, keys.length > 0)
       const sent = `sent ${bytes} ${bytes === 1 ? 'byte' : 'bytes'} to job ${id}${isPaste ? ' as a paste' : ''}${remark}`
-      if (!(wait ?? Boolean(timeout_ms)) && !reading) {
+      if (!awaitsReply) {
         return { job, bytes, text: firstThatFits(job, limitOf(context, job), sent) }
       }
 
@@ -88,7 +90,7 @@ export function jobInputTool(context: ToolContext) {
       const result = await awaitReply(context, id, { timeoutMs: ms, pauseMs, line }, signal)
       const why = whyReturned(result, reading !== undefined, ms)
       const around = {
-        before: [sent],
+        before: [sent, ...skipped],
         after: [...why, ...notes, ...(reading?.notes(result === 'matched') ?? [])],
       }
       return { bytes, result, ...(await answerWithReply(context, id, around, signal)) }

@@ -1,7 +1,7 @@
 import * as z from 'zod'
-import { JobError } from '../../../actors/index.js'
+import { JobError, type MatchedLine } from '../../../actors/index.js'
 import { findJob, grantWait, jobId, liveJobIds, sourceOf, waitArgument, type ToolContext } from './context.js'
-import { waitForLine, type LineWatch } from './line-wait.js'
+import { letMatchSettle, waitForLine, type LineWatch } from './line-wait.js'
 import { readPattern } from './pattern.js'
 import { watchPort } from './port.js'
 import { firstPrompt, tellOfOpenStdin, tellOfPrompts } from './prompts.js'
@@ -98,9 +98,17 @@ export async function waitFor(
   const watched = mode === 'all' || ofAnyJob ? allOf(watches, endsWithOne) : firstOf(watches)
   const ids = sources.map(({ id }) => id)
   const portWatch = port ? watchPort(context, ofAnyJob ? undefined : ids, port, signal) : undefined
+  const prompted = firstPrompt(context, ids, Boolean(pattern || port), signal).then(async (prompt) => {
+    if (!reading) return prompt
+    const source = sourceOf(context, prompt.promptIn)
+    const isNews = (line: MatchedLine) =>
+      offset !== undefined || source.shown.endFrom(line.offset) < line.nextOffset
+    await letMatchSettle(source, { pattern: reading.pattern, signal }, offset ?? 0, isNews)
+    return prompt
+  })
   const results = await Promise.race([
     ...(portWatch ? [portWatch.opened, watched.finally(() => portWatch.looked)] : [watched]),
-    firstPrompt(context, ids, Boolean(pattern || port), signal),
+    prompted,
     firstNews(context, ofAnyJob ? [] : ids, signal).finally(() => portWatch?.looked),
   ])
   signal.throwIfAborted()

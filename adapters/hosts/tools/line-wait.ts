@@ -86,6 +86,20 @@ export async function waitForLine(
   return { result, snapshot, newFrom, earlier: { ...latest, wasShown: false } }
 }
 
+/**
+ * A job can be seen to wait for input before its matching line has settled. This gives such a line the time to count,
+ * so that the prompt does not hide it.
+ */
+export async function letMatchSettle(
+  source: Source,
+  search: Search,
+  from: number,
+  counts: (line: MatchedLine) => boolean,
+): Promise<void> {
+  const [latest] = (await lastMatches(source, search, 1, from)).lines
+  if (latest && counts(latest)) await sleep(patienceMs, undefined, { signal: search.signal })
+}
+
 /** Follows the latest match until it is known whether the job has moved on from it. `size` is the output's at the call. */
 async function judge(
   source: Source,

@@ -13,7 +13,9 @@ export const notifyOnArgument = z
   .string()
   .max(400)
   .optional()
-  .describe('Text or RE2. Runs in the background, and tells you of matching lines as they come.')
+  .describe(
+    'Text or RE2. Runs in the background, and tells you of matching lines as they come. A crash under a watcher is told only this way.',
+  )
 
 /** Follows a job that has just started, and adds to its answer what the model should know about the pattern. */
 export async function notifyOn<Started extends Answer & { jobId: string }>(

@@ -1,4 +1,5 @@
 // The argument `ready` of `bash`: what it may be, and the wait for it.
+import { setTimeout as sleep } from 'node:timers/promises'
 import * as z from 'zod'
 import { JobError, type JobSnapshot, type JobStart, type Readiness } from '../../../actors/index.js'
 import { internalsOf, whenReady } from '../../../actors/internal.js'
@@ -21,6 +22,9 @@ export const readyArgument = z
   })
   .optional()
   .describe('Runs in the background, and answers once this port, local URL or line of output is up.')
+
+/** Time for the rest of an error to be printed, or for a server that only complained to become ready. */
+const afterMatchMs = 1000
 
 type Ready = NonNullable<z.output<typeof readyArgument>>
 
@@ -113,9 +117,11 @@ async function awaitReady(
   const reading = pattern ? readPattern(sourceOf(context, id), pattern) : undefined
   const all = Promise.all([...checks, reading?.then(({ pattern }) => check('a matching line', { pattern }))])
   let failure: unknown
+  let hasNotified = false
+  const notified = untilNotified(context, id, signal).then(() => (hasNotified = true))
   await within(
     ms,
-    all.catch((error: unknown) => (failure = error)),
+    Promise.race([all, notified]).catch((error: unknown) => (failure = error)),
   )
   const notes = (await reading)?.notes(!unmet.has('a matching line')) ?? []
   const verdict = (isReady: boolean, words: string) => ({ isReady, words, notes })
@@ -124,8 +130,26 @@ async function awaitReady(
   }
   if (failure) throw failure
   if (unmet.size === 0) return verdict(true, `it is ready (${met.join(', ')})`)
-  const next = 'it was not stopped, and job_wait waits longer'
-  return verdict(false, `it is not ready after ${ms} ms (${[...unmet].join(', ')}); ${next}`)
+  const awaited = [...unmet].join(', ')
+  if (hasNotified) {
+    return verdict(
+      false,
+      `it is not ready (${awaited}), and has printed a match for notify_on; it was not stopped`,
+    )
+  }
+  return verdict(
+    false,
+    `it is not ready after ${ms} ms (${awaited}); it was not stopped, and job_wait waits longer`,
+  )
+}
+
+/** Under a watcher, a server that fails to start neither ends nor becomes ready. It never resolves without a match. */
+async function untilNotified({ news, memory }: ToolContext, id: string, signal: AbortSignal): Promise<void> {
+  await new Promise<void>((resolve) => {
+    const stop = news.listen(() => memory.of(id).untoldLines?.isEmpty === false && resolve())
+    signal.addEventListener('abort', stop)
+  })
+  await sleep(afterMatchMs, undefined, { signal })
 }
 
 /** A command such as `npm run dev &` ends at once, and what it leaves running is then the one to ask. */

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { within } from '../../flow/within.js'
 import { sourceOf, type ToolContext } from './context.js'
 import { isEcho, type Typing } from './echo.js'
+import { letMatchSettle } from './line-wait.js'
 import { answerWithOutput, type Notes, type OutputAnswer } from './output-answer.js'
 import { isWaiting, quietForMs, stays } from './prompts.js'
 import { isLive, pollMs, quietMs, untilQuiet } from './quiet.js'
@@ -21,6 +22,8 @@ export type ReplyResult = 'matched' | 'prompt' | 'quiet' | 'finished' | 'timed-o
 
 /** After a match, the rest of the reply gets this long. */
 const restMs = 500
+/** A prompt or a banner of this size may be repeated before a reply. */
+const mostRepeatedBytes = 1000
 
 export function awaitReply(context: ToolContext, id: string, awaited: Awaited, signal: AbortSignal) {
   const { timeoutMs, pauseMs, line } = awaited
@@ -39,8 +42,18 @@ export function awaitReply(context: ToolContext, id: string, awaited: Awaited, s
   }
   if (!line) return settled()
   const matched = untilLine(context, id, line, timeoutMs, signal)
+  const prompted = async (): Promise<ReplyResult> => {
+    const source = sourceOf(context, id)
+    await letMatchSettle(
+      source,
+      { pattern: line.pattern, signal },
+      line.offset,
+      (found) => !isEcho(source, line, found),
+    )
+    return 'prompt'
+  }
   // The search alone says that the job has ended, since the last line may match.
-  return Promise.race([matched, settled().then((result) => (result === 'prompt' ? result : matched))])
+  return Promise.race([matched, settled().then((result) => (result === 'prompt' ? prompted() : matched))])
 }
 
 /** The line that says why a wait is over, unless the rest of the answer shows it. */
@@ -51,6 +64,19 @@ export function whyReturned(result: ReplyResult | 'idle', forLine: boolean, ms: 
   if (result === 'quiet') return ['(it has gone quiet; more may follow)']
   if (result === 'timed-out') return [`(timed out after ${ms} ms${unmet})`]
   return result === 'finished' && forLine ? [`(it finished${unmet})`] : []
+}
+
+/**
+ * Waits quote output without using it up. If the model has seen how a long unread stretch ends, the reply begins after
+ * it, and this gives the line that says so.
+ */
+export function skipSeenOutput(context: ToolContext, id: string): string[] {
+  const { jobs, owner, shown } = sourceOf(context, id)
+  const { cursor, size } = extentOf({ jobs, owner, id })
+  if (size - cursor <= mostRepeatedBytes || shown.endFrom(size - 1) < size || !jobs.takesInput(id, owner))
+    return []
+  jobs.read(id, owner, { maxBytes: 1 })
+  return [`(what it printed before is left out; job_output with offset ${cursor} has it)`]
 }
 
 /** What is new. Of a full-screen program that would be a jumble, so it is the screen. */

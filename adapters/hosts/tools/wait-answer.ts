@@ -5,7 +5,7 @@ import type { PortWatch } from './port.js'
 import type { LineWatch } from './line-wait.js'
 import { showTail, type Source } from './shown.js'
 import type { Answer } from './tool.js'
-import { duration, firstThatFits, lines, statusLine } from './wording.js'
+import { duration, firstThatFits, idAndName, lines, statusLine } from './wording.js'
 
 export interface WaitAnswer extends Answer {
   result: 'matched' | 'listening' | 'finished' | 'idle' | 'waiting-for-input' | 'not-yet' | 'timed-out'
@@ -51,7 +51,7 @@ export function answerWait(sources: Source[], wait: Wait): WaitAnswer {
   const all = snapshots()
   const limitBytes = Math.min(...sources.map((source) => source.limitBytes))
   const fits = (text: string) => bytesOf(text) <= limitBytes
-  const rowOf = (job: JobSnapshot) => `${job.id} ${statusLine(job, limitBytes)}`
+  const rowOf = (job: JobSnapshot) => `${idAndName(job)} ${statusLine(job, limitBytes)}`
   const result = found.result.replaceAll('-', ' ')
   const headings = about.map((words) => lines(result + words, ...notes))
   const wording = (heading: string, shown: JobSnapshot[]): string => {
@@ -100,9 +100,7 @@ export function answerWait(sources: Source[], wait: Wait): WaitAnswer {
 
 /** Why a wait has returned before what it awaited. */
 export function cutShort({ forLine, port }: Wait, newsOf: string): string {
-  const awaited = [forLine && 'a settled matching line', port && `port ${port.number} opening`].filter(
-    Boolean,
-  )
+  const awaited = [forLine && 'a matching line', port && `port ${port.number} opening`].filter(Boolean)
   const what = awaited.join(' or ') || 'finishing'
   return `what you awaited (${what}) has not happened yet. The wait returned early with news of ${newsOf}`
 }

@@ -70,6 +70,14 @@ describe('ready', () => {
     expect(text).toMatch(/not ready after 100 ms[^]*is held by[^]*\[status: running\]/)
   })
 
+  test('a match for notify_on ends the wait for a service that neither serves nor ends', async () => {
+    const input = { command: 'echo Failed running; sleep 300', ready: 'listening', notify_on: 'Failed' }
+    const text = await setUpTools({ defaultWaitMs: 300_000 }).say('bash', input)
+    expect(text).toMatch(
+      /not ready .* has printed a match for notify_on[^]*Failed running[^]*\[status: running\]/,
+    )
+  })
+
   test('a URL that is not plain HTTP on loopback is refused, and nothing runs', async () => {
     const kit = setUpTools()
     const { port } = await listen()

@@ -21,6 +21,25 @@ test('a command on a terminal answers at its prompt, and one call types and gets
   expect(notices.take()).toBeUndefined()
 })
 
+test('a prompt does not hide a match that has yet to settle, in a program that redraws', async () => {
+  const { call, start } = setUpTools()
+  const job_id = await start(
+    `printf '\\033[?25l'; read -p 'Name? ' name; echo "hi $name"; read -p 'Sure? '`,
+    { tty },
+  )
+  expect((await call('job_wait', { job_id, pattern: 'Name' })).result).toBe('matched')
+  expect((await call('job_input', { job_id, text: 'Ada\n', pattern: 'hi Ada' })).result).toBe('matched')
+})
+
+test('a reply does not repeat the long output that a wait has quoted, and says where that is', async () => {
+  const { say, start } = setUpTools()
+  const job_id = await start(`seq 1000 1400; read -p 'Name? ' name; echo "hi $name"`, { tty })
+  expect(await say('job_wait', { job_id, pattern: 'Name' })).toContain('1400')
+  const reply = await say('job_input', { job_id, text: 'Ada\n', pattern: 'hi Ada' })
+  expect(reply).toMatch(/job_output with offset 0 has it\)\nAda\nhi Ada\n/)
+  expect(reply).not.toContain('1400')
+})
+
 test('bash with tty gives the ending of a quick command, and the prompt of one that asks', async () => {
   const { say } = setUpTools()
   expect(await say('bash', { command: 'test -t 0 && echo yes', tty })).toBe(
