@@ -10,7 +10,7 @@ const contents = `
   import { createFakeJob, createJobResult, createVirtualClock } from 'xstate-jobs/testing'
 
   const [fake, clock] = [createFakeJob(), createVirtualClock()]
-  const result = toPromise(createActor(fromJob(() => fake, { watch: { any: '.' } }), { clock }).start())
+  const result = toPromise(createActor(fromJob(() => fake, { watch: { any: '.' }, reject: false }), { clock }).start())
   fake.write('built')
   fake.exit(3)
   report(result.then(({ snapshot, output }) => [output, exitCodeOf(snapshot), exitCodeOf(createJobResult({ exitCode: 4 }).snapshot)]))`

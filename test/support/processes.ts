@@ -24,6 +24,9 @@ export const hasProc = existsSync('/proc/self/stat')
 /** False on a Mac, and on its likeness in test/platforms, where the tests themselves still read /proc. */
 export const librarySeesProc = attempt(() => readlinkSync('/proc/self')) !== undefined
 
+/** The sandbox needs Linux and GNU's `env`, so it runs on neither likeness in test/platforms. */
+export const canSandbox = librarySeesProc && process.env.XSTATE_JOBS_TEST_SYSTEM !== 'busybox'
+
 export const isInstalled = (program) => spawnSync('sh', ['-c', `command -v ${program}`]).status === 0
 
 /** Quotes one word for a shell. */

@@ -74,14 +74,14 @@ describe.runIf(hasProc)('with --state', () => {
     const [first, second] = [await restart(), await restart()]
     await first.call('bash', { command: `${awaitFile('now')}; exit 3`, description: 'theirs', persist: true })
     await second.call('bash', { command: held, description: 'ours', persist: true })
-    expect(await first.text('job_list')).toMatch(/^bash-1 \[bash\] running — theirs \(.*\)$/)
-    expect(await second.text('job_list')).toMatch(/^bash-2 \[bash\] running — ours \(.*\)$/)
+    expect(await first.text('job_list')).toMatch(/^bash-1 \[bash\] running — theirs \(started.*$/)
+    expect(await second.text('job_list')).toMatch(/^bash-2 \[bash\] running — ours \(started.*$/)
     await stop(first)
     const again = await restart()
-    expect(await again.text('job_list')).toMatch(/^bash-1 \[bash\] running — theirs \(.*\)$/)
+    expect(await again.text('job_list')).toMatch(/^bash-1 \[bash\] running — theirs \(started.*$/)
     touch('now')
     expect(await again.text('job_wait', { job_id: 'bash-1' })).toContain('exit code: 3')
-    expect(await second.text('job_list')).toMatch(/^bash-2 \[bash\] running — ours \(.*\)$/)
+    expect(await second.text('job_list')).toMatch(/^bash-2 \[bash\] running — ours \(started.*$/)
     expect(first.written.stderr + second.written.stderr).toBe('')
   })
 

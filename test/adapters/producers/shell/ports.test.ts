@@ -4,7 +4,7 @@ import { fromJob } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
 import { isOpenedFor, unknownListener } from '../../../../adapters/process/port.js'
 import { persistentShell } from '../../../../adapters/producers/shell/persistent.js'
-import { eventually, librarySeesProc, quote } from '../../../support/processes.js'
+import { canSandbox, eventually, librarySeesProc, quote } from '../../../support/processes.js'
 import { setUpState } from './persistent-support.js'
 import { freePort, listen, serverSource, startForwarder } from './ports-support.js'
 import { setUpShell, sleeper } from './support.js'
@@ -55,17 +55,14 @@ for (const persist of [false, true]) {
     await eventually(() => seen.ofHeir?.hasPort(port)).toBe(true)
   })
 
-  test.runIf(librarySeesProc)(
-    `a sandbox's port counts if it can be reached (persist: ${persist})`,
-    async () => {
-      const [open, shut] = [await freePort(), await freePort()]
-      const start = (port, network) =>
-        startWithHooks({ command: serve(port), sandbox: { mode: 'read-only', network }, persist }).hooks
-      const [reachable, isolated] = [start(open, true), start(shut, false)]
-      await eventually(() => reachable.hasPort(open)).toBe(true)
-      await eventually(() => isolated.hasPort(shut).catch(String)).toMatch(/has the network off/)
-    },
-  )
+  test.runIf(canSandbox)(`a sandbox's port counts if it can be reached (persist: ${persist})`, async () => {
+    const [open, shut] = [await freePort(), await freePort()]
+    const start = (port, network) =>
+      startWithHooks({ command: serve(port), sandbox: { mode: 'read-only', network }, persist }).hooks
+    const [reachable, isolated] = [start(open, true), start(shut, false)]
+    await eventually(() => reachable.hasPort(open)).toBe(true)
+    await eventually(() => isolated.hasPort(shut).catch(String)).toMatch(/has the network off/)
+  })
 }
 
 test("a forwarder's port counts only if it is newer than the job, also for a later host", async () => {
