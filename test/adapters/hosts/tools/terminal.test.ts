@@ -1,11 +1,14 @@
 import { expect, test, vi } from 'vitest'
-import { eventually, processesIn } from '../../../support/processes.js'
+import { eventually, librarySeesProc, processesIn } from '../../../support/processes.js'
 import { gate, setUpTools } from './support.js'
 
 const tty = true
 const job_id = 'bash-1'
 
-test('a command on a terminal answers at its prompt, and one call types and gets the reply', async () => {
+/** Only Linux tells that a job waits for input. */
+const onLinux = test.runIf(librarySeesProc)
+
+onLinux('a command on a terminal answers at its prompt, and one call types and gets the reply', async () => {
   const { say, call, notices } = setUpTools()
   const command = 'read -rp "Name? " name; echo "hi $name"; read -rp "Sure? " _'
   await call('bash', { command, tty, run_in_background: true })
@@ -40,7 +43,7 @@ test('a reply does not repeat the long output that a wait has quoted, and says w
   expect(reply).not.toContain('1400')
 })
 
-test('bash with tty gives the ending of a quick command, and the prompt of one that asks', async () => {
+onLinux('bash with tty gives the ending of a quick command, and the prompt of one that asks', async () => {
   const { say } = setUpTools()
   expect(await say('bash', { command: 'test -t 0 && echo yes', tty })).toBe(
     'yes\n[status: completed, exit code: 0]',
@@ -140,7 +143,7 @@ test('the screen is what a person would see, and is refused where there is no te
   )
 })
 
-test('a prompt cuts one wait short, and later waits name it as they time out', async () => {
+onLinux('a prompt cuts one wait short, and later waits name it as they time out', async () => {
   const { say, start, notices } = setUpTools()
   await start('printf "Go on? (y/n) "; read -r _', { stdin: true })
   const note = '(bash-1 is waiting for input; job_input types into it'
@@ -153,25 +156,28 @@ test('a prompt cuts one wait short, and later waits name it as they time out', a
   expect(notices.take()).toBeUndefined()
 })
 
-test('a prompt wakes the owner once, and again only after an answer. One that was seen, or cannot be one, does not', async () => {
-  const wake = vi.fn()
-  const { say, start } = setUpTools({ wake })
-  await say('job_wait', { job_ids: [await start('read -p "Seen: "', { tty })], pattern: 'Seen' })
-  await start('printf "No input: "; sleep 300')
-  const asking = await start('read -sp "Password: "; echo; read -p "Again: "', { tty })
-  await eventually(() => wake.mock.calls.length).toBe(1)
-  await say('job_input', { job_id: asking, text: 'x\n' })
-  await eventually(() => wake.mock.calls.length).toBe(2)
-  expect(wake.mock.calls.map(([batch]) => batch)).toMatchObject(
-    ['Password:', 'Again:'].map((prompt) => ({
-      jobs: [],
-      atPrompt: [{ id: asking }],
-      text: expect.stringMatching(
-        new RegExp(`^background job bash-3 .* is waiting for input[^]*${prompt}\n\`{3}$`),
-      ),
-    })),
-  )
-})
+onLinux(
+  'a prompt wakes the owner once, and again only after an answer. One that was seen, or cannot be one, does not',
+  async () => {
+    const wake = vi.fn()
+    const { say, start } = setUpTools({ wake })
+    await say('job_wait', { job_ids: [await start('read -p "Seen: "', { tty })], pattern: 'Seen' })
+    await start('printf "No input: "; sleep 300')
+    const asking = await start('read -sp "Password: "; echo; read -p "Again: "', { tty })
+    await eventually(() => wake.mock.calls.length).toBe(1)
+    await say('job_input', { job_id: asking, text: 'x\n' })
+    await eventually(() => wake.mock.calls.length).toBe(2)
+    expect(wake.mock.calls.map(([batch]) => batch)).toMatchObject(
+      ['Password:', 'Again:'].map((prompt) => ({
+        jobs: [],
+        atPrompt: [{ id: asking }],
+        text: expect.stringMatching(
+          new RegExp(`^background job bash-3 .* is waiting for input[^]*${prompt}\n\`{3}$`),
+        ),
+      })),
+    )
+  },
+)
 
 test('what a foreground command leaves running is a job that its answer names, and the owner cleans up', async () => {
   const { say, open, owner, cwd } = setUpTools()
