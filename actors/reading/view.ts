@@ -49,7 +49,7 @@ export function view(runtime: Runtime, caller: Owner | undefined): JobsView {
   return { getSnapshot, subscribe }
 }
 
-/** Gives the same object until the job changes. A listed job's other fields change only with one of these four. */
+/** Gives the same object until the job changes. A listed job's other fields change only with one of these. */
 function stableSnapshot(job: JobRecord): JobSnapshot {
   const known = latestSnapshots.get(job)
   const { status, finishedAt } = job.state
@@ -57,6 +57,8 @@ function stableSnapshot(job: JobRecord): JobSnapshot {
     known?.status === status &&
     known.finishedAt === finishedAt &&
     known.reported === job.reported &&
+    known.terminal?.columns === job.terminal?.columns &&
+    known.terminal?.rows === job.terminal?.rows &&
     known.parentId === job.owner.parentJob?.id
   )
     return known

@@ -106,6 +106,9 @@ const commands: Record<Command['type'], Perform> = {
     registry.pidOf(id, caller)
     registry.hasProcess(id, 1, caller)
     if (registry.takesInput(id, caller)) registry.input(id, 'y\n', caller)
+    const { terminal, finishedAt } = registry.peek(id, caller).snapshot
+    if (terminal && finishedAt === undefined)
+      registry.resize(id, { ...terminal, rows: terminal.rows + 1 }, caller)
     host.track(registry.filter(id, 'ready', caller), ({ snapshot }) => noteSnapshot(host, snapshot))
     const pages = registry.follow(id, caller)
     host.track(pages.next().then(() => pages.return?.()))

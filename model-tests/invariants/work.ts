@@ -47,6 +47,8 @@ export function beginWork(host: Host, job: Job): JobHooks {
       if (plan.cancel === 'obeys') end('killed')
     },
     input() {},
+    terminal: { columns: 80, rows: 24 },
+    resize() {},
     onSuccession: (start) => void (job.startSuccessor = start),
     persistence: plan.persist
       ? { ticket: { producer: 'test' }, commit() {}, detach: () => void (job.isDetached = true) }
