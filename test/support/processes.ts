@@ -27,6 +27,9 @@ export const librarySeesProc = attempt(() => readlinkSync('/proc/self')) !== und
 /** The sandbox needs Linux and GNU's `env`, so it runs on neither likeness in test/platforms. */
 export const canSandbox = librarySeesProc && process.env.XSTATE_JOBS_TEST_SYSTEM !== 'busybox'
 
+/** A sandbox has a /tmp of its own, so a Node that is installed there, as CI's second is, must be let in. */
+export const nodeInTmp = process.execPath.startsWith('/tmp/') ? [join(process.execPath, '../..')] : []
+
 export const isInstalled = (program) => spawnSync('sh', ['-c', `command -v ${program}`]).status === 0
 
 /** Quotes one word for a shell. */

@@ -4,7 +4,7 @@ import { fromJob } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
 import { isOpenedFor, unknownListener } from '../../../../adapters/process/port.js'
 import { persistentShell } from '../../../../adapters/producers/shell/persistent.js'
-import { canSandbox, eventually, librarySeesProc, quote } from '../../../support/processes.js'
+import { canSandbox, eventually, librarySeesProc, nodeInTmp, quote } from '../../../support/processes.js'
 import { setUpState } from './persistent-support.js'
 import { freePort, listen, serverSource, startForwarder } from './ports-support.js'
 import { setUpShell, sleeper } from './support.js'
@@ -58,7 +58,11 @@ for (const persist of [false, true]) {
   test.runIf(canSandbox)(`a sandbox's port counts if it can be reached (persist: ${persist})`, async () => {
     const [open, shut] = [await freePort(), await freePort()]
     const start = (port, network) =>
-      startWithHooks({ command: serve(port), sandbox: { mode: 'read-only', network }, persist }).hooks
+      startWithHooks({
+        command: serve(port),
+        sandbox: { mode: 'read-only', network, writable: nodeInTmp },
+        persist,
+      }).hooks
     const [reachable, isolated] = [start(open, true), start(shut, false)]
     await eventually(() => reachable.hasPort(open)).toBe(true)
     await eventually(() => isolated.hasPort(shut).catch(String)).toMatch(/has the network off/)
