@@ -53,7 +53,8 @@ export async function waitForLine(
   const { jobs, id, owner } = source
   const dueAt = performance.now() + timeoutMs
   const leftMs = () => Math.max(1, dueAt - performance.now())
-  const [{ size }, calledAt] = [extentOf(source), jobs.now()]
+  const { size } = extentOf(source)
+  const calledAt = jobs.now()
   activity.reset()
 
   let line = await latestMatch(source, search, timeoutMs, offset ?? 0)
@@ -122,15 +123,14 @@ async function judge(
     if (hasEnded) return { line, verdict: 'current' }
 
     const isIdle = activity.isIdle()
-    const [pause, now, { cpuMs = 0, quietMs }] = [
-      activity.pauseAfter(line.nextOffset),
-      performance.now(),
-      activity,
-    ]
+    const pause = activity.pauseAfter(line.nextOffset)
+    const now = performance.now()
+    const { cpuMs = 0, quietMs } = activity
+    const sizeNow = extentOf(source).size
     cpuAtFirst ??= activity.cpuMs
     hasWorkedHard ||= cpuMs - (cpuAtFirst ?? cpuMs) >= Math.max(hardWorkMs, idleShare * (now - since))
-    const hasResumed = pause !== undefined && pause.offset < extentOf(source).size
-    const hasPrintedSinceCall = line.nextOffset <= size && extentOf(source).size > size
+    const hasResumed = pause !== undefined && pause.offset < sizeNow
+    const hasPrintedSinceCall = line.nextOffset <= size && sizeNow > size
     // Without a pause or hard work, what follows the line may only be the rest of the same message.
     const movedOn = hasPrintedSinceCall && (hasResumed || hasWorkedHard) ? 'outdated' : 'followed'
     if (isIdle && (hasResumed || hasPrintedSinceCall)) {
