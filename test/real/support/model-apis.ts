@@ -2,6 +2,8 @@
 export const responsesApi = {
   latestResult: ({ input }) => textOf(input.findLast(({ type }) => type === 'function_call_output')?.output),
 
+  news: ({ input }) => after(input, ({ type, role }) => role === 'assistant' || type === 'function_call'),
+
   events({ text, tool, input, server }, turn) {
     const item = tool
       ? {
@@ -25,6 +27,8 @@ export const messagesApi = {
     textOf(
       messages.flatMap(({ content }) => content).findLast(({ type }) => type === 'tool_result')?.content,
     ),
+
+  news: ({ messages }) => after(messages, ({ role }) => role === 'assistant'),
 
   events({ text, tool, input, server }, turn, { model }) {
     const name = server ? `mcp__${server}__${tool}` : tool
@@ -52,4 +56,8 @@ export const messagesApi = {
 
 function textOf(content) {
   return Array.isArray(content) ? content.map(({ text }) => text).join('\n') : content
+}
+
+function after(items, isFromModel) {
+  return JSON.stringify(items.slice(items.findLastIndex(isFromModel) + 1))
 }
