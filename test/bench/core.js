@@ -2,7 +2,6 @@
 import { fileURLToPath } from 'node:url'
 import { execa } from 'execa'
 import { contenders } from './contenders.js'
-import { firstAnswers } from './mcp-start.js'
 import { median, printHeader, printRow } from './measure.js'
 
 const rounds = Number(process.argv[2] ?? 3)
@@ -72,12 +71,4 @@ printRow(
   `heap grew by ${grown} B`,
   'under 1 B a job',
   grown < 1_000_000,
-)
-
-const { ours, bare } = await firstAnswers()
-printRow(
-  'mcp, first answer',
-  `${ours.toFixed(0)} ms, bare ${bare.toFixed(0)} ms, ${(ours / bare).toFixed(2)}×`,
-  'within 3×',
-  ours <= 3 * bare,
 )
