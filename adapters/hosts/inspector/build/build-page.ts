@@ -1,8 +1,9 @@
-// The last step of `npm run build`: the page, with the libraries that it needs. This file is not in the package.
-import { copyFile, readdir, readFile, rm, writeFile } from 'node:fs/promises'
+// A step of `npm run build`: the page, with the libraries that it needs. This file is not in the package.
+import { copyFile, rm, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { build } from 'esbuild'
+import { licencesOf } from '../../../package/build/licences.js'
 import { charts } from '../../control/actors.js'
 import { chartJson } from '../../control/chart-json.js'
 
@@ -12,7 +13,6 @@ const built = join(root, 'dist/adapters/hosts/inspector/page')
 
 await rm(built, { recursive: true, force: true })
 const { metafile } = await build({
-  absWorkingDir: root,
   entryPoints: [join(source, 'main.ts'), join(source, 'main.css')],
   outdir: built,
   bundle: true,
@@ -26,20 +26,4 @@ for (const [name, machine] of Object.entries(charts)) {
   await writeFile(join(built, `${name}.json`), `${JSON.stringify(chartJson(machine), null, 2)}\n`)
 }
 
-const folders = Object.keys(metafile.inputs).flatMap(
-  (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
-)
-const licences = await Promise.all(
-  [...new Set(folders)].sort().map((folder) => licenceOf(join(root, folder))),
-)
-await writeFile(join(built, 'licences.txt'), licences.join(`\n${'-'.repeat(80)}\n\n`))
-
-async function licenceOf(folder: string): Promise<string> {
-  const { name, version } = JSON.parse(await readFile(join(folder, 'package.json'), 'utf8')) as Record<
-    string,
-    string
-  >
-  const file = (await readdir(folder)).find((each) => /^licen[cs]e/i.test(each))!
-  const heading = `${name} ${version}. Its npm package of that name says where its source is.`
-  return `${heading}\n\n${await readFile(join(folder, file), 'utf8')}`
-}
+await writeFile(join(built, 'licences.txt'), await licencesOf(metafile))

@@ -1,8 +1,9 @@
 // A step of `npm run build`, not in the package. Most of what a keeper costs is the loading of hundreds of modules, so it
 // becomes one file with only the code that it uses.
-import { readdir, readFile, writeFile } from 'node:fs/promises'
-import { dirname, join, resolve } from 'node:path'
+import { writeFile } from 'node:fs/promises'
+import { dirname, resolve } from 'node:path'
 import { build, type Plugin } from 'esbuild'
+import { licencesOf } from '../../../package/build/licences.js'
 
 const home = 'adapters/producers/shell'
 
@@ -33,13 +34,4 @@ const { metafile } = await build({
   minify: true,
 })
 
-const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs))
-const packages = new Set(inputs.flatMap((path) => /.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []))
-const licences = await Promise.all(
-  [...packages].map(async (folder) => {
-    const file = (await readdir(folder)).find((name) => /^licen[cs]e/i.test(name))
-    if (!file) throw new Error(`${folder} has no licence to go with its code`)
-    return `# ${folder.split('node_modules/').at(-1)}\n\n${await readFile(join(folder, file), 'utf8')}`
-  }),
-)
-await writeFile(`dist/${home}/keeper-licences.txt`, licences.join('\n'))
+await writeFile(`dist/${home}/keeper-licences.txt`, await licencesOf(metafile))
