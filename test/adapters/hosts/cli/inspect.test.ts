@@ -1,10 +1,9 @@
-import { writeFileSync } from 'node:fs'
-import { join } from 'node:path'
 import { expect, test } from 'vitest'
-import { awaitFile, eventually, scratchDirectory } from '../../../support/processes.js'
+import { loadedBy } from '../../../support/loaded-modules.js'
+import { awaitFile, eventually } from '../../../support/processes.js'
 import { address, viewerAt } from '../inspector/viewer.js'
 import { serve } from '../mcp/support.js'
-import { cli, printed } from './cli.js'
+import { bin, cli, printed } from './cli.js'
 
 const oneLine = new RegExp(`^xstate-jobs: inspector at ${address.source}\n?$`)
 
@@ -53,15 +52,9 @@ test('mcp --inspect prints one address, tells the model of a Stop, and still end
 })
 
 test.each([[['run', 'true']], [['mcp']]])('%j loads the inspector only with --inspect', async (args) => {
-  const hooks = join(scratchDirectory(), 'hooks.mjs')
-  writeFileSync(
-    hooks,
-    `import { writeSync } from 'node:fs'
-    export const load = (url, context, next) => (writeSync(2, url + '\\n'), next(url, context))`,
-  )
-  const options = { env: { NODE_OPTIONS: `--experimental-loader=${hooks}` }, input: '' }
-  const [without, given] = await Promise.all([cli(args, options), cli([...args, '--inspect'], options)])
-  expect(given.stderr).toMatch(/hosts\/inspector\/[^]*@statelyai/)
-  expect(without.stderr).toContain('actors/index.js')
-  expect(without.stderr).not.toMatch(/hosts\/inspector\/|@statelyai/)
+  const modulesOf = async (...flags) => (await loadedBy([bin, ...args, ...flags])).modules.join('\n')
+  const [without, given] = await Promise.all([modulesOf(), modulesOf('--inspect')])
+  expect(given).toMatch(/hosts\/inspector\/[^]*@statelyai/)
+  expect(without).toContain('machines/job-machine.js')
+  expect(without).not.toMatch(/hosts\/inspector\/|@statelyai/)
 })
