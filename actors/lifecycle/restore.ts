@@ -1,5 +1,5 @@
 // Brings back what an earlier host stored. Nothing here runs any work again.
-import { isTerminal, neverStartedOutcome } from '../../machines/contract/job.js'
+import { isTerminal, neverStartedOutcome, type JobId } from '../../machines/contract/job.js'
 import type { OutputLog } from '../../machines/contract/output.js'
 import type { JobHooks } from '../../machines/contract/producer.js'
 import type { JobStore, StoredJob } from '../../machines/contract/store.js'
@@ -31,6 +31,21 @@ export function restoreUnowned(runtime: Runtime): void {
   if (stored.length > 0) restore(runtime, holderOfUnowned(runtime), stored)
 }
 
+/** Gives an open owner the stored jobs of these owner ids that no live host holds, and says which they are. */
+export function inherit(runtime: Runtime, owner: OwnerRecord, ownerIds: string[]): JobId[] {
+  const stored = ownerIds.flatMap((id) => storedJobsOf(runtime, id)).filter(({ id }) => !runtime.jobs.has(id))
+  restore(runtime, owner, stored)
+  owner.notices?.remind()
+  owner.refreshViews()
+  return stored.map(({ id }) => id)
+}
+
+/** From now on, a later host finds all of this owner's jobs under that owner id. */
+export function storeAs(owner: OwnerRecord, ownerId: string): void {
+  owner.storedId = ownerId
+  for (const job of owner.jobs) job.save()
+}
+
 export function restore(runtime: Runtime, owner: OwnerRecord, storedJobs: StoredJob[]): void {
   const finished: JobRecord[] = []
   // Listeners run only once every record is back.
@@ -55,6 +70,7 @@ export function restore(runtime: Runtime, owner: OwnerRecord, storedJobs: Stored
     retain(runtime, job)
   }
   for (const begin of beginnings) begin()
+  if (storedJobs.length > 0) for (const listener of runtime.onRestore) listener()
 }
 
 function restoreFinished(runtime: Runtime, job: JobRecord, stored: StoredJob): JobRecord {

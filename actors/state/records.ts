@@ -218,6 +218,8 @@ export class OwnerRecord implements OwnerIdentity {
   declare maker?: WeakRef<AnyActorRef>
   /** The stored records of the jobs that machines invoked outlast its disposal. */
   declare keepsInvokedJobs?: boolean
+  /** The owner id that its jobs are stored under, where that is not its own. */
+  declare storedId?: string
   resolveGone!: () => void
   readonly gone = new Promise<void>((resolve) => (this.resolveGone = resolve))
 
@@ -247,7 +249,8 @@ export class OwnerRecord implements OwnerIdentity {
 
   /** A job's own jobs are stored under the owner at the top, which is the one that a later host will create. */
   get storedAs(): Pick<StoredJob, 'ownerSession'> {
-    return this.parentJob?.owner.storedAs ?? (this.id === undefined ? {} : { ownerSession: this.id })
+    const id = this.storedId ?? this.id
+    return this.parentJob?.owner.storedAs ?? (id === undefined ? {} : { ownerSession: id })
   }
 
   /** A job counts in the handle that started it, and in each handle that this is a share of. */

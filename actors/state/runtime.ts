@@ -34,6 +34,8 @@ export class Runtime {
   /** For each subscriber to a `jobs.view()`, a function that checks whether its list has changed. */
   readonly views = new Set<() => void>()
   readonly refreshViews = (): void => this.views.forEach((refresh) => refresh())
+  /** Called when stored jobs have come back. No listener is told of the finished ones. */
+  readonly onRestore = new Set<() => void>()
   #journal: Journal | undefined
   #openStore: (() => JobStore) | undefined
   resolveClosed!: () => void

@@ -43,6 +43,8 @@ export interface JobStore {
   jobsOf(ownerId: string | undefined): StoredJob[]
   /** The owners that have stored jobs. */
   ownerIds?(): string[]
+  /** Those of them that have a job which no live host holds. */
+  unheldOwnerIds?(): string[]
   /** Whether it has the job's record, whichever host has claimed it. */
   has?(id: JobId): boolean
   /** Writes a new record and its kind's counter, both or neither. False says that another host has the number. */

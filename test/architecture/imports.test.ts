@@ -11,6 +11,7 @@ const groundwork = ['credentials', 'disk', 'flow', 'options', 'package', 'text']
 const allowedEdges = {
   'hosts/agent': ['hosts/tools', 'producers/shell', 'producers/subagent', 'producers/workflow', 'sandbox'],
   'hosts/cli': [
+    'hosts/clients',
     'hosts/control',
     'hosts/inspector',
     'hosts/mcp',
@@ -21,6 +22,7 @@ const allowedEdges = {
     'sandbox',
     'stores/sqlite',
   ],
+  'hosts/clients': ['hosts/control', 'hosts/mcp', 'hosts/tools', 'process', 'producers/shell'],
   'hosts/control': ['process', 'producers/shell', 'stores/sqlite'],
   'hosts/inspector': ['hosts/control'],
   'hosts/dsh': ['hosts/inspector'],

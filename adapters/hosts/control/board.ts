@@ -7,7 +7,7 @@ import {
   type jobMachine,
   type Owner,
 } from '../../../actors/index.js'
-import { parentOf } from '../../../actors/internal.js'
+import { internalsOf, parentOf } from '../../../actors/internal.js'
 import { attempt } from '../../flow/attempt.js'
 import { ActorTree, type ActorNode } from './actor-tree.js'
 import { chartOf, isBelowOwner, jobAbove, registryAbove } from './actors.js'
@@ -49,7 +49,6 @@ export class Board {
   #version = 0
   #droppedAt = 0
   #isEnding = false
-  /** Stored jobs come with a new owner. */
   #mayHaveRestored = false
 
   /** `refOf` names a job among those of all hosts. */
@@ -75,8 +74,7 @@ export class Board {
     const actor = inspection.actorRef as AnyActorRef
     const chart = chartOf(actor)
     if (chart !== 'job') this.#actors.observe(inspection)
-    if (chart === 'owner' && inspection.type === '@xstate.actor') this.#mayHaveRestored = true
-    else if (chart === 'registry' && inspection.type === '@xstate.event') this.#watch(actor)
+    if (chart === 'registry' && inspection.type === '@xstate.event') this.#watch(actor)
     else if (chart === 'job' && inspection.type === '@xstate.actor') {
       if (!isBelowOwner(actor)) return
       const watched = this.#registries.get(registryAbove(actor)!)
@@ -131,6 +129,8 @@ export class Board {
     const watched: Watched = { jobs, seen: new Set() }
     this.#registries.set(actor, watched)
     if (this.#open.add(new WeakRef(watched)).size % 1000 === 0) this.#registriesLeft()
+    this.#mayHaveRestored = true
+    internalsOf(jobs).runtime.onRestore.add(() => (this.#mayHaveRestored = true))
     jobs.onChange(({ type, snapshot: { id } }) => {
       if (type === 'removed') watched.seen.delete(id)
       else if (!watched.seen.has(id)) this.#mayHaveRestored = true

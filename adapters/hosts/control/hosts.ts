@@ -4,8 +4,8 @@ import { isDiskFull } from '../../disk/old-logs.js'
 import { stateFolders } from '../../disk/private-folders.js'
 import { messageOf } from '../../text/wording.js'
 import { forgetSocket, pidOf, sockets } from './directory.js'
-import { routeTo } from './http.js'
 import { ask, type Route } from './route.js'
+import { routeTo } from './route-to.js'
 import type { HostView } from './wire.js'
 
 export interface Host extends HostView {

@@ -1,8 +1,8 @@
 // Routes over HTTP, on a server that never keeps its process alive.
-import { createServer, request, type IncomingMessage, type Server, type ServerResponse } from 'node:http'
-import { buffer, text } from 'node:stream/consumers'
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http'
+import { text } from 'node:stream/consumers'
 import { JobError } from '../../../actors/index.js'
-import type { Question, Reply, Route } from './route.js'
+import type { Reply, Route } from './route.js'
 
 /** Finds the route for a request and the address within it, or gives the reply that turns the request away. */
 export type Gate = (request: IncomingMessage) => { route: Route; url: string } | Reply
@@ -19,6 +19,8 @@ export function createRouteServer(gate: Gate, headers: Record<string, string> = 
       return { status: 413, body: 'Send at most 1 MiB, with its length.' }
     const [path = '', query] = admitted.url.split('?')
     const body = await text(incoming)
+    // The asker has done its part. How long it now waits for news is up to the route.
+    incoming.socket.setTimeout(0)
     return admitted.route({ method: incoming.method!, path, query: new URLSearchParams(query), body, signal })
   }
   const respond = async (incoming: IncomingMessage, response: ServerResponse): Promise<void> => {
@@ -56,19 +58,4 @@ function failure(error: unknown): Reply {
   return error instanceof JobError
     ? { status: 409, body: error.message }
     : { status: 500, body: String(error) }
-}
-
-/** The routes of the host behind a socket. It rejects if the host has gone. */
-export function routeTo(socketPath: string): Route {
-  return async ({ method, path, query, body, signal }: Question) => {
-    const options = { socketPath, method, path: `/${path}?${query.toString()}`, signal, agent: false }
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      request(options, resolve).on('error', reject).end(body)
-    })
-    return {
-      status: response.statusCode!,
-      type: response.headers['content-type']?.split(';')[0],
-      body: await buffer(response),
-    }
-  }
 }

@@ -11,6 +11,10 @@ export interface OwnHost extends HostView {
   /** The folder of its store. */
   state: string | undefined
   route: Route
+  /** The path of its control socket, once it listens. */
+  socket?: string
+  /** Answers the hooks of a coding agent, on the socket only. */
+  hookRoute?: Route
   inspect(this: void, event: InspectionEvent): void
   /** Resolves once its viewers, if it has any, have heard the last. It observes nothing after that. */
   end(this: void): Promise<void>

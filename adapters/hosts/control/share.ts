@@ -43,8 +43,12 @@ export function hostFor(options: ShareOptions): OwnHost {
   return openOwnHost(resolve(project), state === undefined ? undefined : realpathSync(state))
 }
 
-export async function share({ project, state, route, inspect, end }: OwnHost): Promise<Sharing> {
-  const server = createRouteServer(({ url = '' }) => ({ route, url: url.slice(1) }))
+export async function share(host: OwnHost): Promise<Sharing> {
+  const { project, state, inspect, end } = host
+  const server = createRouteServer(({ url = '' }) => ({
+    route: (url.startsWith('/conversation?') && host.hookRoute) || host.route,
+    url: url.slice(1),
+  }))
   let socket: string | undefined
   const withdraw = () => socket && rmSync(socket, { force: true })
   try {
@@ -53,6 +57,7 @@ export async function share({ project, state, route, inspect, end }: OwnHost): P
     const early = socket.replace(/sock$/, 'new')
     await once(server.listen(early), 'listening')
     renameSync(early, socket)
+    host.socket = socket
     process.once('exit', withdraw)
     if (state) noteStateFolder(state, project)
     if (sockets().length > mostSockets) sockets().forEach(forgetIfDead)

@@ -1,5 +1,6 @@
 // What a host and its viewers, the page and the command line, say to each other. A viewer asks and the host keeps
 // nothing for it, so a slow or absent one costs nothing. With `wait=MS`, a host holds back an answer that has no news.
+// A coding agent's hooks ask one more question of the same socket, which ../clients/hook-protocol.ts describes.
 import type { StateValue } from 'xstate'
 import type { JobStatus, TerminalSize } from '../../../actors/index.js'
 

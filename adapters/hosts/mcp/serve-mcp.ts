@@ -4,7 +4,10 @@ import { createJobRegistry, type JobRegistry, type Owner } from '../../../actors
 import { string, withMethod } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
 import { jobToolsSchema, registryField, toolFields } from '../tools/create-job-tools.js'
-import { createJobTools, type JobToolsOptions } from '../tools/index.js'
+import type { JobToolsOptions } from '../tools/index.js'
+import { anyClient, type Client } from './client.js'
+import { ownerIdOf } from './conversation.js'
+import { Conversations } from './conversations.js'
 import { DroppedResults } from './dropped-results.js'
 import { createServer } from './server.js'
 import { LineTransport } from './transport.js'
@@ -34,7 +37,7 @@ export const mcpSchema = schemaOf<McpOptions>({
 
 export interface McpSession {
   readonly jobs: JobRegistry
-  /** The connection. The model reaches the jobs that a program starts for it, and hears of their endings. */
+  /** That of the first conversation to call. Its model reaches the jobs that a program starts for it, and hears of their endings. */
   readonly owner: Owner
   /** The names of this process's variables that commands do not get, for the host to show to its user. */
   readonly withheld: readonly string[]
@@ -43,32 +46,35 @@ export interface McpSession {
   close(this: void): Promise<void>
 }
 
-/** Many clients give up on a call at 60 s. */
-const defaultMaxWaitMs = 50_000
-
 /** Serves the job tools over stdio, to clients of the current protocol and of the 2025 ones. */
 export function serveMcp(options: McpOptions = {}): McpSession {
+  return serveClient(anyClient, options)
+}
+
+export function serveClient(client: Client, options: McpOptions): McpSession {
   mcpSchema.check(options)
   const {
     jobs = createJobRegistry(),
     stdin = process.stdin,
     stdout = process.stdout,
-    maxWaitMs = defaultMaxWaitMs,
+    maxWaitMs = client.maxWaitMs,
   } = options
-  const owner = jobs.createOwner('mcp')
-  const tools = createJobTools({
+  const owner = jobs.createOwner(ownerIdOf())
+  const conversations = new Conversations({
     ...jobToolsSchema.pick({ ...options, jobs, owner }),
     maxWaitMs,
-    delivery: 'quiet',
     promoteDelegations: true,
   })
+  const { tools } = conversations.first
+  const served = {
+    instructions: [tools.guidance, client.howNoticesCome, options.instructions].join(' ').trimEnd(),
+    tools: tools.tools,
+    dropped: new DroppedResults(),
+    conversationOf: client.join(conversations),
+  }
 
-  const dropped = new DroppedResults()
-  const transport = new LineTransport(stdin, stdout, (id) => dropped.cancelled(id))
-  const connection = serveStdio(() => createServer(tools, dropped, options.instructions), {
-    transport,
-    onerror: warn,
-  })
+  const transport = new LineTransport(stdin, stdout, (id) => served.dropped.cancelled(id))
+  const connection = serveStdio(() => createServer(served), { transport, onerror: warn })
   const closed = new Promise<void>((resolve) => {
     const closeServer = transport.onclose
     transport.onclose = () => {

@@ -2,21 +2,23 @@ import { McpServer, type CallToolResult, type StandardSchemaWithJSON } from '@mo
 import { manifest } from '../../package/manifest.js'
 import { messageOf } from '../../text/wording.js'
 import type { JobTool, JobTools } from '../tools/index.js'
+import type { CallMeta } from './client.js'
+import type { Conversation } from './conversation.js'
 import type { DroppedResults } from './dropped-results.js'
 
 const { name, version } = manifest
 
-const noticesRideAlong =
-  'Notices of finished jobs arrive only with the result of your next call to any of these tools. ' +
-  'If you have nothing else to do, call job_wait rather than ending your turn.'
+/** What the servers of one connection share. */
+export interface Served {
+  instructions: string
+  /** Every conversation's tools look the same. */
+  tools: JobTools['tools']
+  dropped: DroppedResults
+  conversationOf(this: void, meta: CallMeta): Conversation
+}
 
 /** A server for one connection. The SDK may ask for a second while it finds out which protocol the client speaks. */
-export function createServer(
-  { tools, guidance, notices }: JobTools,
-  dropped: DroppedResults,
-  more = '',
-): McpServer {
-  const instructions = `${guidance} ${noticesRideAlong} ${more}`.trimEnd()
+export function createServer({ instructions, tools, dropped, conversationOf }: Served): McpServer {
   const server = new McpServer({ name, version }, { instructions })
   for (const [toolName, tool] of Object.entries<JobTool>(tools)) {
     const { description, effect } = tool
@@ -27,15 +29,17 @@ export function createServer(
     server.registerTool(
       toolName,
       { description, annotations, inputSchema: advertisedOnly(tool) },
-      async (input, { mcpReq: { id, signal } }): Promise<CallToolResult> => {
-        const { text, isError } = await call(tool, input, signal)
-        const news = signal.aborted ? [] : [...dropped.take(), notices.take()?.text ?? []].flat()
+      async (input, { mcpReq: { id, signal, _meta = {} } }): Promise<CallToolResult> => {
+        const conversation = conversationOf(_meta)
+        const itsTools: Record<string, JobTool> = conversation.tools.tools
+        const { text, isError } = await call(itsTools[toolName]!, input, signal)
+        const news = signal.aborted ? [] : conversation.takeNews()
         // An answer may hold output or an ending that counts as told. A list can be had again, and fresher.
         const spent =
           isError || toolName === 'job_list'
             ? []
             : [`Your cancelled call of ${toolName} had answered:\n${text}`]
-        dropped.answered(id, [...spent, ...news])
+        dropped.answered(id, () => conversation.owed.push(...spent, ...news))
         // Text only: given `structuredContent` too, Codex and Claude Code show the model that and drop the text.
         return {
           content: [text, ...news].map((block) => ({ type: 'text', text: block })),

@@ -75,6 +75,11 @@ const guidance = [
 
 /** The model's tools and notices for one owner, which has a controller from now until they are disposed of. */
 export function createJobTools(options: JobToolsOptions): JobTools {
+  return openJobTools(options).jobTools
+}
+
+/** Also gives what the tools share, for our own hosts. */
+export function openJobTools(options: JobToolsOptions): { jobTools: JobTools; context: ToolContext } {
   jobToolsSchema.check(options)
   const { jobs, owner, wake, delivery, maxWakes } = options
   const closing = new AbortController()
@@ -114,7 +119,8 @@ export function createJobTools(options: JobToolsOptions): JobTools {
     return ended && batchOf(context, ended)
   }
   const withheld = withheldNames(options.passEnv, options.env)
-  return { tools, guidance, withheld, notices: { ...notices, take }, dispose, [Symbol.asyncDispose]: dispose }
+  const jobTools = { tools, guidance, withheld, notices: { ...notices, take }, dispose }
+  return { jobTools: { ...jobTools, [Symbol.asyncDispose]: dispose }, context }
 }
 
 export function contextFor(

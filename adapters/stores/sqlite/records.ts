@@ -37,6 +37,17 @@ export class Records {
     return this.#database.select('owner', "jobs WHERE owner != 'null' GROUP BY owner")
   }
 
+  unheldOwnerIds(): string[] {
+    if (this.whyGone()) return []
+    this.writer.catchUpWithTheGone()
+    const pairs = this.#database.select<[string, string]>(
+      'json_array(json(owner), json(host))',
+      "jobs WHERE owner != 'null' AND host != ? GROUP BY owner, host",
+      this.writer.host,
+    )
+    return [...new Set(pairs.flatMap(([owner, host]) => (hasGone(this.#folder, host) ? owner : [])))]
+  }
+
   /** A job that came from format 1 keeps its numbered folder, in which a keeper may be at work. */
   folderOf(id: string): string {
     const [number] = this.#database.select<number>('folder', 'jobs WHERE id = ? AND folder NOT NULL', id)

@@ -142,6 +142,7 @@ function storeOver(
     jobsOf: (ownerId) => [...records.held(ownerId), ...withRoom(root, () => records.claim(ownerId))],
     has: (id) => records.has(id),
     ownerIds: () => records.ownerIds(),
+    unheldOwnerIds: () => records.unheldOwnerIds(),
     whyNotDurable: () => whyGone() ?? whyNoRoom(),
     add(job, number) {
       const noRoom = whyNoRoom()

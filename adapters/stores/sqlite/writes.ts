@@ -122,8 +122,10 @@ function apply(database: Connection, host: string, write: Write): void {
       const insert = 'INSERT OR IGNORE INTO jobs (id, owner, host, record) VALUES (?, ?, ?, ?)'
       return database.run(insert, id, job.ownerSession, host, job)
     }
-    case 'update':
-      return database.run('UPDATE jobs SET record = ? WHERE id = ? AND host = ?', write.job, id, host)
+    case 'update': {
+      const update = 'UPDATE jobs SET record = ?, owner = ? WHERE id = ? AND host = ?'
+      return database.run(update, write.job, write.job.ownerSession, id, host)
+    }
     case 'resize':
       return database.run('UPDATE jobs SET bytes = ? WHERE id = ?', write.bytes, id)
     case 'remove':

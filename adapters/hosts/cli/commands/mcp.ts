@@ -1,4 +1,5 @@
-import type { Command } from 'commander'
+import { Option, type Command } from 'commander'
+import { clientNames } from '../../clients/hook-protocol.js'
 import { directory, duration, durationOrZero, names, positiveInteger } from '../arguments.js'
 import type { McpFlags } from '../mcp/serve.js'
 import { passEnvOption } from '../pass-env.js'
@@ -23,6 +24,11 @@ export function addMcpCommand(program: Command): void {
     .option('--check <command>', 'must exit 0 before a Ralph loop counts as complete')
     .option('--max-depth <n>', 'the most levels of delegation (default: 3)', positiveInteger)
     .option('--inspect', 'serve a local page that shows the jobs, and print its address on stderr')
+    .addOption(
+      new Option('--client <name>', "wake this client, through its plugin's hooks; setup adds it").choices(
+        clientNames,
+      ),
+    )
     .action(async (flags: McpFlags, command: Command) => {
       const { serve } = await import('../mcp/serve.js')
       await serve(flags, (message) => command.error(message))

@@ -2,16 +2,21 @@ import { createJobRegistry } from '../../../../actors/index.js'
 import { withheldWarning } from '../../tools/withheld.js'
 import { expandHome } from '../../../options/expand-home.js'
 import { messageOf } from '../../../text/wording.js'
-import { mcpSchema, serveMcp } from '../../mcp/serve-mcp.js'
+import { clientNamed } from '../../clients/client-named.js'
+import type { ClientName } from '../../clients/hook-protocol.js'
+import { hostFor } from '../../control/share.js'
+import { anyClient } from '../../mcp/client.js'
+import { mcpSchema, serveClient } from '../../mcp/serve-mcp.js'
 import type { DelegationOptions } from '../../tools/index.js'
-import { observerFor } from '../inspect.js'
+import { observe } from '../inspect.js'
 import { environmentFrom } from '../pass-env.js'
 import { remoteFrom, type RemoteFlags } from '../remote.js'
-import { checkedSandbox, type SandboxFlags } from '../sandbox.js'
+import { checkedSandbox, sandboxFrom, type SandboxFlags } from '../sandbox.js'
 import { delegationFrom, type DelegationFlags } from './delegation.js'
 import { stateFrom } from './state.js'
 
 export interface McpFlags extends DelegationFlags, RemoteFlags, SandboxFlags {
+  client?: ClientName
   state?: string
   maxJobs?: number
   outputLimitBytes?: number
@@ -33,16 +38,22 @@ export async function serve(typed: McpFlags, refuse: (message: string) => never)
   } catch (error) {
     refuse(messageOf(error))
   }
-  const sandbox = await checkedSandbox(flags)
+  const sandbox = await checkedSandbox(flags).catch((error: unknown) => {
+    // A plugin's server starts in every folder, and Codex will not start without it. Each command is refused instead.
+    if (!flags.client) throw error
+    console.warn(`xstate-jobs: ${messageOf(error)}`)
+    return sandboxFrom(flags)
+  })
   const remote = await remoteFrom(flags)
   try {
     const { store, ...commands } = await stateFrom(flags.state, remote)
-    const observer = await observerFor(inspect, {
+    const host = hostFor({
       project: flags.cwd,
       state: store && expandHome(flags.state!),
     })
-    const settings = { store, maxConcurrentJobsPerOwner: maxJobs, inspect: observer }
-    const session = serveMcp(
+    const settings = { store, maxConcurrentJobsPerOwner: maxJobs, inspect: await observe(host, inspect) }
+    const session = serveClient(
+      flags.client ? clientNamed(flags.client, host) : anyClient,
       mcpSchema.pick({ ...options, ...delegation, ...commands, sandbox, jobs: createJobRegistry(settings) }),
     )
     if (session.withheld.length > 0)
