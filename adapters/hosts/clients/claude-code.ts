@@ -35,7 +35,7 @@ function hookHandlerFor(conversation: Conversation): HookHandler {
   const lastCall = new LastCall(conversation)
   /** Answers the hook that is waiting, if there is one. Only then does the conversation count as idle. */
   let answer: ((text?: string) => void) | undefined
-  conversation.wake = ({ text }) => answer!(marked([...conversation.owed.splice(0), text]))
+  conversation.wake = (notice) => answer!(marked(conversation.takeNews(notice)))
 
   const untilNews = (signal: AbortSignal) =>
     new Promise<string | undefined>((resolve) => {
@@ -55,7 +55,8 @@ function hookHandlerFor(conversation: Conversation): HookHandler {
     if (event === 'person-spoke') notices.personSpoke()
     if (event === 'turn-ending') {
       const warning = await lastCall.take(signal)
-      return signal.aborted ? undefined : marked([...conversation.takeNews(), warning ?? []].flat())
+      const notice = signal.aborted ? undefined : notices.take()
+      return notice || warning ? marked([...conversation.takeNews(notice), warning ?? []].flat()) : undefined
     }
     if (event !== 'idle' || signal.aborted) return undefined
     // Each turn's end starts another hook, and Claude Code ends none of them.
@@ -67,5 +68,4 @@ function hookHandlerFor(conversation: Conversation): HookHandler {
   }
 }
 
-const marked = (texts: string[]): string | undefined =>
-  texts.length > 0 ? [runtimeEvent, ...texts].join('\n') : undefined
+const marked = (texts: string[]): string => [runtimeEvent, ...texts].join('\n')

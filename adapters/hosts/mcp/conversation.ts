@@ -27,6 +27,8 @@ export class Conversation {
   readonly context: ToolContext
   /** The stored jobs that came with the owner `mcp`. Nobody knows which conversation left them. */
   readonly #leftUnnamed: string[]
+  /** What the next notice begins with. */
+  readonly #inheritance: string[] = []
 
   /** `takeLeftBehind` gives the owner ids of the conversations that have gone, to the first that asks. */
   constructor(
@@ -60,9 +62,10 @@ export class Conversation {
     this.#tellOfInherited([...found, ...left])
   }
 
-  /** All that the model is owed. From now on it counts as told. */
-  takeNews(): string[] {
-    return [...this.owed.splice(0), this.tools.notices.take()?.text ?? []].flat()
+  /** All that the model is owed, as blocks of text. From now on it counts as told. */
+  takeNews(notice = this.tools.notices.take()): string[] {
+    const aboutJobs = [...this.#inheritance.splice(0), notice?.text ?? []].flat().join('\n\n')
+    return [...this.owed.splice(0), ...(aboutJobs ? [aboutJobs] : [])]
   }
 
   #jobIds(): string[] {
@@ -76,7 +79,7 @@ export class Conversation {
     if (jobs.length === 0) return
     const heading = 'You have inherited these background jobs from an earlier conversation:'
     const rest = jobs.length > mostInheritedShown ? ['(job_list has more)'] : []
-    this.owed.push(
+    this.#inheritance.push(
       [heading, ...jobs.slice(0, mostInheritedShown).map((job) => jobLine(job)), ...rest].join('\n'),
     )
   }
