@@ -50,12 +50,12 @@ function hookHandlerFor(conversation: Conversation): HookHandler {
       notices.idle()
     })
 
-  return async ({ event, session, signal }) => {
+  return ({ event, session, signal }) => {
     conversation.begin(session)
     if (event === 'person-spoke') notices.personSpoke()
     if (event === 'turn-ending') {
-      const warning = await lastCall.take(signal)
-      const notice = signal.aborted ? undefined : notices.take()
+      const warning = lastCall.take()
+      const notice = notices.take()
       return notice || warning ? marked([...conversation.takeNews(notice), warning ?? []].flat()) : undefined
     }
     if (event !== 'idle' || signal.aborted) return undefined

@@ -68,10 +68,10 @@ function waking(conversation: Conversation): HookHandler {
 
 function holding(conversation: Conversation): HookHandler {
   const lastCall = new LastCall(conversation)
-  return async ({ event, signal }) => {
+  return ({ event }) => {
     if (event !== 'turn-ending') return undefined
-    const warning = await lastCall.take(signal)
-    const batch = signal.aborted ? undefined : conversation.tools.notices.take()
+    const warning = lastCall.take()
+    const batch = conversation.tools.notices.take()
     if (batch) keepTheRest(conversation, batch)
     return batch || warning
       ? [runtimeEvent, batch && briefOf(batch), warning].filter(Boolean).join(' ')

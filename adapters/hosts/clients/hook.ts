@@ -1,7 +1,9 @@
 // The program that a client runs as our hook: `node hook.js CLIENT [background]`, with the event on stdin.
 // It exits 2 with a text for the model on stderr. In every other case it exits 0 and is silent, whatever went wrong.
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, readlinkSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { attempt } from '../../flow/attempt.js'
+import { pidOf } from '../control/directory.js'
 import { isClaudeCodeWindow, linkFor, runtimeEvent, windowKey, type HookEvent } from './hook-protocol.js'
 
 interface HookInput {
@@ -10,8 +12,8 @@ interface HookInput {
   prompt?: string
 }
 
-/** The longest that a frozen server holds up a hook which its client waits for. */
-const patienceMs = 1000
+/** The longest that a client waits for its server. One that is stopped is only left the question, to find as it goes on. */
+const patienceMs = { running: 3000, stopped: 50 }
 const serverStartMs = 10_000
 
 /** Only a hook that runs proves that the person has trusted the hooks, so the server cannot say this itself. */
@@ -48,7 +50,7 @@ async function run(): Promise<string | null | undefined> {
   ])
   const event = eventOf(input)
   const query = new URLSearchParams({ key, event, session: input.session_id })
-  const patience = event === 'idle' ? {} : { signal: AbortSignal.timeout(patienceMs) }
+  const patience = event === 'idle' ? {} : { signal: AbortSignal.timeout(patienceMs[stateOf(link)]) }
   return ask<string | null>(routeTo(link), `POST conversation?${query.toString()}`, patience)
 }
 
@@ -58,4 +60,10 @@ function eventOf({ hook_event_name: name, prompt = '' }: HookInput): HookEvent {
   return prompt.startsWith(runtimeEvent) || prompt.startsWith('<task-notification>')
     ? 'woken'
     : 'person-spoke'
+}
+
+/** Without /proc, every server counts as running. */
+function stateOf(link: string): keyof typeof patienceMs {
+  const status = attempt(() => readFileSync(`/proc/${pidOf(readlinkSync(link))}/status`, 'utf8'))
+  return /^State:\s+T/im.test(status ?? '') ? 'stopped' : 'running'
 }

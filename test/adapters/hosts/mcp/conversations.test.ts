@@ -63,5 +63,7 @@ test('what a conversation leaves passes to the next that starts, which is told s
 
   const resumed = await start('heir')
   touch('go')
-  expect(await resumed.texts('job_wait', { job_id: 'bash-1' })).toEqual([expect.stringContaining('exit code: 3')])
+  expect(await resumed.texts('job_wait', { job_id: 'bash-1' })).toEqual([
+    expect.stringContaining('exit code: 3'),
+  ])
 })

@@ -11,11 +11,16 @@ import { serve } from './support.js'
 
 const program = join(bin, '../../clients/hook.js')
 const silent = { code: 0, said: '' }
-const marked = (rest) => ({ code: 2, said: expect.stringMatching(new RegExp(`^\\[xstate-jobs runtime event[^]*${rest}`)) })
+const marked = (rest) => ({
+  code: 2,
+  said: expect.stringMatching(new RegExp(`^\\[xstate-jobs runtime event[^]*${rest}`)),
+})
 
 function hooksOf(client, env) {
   return async (input, ...mode) => {
-    const hook = spawn(process.execPath, [program, client, ...mode], { env: { ...env, CLAUDE_PID: process.pid } })
+    const hook = spawn(process.execPath, [program, client, ...mode], {
+      env: { ...env, CLAUDE_PID: process.pid },
+    })
     onTestFinished(() => void hook.kill('SIGKILL'))
     hook.stdin.end(typeof input === 'string' ? input : JSON.stringify({ session_id: 'chat', ...input }))
     const [said, [code]] = await Promise.all([text(hook.stderr), once(hook, 'exit')])
@@ -45,7 +50,9 @@ test('an ending wakes an idle window once, through the latest of its hooks', asy
   const hooks = [idle(), idle()]
   expect(await Promise.race(hooks)).toEqual(silent)
   finish()
-  expect(await Promise.all(hooks)).toEqual(expect.arrayContaining([silent, marked('bash-1.*exit code: 3[^]*bye')]))
+  expect(await Promise.all(hooks)).toEqual(
+    expect.arrayContaining([silent, marked('bash-1.*exit code: 3[^]*bye')]),
+  )
   expect([await idle(), await texts('job_list')]).toEqual([silent, [expect.any(String)]])
 })
 

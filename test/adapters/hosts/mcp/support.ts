@@ -22,11 +22,13 @@ export async function connect(fromServer, toServer, revision = currentRevision) 
   const call = (name, input?, signal?) => client.callTool({ name, arguments: input }, { signal })
   const texts = async (name, input?) => (await call(name, input)).content.map(({ text }) => text)
   /** Calls as one thread of Codex does. */
-  const thread = (threadId, turn_trigger = 'user') => async (name, input?) => {
-    const _meta = { threadId, 'x-codex-turn-metadata': { turn_trigger } }
-    const { content } = await client.callTool({ name, arguments: input, _meta })
-    return content.map(({ text }) => text).join('\n')
-  }
+  const thread =
+    (threadId, turn_trigger = 'user') =>
+    async (name, input?) => {
+      const _meta = { threadId, 'x-codex-turn-metadata': { turn_trigger } }
+      const { content } = await client.callTool({ name, arguments: input, _meta })
+      return content.map(({ text }) => text).join('\n')
+    }
   return { client, call, thread, texts, text: async (name, input?) => (await texts(name, input)).join('\n') }
 }
 
