@@ -34,7 +34,10 @@ if (text) {
 async function run(): Promise<string | null | undefined> {
   const input = JSON.parse(readFileSync(0, 'utf8')) as HookInput
   const isStart = input.hook_event_name === 'SessionStart'
-  if (isCodex && isStart) return void console.log(codexWillWake)
+  if (isCodex && isStart) {
+    console.log(codexWillWake)
+    return undefined
+  }
   // A window is woken, and a run without one is held. Claude Code has both hooks in either case.
   if (!isCodex && inBackground !== isClaudeCodeWindow()) return undefined
 
