@@ -4,13 +4,13 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { eventually, expectToDie, isAlive, processesIn } from '../support/processes.js'
 import { call, say, scriptedModel } from './support/model.js'
-import { claudeCode, codex, dummyKey, readme, readmeServer } from './support/products.js'
+import { claudeCode, codex, dummyKey, guide, manualServer } from './support/products.js'
 
-const wordsOf = (pattern) => pattern.exec(readme)[1].split(' ')
+const wordsOf = (pattern) => pattern.exec(guide)[1].split(' ')
 
 const clients = {
   async Codex(model) {
-    const { cwd, ask } = codex(model, { config: readmeServer })
+    const { cwd, ask } = codex(model, { config: manualServer })
     return { cwd, start: () => ask('Do the work.') }
   },
   async 'Claude Code'(model) {

@@ -4,11 +4,11 @@ import { dirname, join } from 'node:path'
 import { execaSync } from 'execa'
 import { describe, expect, test } from 'vitest'
 import { call, say, scriptedModel } from './support/model.js'
-import { dummyKey, readmeServer } from './support/products.js'
+import { dummyKey, manualServer } from './support/products.js'
 import { agents, setUpAgent } from './support/subagents.js'
 
 /** With no sandbox of its own, which would hide a failure of the one that is tested. */
-const openServer = readmeServer.replace(', "--sandbox", "workspace-write"', '')
+const openServer = manualServer.replace(', "--sandbox", "workspace-write"', '')
 
 function write(folder, files) {
   for (const [file, content] of Object.entries(files)) {

@@ -1,4 +1,4 @@
-// The program that a client runs as our hook: `node hook.js CLIENT [background]`, with the event on stdin.
+// The program that a client runs as our hook: `node hook.cjs CLIENT [background]`, with the event on stdin.
 // It exits 2 with a text for the model on stderr. In every other case it exits 0 and is silent, whatever went wrong.
 import { existsSync, readFileSync, readlinkSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -25,8 +25,10 @@ const [client, mode] = process.argv.slice(2)
 const isCodex = client === 'codex'
 const inBackground = mode === 'background'
 
-const text = await run().catch(() => null)
-if (text) {
+run().then(tellModel, () => {})
+
+function tellModel(text: string | null | undefined): void {
+  if (!text) return
   process.stderr.write(text)
   process.exitCode = 2
 }

@@ -25,7 +25,7 @@ export const codexCallLimitMs = 30 * 60_000
 const longestIdleSeconds = 24 * 86_400
 
 export function pluginFor(client: ClientName, { node, packageRoot }: Installed): PluginParts {
-  const program = [node, join(packageRoot, 'dist/adapters/hosts/clients/hook.js')].map(quoted).join(' ')
+  const program = [node, join(packageRoot, 'dist/adapters/hosts/clients/hook.cjs')].map(quoted).join(' ')
   const waited = { type: 'command', command: `${program} ${client}`, timeout: 10 }
   const serverArgs = ['--client', client]
   if (client === 'codex') {

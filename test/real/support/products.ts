@@ -7,12 +7,12 @@ import { root, scratchDirectory } from '../../support/processes.js'
 
 export const dummyKey = 'dummy-key-for-tests'
 
-// The set-up comes from the README, so that the one it gives is the one that is tested.
-export const readme = readFileSync(join(root, 'README.md'), 'utf8').replaceAll(
+// The set-up comes from the guide, so that the one it gives is the one that is tested.
+export const guide = readFileSync(join(root, 'docs/guides/coding-agents.md'), 'utf8').replaceAll(
   '/path/to/xstate-jobs',
   resolve(root),
 )
-export const readmeServer = /```toml\n(\[mcp_servers[^`]*)```/.exec(readme)[1]
+export const manualServer = /```toml\n(\[mcp_servers[^`]*)```/.exec(guide)[1]
 
 /** The real Codex, set up to reach only `model`. `config` is TOML to add to its settings: keys, then tables. */
 export function codex(model, { config = '' } = {}) {

@@ -33,3 +33,12 @@ const { metafile } = await build({
   metafile: true,
 })
 await writeFile(`${home}/chunks/licences.txt`, await licencesOf(metafile))
+
+// A client starts the hook at every turn. Node starts sooner on CommonJS, and then loads only the parts of it that are used.
+await build({
+  entryPoints: ['dist/adapters/hosts/clients/hook.js'],
+  outfile: 'dist/adapters/hosts/clients/hook.cjs',
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+})

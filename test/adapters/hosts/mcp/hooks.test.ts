@@ -9,7 +9,7 @@ import { awaitFile, eventually, scratchDirectory } from '../../../support/proces
 import { bin } from '../cli/cli.js'
 import { serve } from './support.js'
 
-const program = join(bin, '../../clients/hook.js')
+const program = join(bin, '../../clients/hook.cjs')
 const silent = { code: 0, said: '' }
 const marked = (rest) => ({
   code: 2,
