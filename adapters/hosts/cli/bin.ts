@@ -8,6 +8,7 @@ import { messageOf } from '../../text/wording.js'
 import { addJobCommands } from './commands/jobs.js'
 import { addMcpCommand } from './commands/mcp.js'
 import { addRunCommand } from './commands/run.js'
+import { addSetupCommand } from './commands/setup.js'
 import { addUiCommand } from './commands/ui.js'
 import { addWorkerCommand } from './commands/worker.js'
 
@@ -31,6 +32,7 @@ const program = new Command('xstate-jobs')
 // Subcommands inherit the settings above. Each imports what it needs only when it runs.
 addRunCommand(program)
 addMcpCommand(program)
+addSetupCommand(program)
 addWorkerCommand(program)
 addJobCommands(program)
 addUiCommand(program)

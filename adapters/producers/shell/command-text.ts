@@ -1,4 +1,5 @@
 import { redact } from '../../credentials/withhold.js'
+import { commandLine } from '../../text/command-line.js'
 import type { Runnable, ShellSettings } from './options.js'
 
 const longestLabel = 1000
@@ -23,18 +24,13 @@ export function labelOf({ command, file, args = [], label, env = {} }: ShellSett
   // The registry refuses what is not a string.
   if (label !== undefined && label !== null) return typeof label === 'string' ? hide(label) : label
   // Quoting could divide a credential, so each word is searched first.
-  const text = file === undefined ? cleanCommand(command!) : [file, ...args].map(hide).map(quoted).join(' ')
+  const text = file === undefined ? cleanCommand(command!) : commandLine([file, ...args].map(hide))
   if (text.length <= longestShape) return shorten(hide(text), false)
   const values = [...Object.values(env), ...Object.values(process.env)]
   const reach = longestShape + values.reduce((most, value = '') => Math.max(most, value.length), 0)
   if (text.length <= 2 * reach) return shorten(hide(text), false)
   // Only the head of a huge command is searched. A credential that one cut divides is whole before a later cut.
   return shorten(commonHead(hide(text.slice(0, reach)), hide(text.slice(0, 2 * reach))), true)
-}
-
-/** As a person would type it. */
-function quoted(word: string): string {
-  return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`
 }
 
 function commonHead(first: string, second: string): string {

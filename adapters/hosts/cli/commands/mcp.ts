@@ -7,8 +7,25 @@ import { addRemoteFlags } from '../remote.js'
 import { addSandboxFlags } from '../sandbox.js'
 
 export function addMcpCommand(program: Command): void {
-  addSandboxFlags(addRemoteFlags(program.command('mcp')))
+  addServerFlags(program.command('mcp'))
     .description('serve the job tools to a coding agent, over MCP on stdio')
+    .addOption(
+      new Option('--state-root <dir>', 'as --state, in a subfolder for this project').conflicts('state'),
+    )
+    .addOption(
+      new Option('--client <name>', "wake this client, through its plugin's hooks; setup adds it").choices(
+        clientNames,
+      ),
+    )
+    .action(async (flags: McpFlags, command: Command) => {
+      const { serve } = await import('../mcp/serve.js')
+      await serve(flags, (message) => command.error(message))
+    })
+}
+
+/** The flags that `setup` takes too, and passes on. */
+export function addServerFlags(command: Command): Command {
+  return addSandboxFlags(addRemoteFlags(command))
     .option('--cwd <dir>', 'where commands run (default: here)', directory)
     .option('--state <dir>', 'keep jobs in this folder across restarts, and allow persist')
     .addOption(passEnvOption())
@@ -24,13 +41,4 @@ export function addMcpCommand(program: Command): void {
     .option('--check <command>', 'must exit 0 before a Ralph loop counts as complete')
     .option('--max-depth <n>', 'the most levels of delegation (default: 3)', positiveInteger)
     .option('--inspect', 'serve a local page that shows the jobs, and print its address on stderr')
-    .addOption(
-      new Option('--client <name>', "wake this client, through its plugin's hooks; setup adds it").choices(
-        clientNames,
-      ),
-    )
-    .action(async (flags: McpFlags, command: Command) => {
-      const { serve } = await import('../mcp/serve.js')
-      await serve(flags, (message) => command.error(message))
-    })
 }

@@ -21,8 +21,10 @@ export interface DelegationFlags {
 }
 
 /** Workflows and Ralph run their children on the first subagent. */
-export function delegationFrom(flags: DelegationFlags): DelegationOptions {
+export function delegationFrom(flags: DelegationFlags & { sandbox?: string }): DelegationOptions {
   const { cwd, env, passEnv = [], subagent = [], workflow, ralph, check, maxDepth, trustProject } = flags
+  if (flags.sandbox && flags.subagent)
+    throw new Error('--subagent cannot go with --sandbox: that agent would run outside it')
   const choices = [...new Set(subagent.map(asMeant))]
   const subagents = choices.map((choice) => providerFor(choice, choices, { cwd, env, passEnv, trustProject }))
   const [provider] = subagents

@@ -1,6 +1,5 @@
 import { createJobRegistry } from '../../../../actors/index.js'
 import { withheldWarning } from '../../tools/withheld.js'
-import { expandHome } from '../../../options/expand-home.js'
 import { messageOf } from '../../../text/wording.js'
 import { clientNamed } from '../../clients/client-named.js'
 import type { ClientName } from '../../clients/hook-protocol.js'
@@ -13,11 +12,12 @@ import { environmentFrom } from '../pass-env.js'
 import { remoteFrom, type RemoteFlags } from '../remote.js'
 import { checkedSandbox, sandboxFrom, type SandboxFlags } from '../sandbox.js'
 import { delegationFrom, type DelegationFlags } from './delegation.js'
-import { stateFrom } from './state.js'
+import { stateFolderFrom, stateFrom } from './state.js'
 
 export interface McpFlags extends DelegationFlags, RemoteFlags, SandboxFlags {
   client?: ClientName
   state?: string
+  stateRoot?: string
   maxJobs?: number
   outputLimitBytes?: number
   foregroundMs?: number
@@ -30,8 +30,6 @@ export interface McpFlags extends DelegationFlags, RemoteFlags, SandboxFlags {
 export async function serve(typed: McpFlags, refuse: (message: string) => never): Promise<void> {
   const flags = { ...typed, ...(await environmentFrom(typed.passEnv, refuse)) }
   const { maxJobs, inspect, workflow: _workflow, ralph: _ralph, ...options } = flags
-  if (flags.sandbox && flags.subagent)
-    refuse('--subagent cannot go with --sandbox: that agent would run outside it')
   let delegation: DelegationOptions
   try {
     delegation = delegationFrom(flags)
@@ -46,11 +44,9 @@ export async function serve(typed: McpFlags, refuse: (message: string) => never)
   })
   const remote = await remoteFrom(flags)
   try {
-    const { store, ...commands } = await stateFrom(flags.state, remote)
-    const host = hostFor({
-      project: flags.cwd,
-      state: store && expandHome(flags.state!),
-    })
+    const state = stateFolderFrom(flags)
+    const { store, ...commands } = await stateFrom(state, remote)
+    const host = hostFor({ project: flags.cwd, state })
     const settings = { store, maxConcurrentJobsPerOwner: maxJobs, inspect: await observe(host, inspect) }
     const session = serveClient(
       flags.client ? clientNamed(flags.client, host) : anyClient,
