@@ -66,11 +66,21 @@ echo ended $? >&3
  * what the command left running. So this shell takes the terminal back before it leaves. Nobody could resume a
  * suspended command, so it does that too. After Ctrl-C bash runs nothing more of a script but its exit trap.
  * A fresh shell announces the command, because a subshell can lose a Ctrl-C that comes at once.
+ *
+ * By the time this shell acts on a pause, the command may be running again, as it is in every stop, or may have ended.
+ * So it goes on until bash has no such job, and if `fg` refuses one that has ended, `wait` gives the status. Bash
+ * forgets an ended job when it reads a line or forks, hence the braces and the lack of any `$(…)`.
  */
 const onTerminal = `
 trap : HUP QUIT; trap 'echo ended $? >&3' EXIT
-"$BASH" --norc -pc 'echo started $$ awaiting >&3; TMOUT= read -ru 3 _ && ${becomeCommand}' bash "$@"
-code=$?
-while [ $code -gt 128 ] && [ -n "$(jobs -s)" ]; do fg >/dev/null; code=$?; done
-exit $code
+hasJob() { jobs -p %1 >/dev/null 2>&1; }
+{
+  "$BASH" --norc -pc 'echo started $$ awaiting >&3; TMOUT= read -ru 3 _ && ${becomeCommand}' bash "$@"
+  code=$?
+  while hasJob; do
+    fg %1 >/dev/null; code=$?
+    if [ $code = 1 ] && hasJob; then wait %1; code=$?; fi
+  done
+  exit $code
+}
 `

@@ -74,6 +74,18 @@ describe.each([
     expect(await settled(id)).toMatchObject({ detail: 'exit code: 6', text: 'ready\n' })
   })
 
+  test.for([{}, { tty: true }])(
+    'a pause that is over at once is not taken for the ending, with %j',
+    async (options) => {
+      const { run } = setUpShell({ declare })
+      const resumer = 'while kill -CONT $$; do :; done 2>/dev/null &'
+      for (const pauses of [1, 1, 1, 2, 200]) {
+        const command = `${resumer} for ((n = 0; n < ${pauses}; n++)); do kill -STOP $$; done; exit 6`
+        expect(await run(command, options)).toMatchObject({ status: 'completed', data: { exitCode: 6 } })
+      }
+    },
+  )
+
   test('an interactive shell leaves without being forced', async () => {
     const { jobs, start, printed, kill } = setUpShell({ declare })
     const id = start('bash --norc', { tty: true, graceMs: endlessGraceMs })
