@@ -9,6 +9,12 @@ export const call = (name, input: unknown = {}) => ({ name, input })
 export const bash = (command, more = {}) => call('bash', { command, ...more })
 export const never = () => new Promise(() => {})
 
+/**
+ * Node's server closes a connection that has been idle for 5 s. After a stall of this process it can do so just as the
+ * client uses that connection again, and the agents here make no second try.
+ */
+export const keepsConnections = { keepAliveTimeout: 0 }
+
 export const chunk = (delta, finish_reason?) =>
   `data: ${JSON.stringify({ choices: [{ delta, finish_reason }] })}\n\n`
 
@@ -59,7 +65,7 @@ export async function serveModel(script) {
     response.end(JSON.stringify({ choices, usage }))
   }
 
-  const server = createServer((incoming, response) => {
+  const server = createServer(keepsConnections, (incoming, response) => {
     serve(incoming, response).catch((error) => {
       if (incoming.complete) failures.push(error)
       response.destroy()

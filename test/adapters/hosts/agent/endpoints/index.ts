@@ -2,6 +2,7 @@ import { once } from 'node:events'
 import { createServer } from 'node:http'
 import { text } from 'node:stream/consumers'
 import { expect, onTestFinished } from 'vitest'
+import { keepsConnections } from '../model.js'
 import { startAgent } from '../support.js'
 import { anthropic } from './anthropic.js'
 import { chat, responses } from './openai.js'
@@ -48,7 +49,7 @@ export async function startOn(apiName, script, options = {}) {
     response.end(events({ closing: [], overload: [api.overloaded] }[breaks] ?? api.ending({ parts, stop })))
   }
 
-  const server = createServer((incoming, response) => {
+  const server = createServer(keepsConnections, (incoming, response) => {
     serve(incoming, response).catch((error) => (faults.push(error), response.destroy()))
   })
   await once(server.listen(0, '127.0.0.1'), 'listening')
