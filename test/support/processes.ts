@@ -59,8 +59,12 @@ export const isAlive = (pid) => !['Z', 'X', undefined].includes(stateOf(pid))
 
 export const eventually = (read) => expect.poll(read, { timeout: patienceMs, interval: 20 })
 
-/** A command that waits until the test, or another job, makes the file. */
-export const awaitFile = (name) => `until [ -e ${name} ]; do sleep 0.02; done`
+/**
+ * A command that waits until the test, or another job, makes the file. It gives up after ten minutes, because nothing
+ * else ends a persistent job whose test run was interrupted.
+ */
+export const awaitFile = (name) =>
+  `until [ -e ${name} ]; do sleep 0.02; [ \${SECONDS:-0} -lt 600 ] || exit; done`
 
 export const expectToDie = (pids) => eventually(() => pids.filter(isAlive)).toEqual([])
 

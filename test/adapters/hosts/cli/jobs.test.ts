@@ -239,7 +239,7 @@ test('kill stops several jobs although one is not there', async () => {
 })
 
 describe.runIf(process.platform === 'linux')('attach', () => {
-  const sizeTeller = `trap 'echo "size $(stty size)"' WINCH; echo ready; while :; do sleep 0.05; done`
+  const sizeTeller = `trap 'echo "size $(stty size)"' WINCH; echo ready; ${awaitFile('never')}`
 
   test.each([false, true])(
     "a job has the person's window size, and follows it (persist: %s)",

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
-import { canSandbox, nodeInTmp } from '../../../support/processes.js'
+import { awaitFile, canSandbox, nodeInTmp } from '../../../support/processes.js'
 import { setUpState } from './persistent-support.js'
 
 const args = ['', 'a b', `it's "$HOME"`, '$(touch x); `id`', '*', '-n', 'a\r\nb\r\n', '\\', '${V0}', 'é😀']
@@ -99,7 +99,7 @@ describe.for(ways.filter(({ tty }) => !tty))('captured stdout with %j', (way) =>
 
 test('captured stdout is whole after its host has died, and after another restart', async () => {
   const { afterHost, touch, open } = setUpState()
-  const command = 'echo ready; until [ -e go ]; do sleep 0.02; done; echo no >&2; echo after'
+  const command = `echo ready; ${awaitFile('go')}; echo no >&2; echo after`
   await afterHost(`await ready(start('${command}', { captureStdout: true })); die()`)
   touch('go')
   await afterHost(`await jobs.wait('bash-1', 60_000, owner); die()`)
