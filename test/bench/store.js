@@ -72,15 +72,15 @@ async function idleJobs() {
   bare.stdin.end()
 
   await startSome()
-  // By then V8 has tidied up after the start.
-  await sleep(15_000)
-  for (const [name, pids] of Object.entries({ host: [process.pid], keepers: keepers() })) {
+  const percentOfCore = (pids) => async () => {
     const before = sumOf(pids, cpuMs)
     await sleep(5000)
-    printRow(
-      `${ids.length} idle jobs: their ${name}`,
-      `${((sumOf(pids, cpuMs) - before) / 50).toFixed(2)}% of a core`,
-    )
+    return (sumOf(pids, cpuMs) - before) / 50
+  }
+  // V8 collects the garbage of the start once, at a moment of its own choosing. A median leaves that sample out.
+  const shares = await alternate(5, { host: percentOfCore([process.pid]), keepers: percentOfCore(keepers()) })
+  for (const [name, percent] of Object.entries(shares)) {
+    printRow(`${ids.length} idle jobs: their ${name}`, `${percent.toFixed(2)}% of a core`)
   }
   printRow('an idle keeper', `${(sumOf(keepers(), ownMiB) / ids.length).toFixed(1)} MiB`)
   await Promise.all(ids.map(stop))
