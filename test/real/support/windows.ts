@@ -1,8 +1,9 @@
-import { appendFileSync, writeFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { spawn } from '@lydell/node-pty'
 import xterm from '@xterm/headless'
-import { onTestFinished } from 'vitest'
+import { execa } from 'execa'
+import { onTestFailed, onTestFinished } from 'vitest'
 import { eventually } from '../../support/processes.js'
 import { claudeCode, codex, dummyKey } from './products.js'
 
@@ -22,12 +23,22 @@ export function interactiveClaudeCode(model, options?) {
   return { ...product, open: (args = []) => openWindow(product, args, /^❯/m) }
 }
 
-/** `codex`, for a person who trusts the working directory. `open(args)` opens a window. */
+/**
+ * `codex`, for a person who trusts the working directory. `open(args)` opens a window.
+ *
+ * As it does by default, it runs its threads in a daemon, which outlives the windows. That ends at `stopDaemon()`, or
+ * with the working directory when the test ends.
+ */
 export function interactiveCodex(model, options?) {
   const product = codex(model, options)
-  const trust = `\n[projects."${product.cwd}"]\ntrust_level = "trusted"\n`
-  appendFileSync(join(product.configDirectory, 'config.toml'), trust)
-  return { ...product, open: (args = []) => openWindow(product, args, /^›/m) }
+  const { executable, cwd, env, configDirectory } = product
+  const file = join(configDirectory, 'config.toml')
+  const config = readFileSync(file, 'utf8').replace('daemon_auto_start = false\n', '')
+  writeFileSync(file, `${config}\n[projects."${cwd}"]\ntrust_level = "trusted"\n`)
+  // Whatever the daemon or a plugin would fetch goes no further than loopback.
+  env.HTTPS_PROXY = model.url
+  const stopDaemon = () => execa(executable, ['app-server', 'daemon', 'stop'], { env, extendEnv: false })
+  return { ...product, stopDaemon, open: (args = []) => openWindow(product, args, /^› Ask Codex/m) }
 }
 
 /** Runs the program on a terminal of its own, until it quits or the test ends. */
@@ -39,6 +50,7 @@ function openWindow({ executable, cwd, env }, args, inputLine) {
   child.onData((data) => terminal.write(data))
   // The programs ask the terminal questions, such as where its cursor is.
   terminal.onData((data) => isOpen && child.write(data))
+  onTestFailed(() => console.error(screen()))
   onTestFinished(async () => {
     if (isOpen) process.kill(-child.pid, 'SIGKILL')
     await closed
@@ -64,10 +76,23 @@ function openWindow({ executable, cwd, env }, args, inputLine) {
     press(keys.enter)
   }
 
+  /** Takes a numbered choice in a dialog of Codex. A new dialog ignores keys at first, so the number is repeated. */
+  async function choose(words) {
+    const choice = new RegExp(`(\\d)\\. ${words}`)
+    await shows(choice)
+    const [line, number] = choice.exec(screen())
+    await eventually(() => {
+      if (screen().includes(`› ${line}`)) return true
+      press(number)
+    }).toBe(true)
+    press(keys.enter)
+    await eventually(screen).not.toContain(line)
+  }
+
   async function quit() {
     await submit('/exit')
     return closed
   }
 
-  return { pid: child.pid, closed, screen, shows, press, submit, quit }
+  return { pid: child.pid, closed, screen, shows, press, submit, choose, quit }
 }
