@@ -37,7 +37,9 @@ async function run(): Promise<string | null | undefined> {
   const input = JSON.parse(readFileSync(0, 'utf8')) as HookInput
   const isStart = input.hook_event_name === 'SessionStart'
   if (isCodex && isStart) {
-    console.log(codexWillWake)
+    // As plain text, its opening bracket would make Codex take it for broken JSON.
+    const hookSpecificOutput = { hookEventName: 'SessionStart', additionalContext: codexWillWake }
+    console.log(JSON.stringify({ hookSpecificOutput }))
     return undefined
   }
   // A window is woken, and a run without one is held. Claude Code has both hooks in either case.
