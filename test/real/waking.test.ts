@@ -27,7 +27,8 @@ test.for(['claude-code', 'codex'])(
 async function anEndingWakesOnlyItsOwnWindowAndOnlyOnce({ name, you, jobs, build, turn, wake }) {
   const left = await you.openWindow()
   const right = await you.openWindow()
-  await turn(left, 'Build the left.', build(11), build(12))
+  const first = await turn(left, 'Build the left.', build(11), build(12))
+  expect(JSON.stringify(first.body)).toContain('end your turn rather than wait')
   const kill = jobs('job_kill', { job_id: 'unwanted' })
   await turn(right, 'Build the right.', build(21), build(22, { name: 'unwanted' }), kill)
 
