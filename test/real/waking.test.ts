@@ -81,7 +81,11 @@ async function aRunWithoutAWindowIsHeldOnceByABuildAndNeverByADevServer({ model,
 }
 
 async function nothingIsLeftAfterRemoval({ you, turn }) {
+  const servers = async () => (await you.run(['mcp', 'list'])).stdout
+  expect(await servers()).toContain('jobs')
   await you.setup(['--remove'])
+  expect(await servers()).toContain('No MCP servers')
+
   const window = you.open()
   const { body } = await turn(window, 'Are you alone?')
   expect(JSON.stringify(body)).not.toMatch(/job_wait|runtime event/)
