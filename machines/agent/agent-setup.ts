@@ -19,6 +19,8 @@ export interface Question {
   name: string
   input: unknown
   agentId: string
+  /** Set if only a person can allow the call, as when it leaves the sandbox. Show it to them whole. */
+  question?: string
 }
 
 export interface AgentContext {

@@ -26,7 +26,7 @@ const allowedEdges = {
   'hosts/control': ['process', 'producers/shell', 'stores/sqlite'],
   'hosts/inspector': ['hosts/control'],
   'hosts/dsh': ['hosts/inspector'],
-  'hosts/mcp': ['hosts/tools'],
+  'hosts/mcp': ['hosts/tools', 'sandbox'],
   'hosts/tools': ['process', 'producers/shell', 'producers/subagent', 'producers/workflow', 'sandbox'],
   'producers/remote': ['process', 'producers/shell', 'sandbox'],
   'producers/shell': ['process', 'sandbox'],

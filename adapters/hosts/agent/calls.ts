@@ -84,6 +84,8 @@ async function permitAndRun(session: Session, call: ToolCall, known: KnownTool):
   const { signal } = call
   let repeated: ToolCall | undefined
   try {
+    const question = known.tool.question?.(call.input as never)
+    if (question) call.question = question
     repeated = known.tool.standsFor && { ...call, ...known.tool.standsFor(call.input as never) }
   } catch (error) {
     return { status: 'failed', value: error }

@@ -46,7 +46,10 @@ async function runTool(
 ): Promise<{ value: unknown; output: Output }> {
   const { tool } = known
   const input = call.input as never
-  let value: unknown = await tool.execute!(input, executionOf(session, call, known))
+  // A hook may have changed the input since the person saw it.
+  const isAgreed = call.question !== undefined && call.question === tool.question?.(input)
+  const execution = { ...executionOf(session, call, known), ...(isAgreed && { personAgreed: true }) }
+  let value: unknown = await tool.execute!(input, execution)
   // A tool that yields gives its result last.
   if (Symbol.asyncIterator in Object(value)) for await (value of value as AsyncIterable<unknown>);
   const output: Output =

@@ -15,7 +15,10 @@ export const verdictField = choice(['allow', 'deny', 'ask'])
 export const isAlwaysDenied = ({ policy = {} }: AgentSettings, name: string): boolean =>
   typeof policy !== 'function' && listed(policy, name) === 'deny'
 
-/** A call that repeats another has that one's verdict, which a rule about its own tool can only make stricter. */
+/**
+ * A call that repeats another has that one's verdict, which a rule about its own tool can only make stricter. So can a
+ * question for the person.
+ */
 export async function verdictOn(
   session: Session,
   call: ToolCall,
@@ -24,7 +27,7 @@ export async function verdictOn(
 ): Promise<Verdict> {
   const subject = repeated ?? call
   const verdict = (await ruleOn(session, subject)) ?? (await byDefault(session, subject, known))
-  return repeated ? strictestOf([verdict, await ruleOn(session, call)])! : verdict
+  return strictestOf([verdict, repeated && (await ruleOn(session, call)), call.question && 'ask'])!
 }
 
 const strictestOf = (given: unknown[]) => strictestFirst.find((verdict) => given.includes(verdict))
@@ -45,7 +48,7 @@ export async function askPerson(session: Session, call: ToolCall): Promise<Decis
   return session.questions(async () => {
     const { id: callId, name, input, agentId, signal } = call
     signal.throwIfAborted()
-    const question = { id: randomUUID(), callId, name, input, agentId }
+    const question = { id: randomUUID(), callId, name, input, agentId, ...(call.question && { question: call.question }) }
     const byEvent =
       approve === 'events' &&
       new Promise<Decision>((answer) => (session.question = { id: question.id, answer }))

@@ -9,6 +9,8 @@ interface Traits {
   effect?: JobTool['effect']
   /** The call of another tool that a call repeats. The policy, the person and the guards are asked about that. */
   standsFor?(input: never): Pick<ToolCall, 'name' | 'input'>
+  /** What a person must agree to before a call may run, if anything. No policy can allow such a call. */
+  question?(input: never): string | undefined
   /** Its results are instructions that must outlast compaction. */
   lasting?: boolean
 }
@@ -25,6 +27,8 @@ export interface ToolExecution {
   jobs: JobRegistry
   /** A job that is started with it is the agent's, and ends with the tool's plugin. */
   owner: Owner
+  /** Set if the call had a `question`. */
+  personAgreed?: boolean
 }
 
 export interface ToolDefinition<Input> extends Traits {
@@ -39,6 +43,8 @@ export interface ToolCall {
   name: string
   /** Checked against the tool's schema. */
   input: unknown
+  /** Set if only a person can allow the call, as when it leaves the sandbox. Show it to them whole. */
+  question?: string
   /** The owner id of the agent that calls, which may be a subagent. */
   agentId: string
   /** Aborts when the turn is cancelled or the agent stops. */

@@ -33,7 +33,7 @@ export function pluginFor(client: ClientName, { node, packageRoot }: Installed):
     return {
       serverArgs,
       // Without `required`, `codex exec` begins before the tools are there.
-      server: { env_vars: ['CODEX_HOME'], tool_timeout_sec: codexCallLimitMs / 1000, required: true },
+      server: { env_vars: ['CODEX_HOME', 'SSH_AUTH_SOCK'], tool_timeout_sec: codexCallLimitMs / 1000, required: true },
       hooks: { hooks: { SessionStart: always, UserPromptSubmit: always, Stop: always } },
     }
   }

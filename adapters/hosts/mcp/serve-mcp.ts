@@ -70,6 +70,7 @@ export function serveClient(client: Client, options: McpOptions): McpSession {
     instructions: [tools.guidance, client.howNoticesCome, options.instructions].join(' ').trimEnd(),
     tools: tools.tools,
     dropped: new DroppedResults(),
+    options,
     conversationOf: client.join(conversations),
   }
 

@@ -1,7 +1,8 @@
-import { McpServer, type CallToolResult, type StandardSchemaWithJSON } from '@modelcontextprotocol/server'
+import { McpServer, type CallToolResult, type InputRequiredResult, type StandardSchemaWithJSON } from '@modelcontextprotocol/server'
 import { manifest } from '../../package/manifest.js'
 import { messageOf } from '../../text/wording.js'
-import type { JobTool, JobTools } from '../tools/index.js'
+import type { JobTool, JobTools, JobToolsOptions } from '../tools/index.js'
+import { call, callerOf } from './call.js'
 import type { CallMeta } from './client.js'
 import type { Conversation } from './conversation.js'
 import type { DroppedResults } from './dropped-results.js'
@@ -14,11 +15,12 @@ export interface Served {
   /** Every conversation's tools look the same. */
   tools: JobTools['tools']
   dropped: DroppedResults
+  options: Pick<JobToolsOptions, 'cwd' | 'sandbox'>
   conversationOf(this: void, meta: CallMeta): Conversation
 }
 
 /** A server for one connection. The SDK may ask for a second while it finds out which protocol the client speaks. */
-export function createServer({ instructions, tools, dropped, conversationOf }: Served): McpServer {
+export function createServer({ instructions, tools, dropped, conversationOf, options }: Served): McpServer {
   const server = new McpServer({ name, version }, { instructions })
   for (const [toolName, tool] of Object.entries<JobTool>(tools)) {
     const { description, effect } = tool
@@ -29,10 +31,15 @@ export function createServer({ instructions, tools, dropped, conversationOf }: S
     server.registerTool(
       toolName,
       { description, annotations, inputSchema: advertisedOnly(tool) },
-      async (input, { mcpReq: { id, signal, _meta = {} } }): Promise<CallToolResult> => {
+      async (input, { mcpReq }): Promise<CallToolResult | InputRequiredResult> => {
+        const { id, signal, _meta = {} } = mcpReq
         const conversation = conversationOf(_meta)
         const itsTools: Record<string, JobTool> = conversation.tools.tools
-        const { text, isError } = await call(itsTools[toolName]!, input, signal)
+        const outcome = await call(itsTools[toolName]!, input, callerOf(server, mcpReq, options)).catch(
+          (error: unknown) => ({ text: messageOf(error), isError: true }),
+        )
+        if (!('isError' in outcome)) return outcome.asking
+        const { text, isError } = outcome
         const news = signal.aborted ? [] : conversation.takeNews()
         // An answer may hold output or an ending that counts as told. A list can be had again, and fresher.
         const spent =
@@ -49,14 +56,6 @@ export function createServer({ instructions, tools, dropped, conversationOf }: S
     )
   }
   return server
-}
-
-async function call(tool: JobTool, input: unknown, abortSignal: AbortSignal) {
-  try {
-    return { text: (await tool.execute(input, { abortSignal })).text, isError: false }
-  } catch (error) {
-    return { text: messageOf(error), isError: true }
-  }
 }
 
 /** Leaves validation to the tool, so that the refusal of a wrong argument is ours and can carry notices. */

@@ -60,6 +60,7 @@ function asType(name: string, value: unknown, property: z.core.JSONSchema._JSONS
   if (typeof property !== 'object') return value
   const { type } = property
   if (name === 'ready') return asReadiness(value, property)
+  if (name === 'outside_sandbox' && String(value).toLowerCase() === 'false') return undefined
   if (type === 'string' && typeof value === 'number') return String(value)
   if (type === 'string' && Array.isArray(value) && value.length === 1) return value[0]
   if (name === 'env') return asVariables(value)

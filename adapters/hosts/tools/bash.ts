@@ -13,6 +13,7 @@ import { sandboxAt } from '../../sandbox/options.js'
 import { describeSandbox } from '../../sandbox/wording.js'
 import { bareId, heirOf, rawArgument, type ToolContext } from './context.js'
 import { notifyOn, notifyOnArgument } from './notify-on.js'
+import { outsideSandboxArgument, questionAbout } from './outside-sandbox.js'
 import { readyArgument, runUntilReady } from './ready.js'
 import { runInForeground, runOnTerminal, startInBackground, type RunAnswer, type Started } from './run-job.js'
 import { defineTool } from './tool.js'
@@ -37,6 +38,15 @@ export function bashTool(context: ToolContext, options: BashOptions) {
   const { cwd = '.', env, passEnv = [], graceMs, maxLogBytes, maxTotalLogBytes, shell = shellJob } = options
   const sandbox = options.sandbox && sandboxAt(cwd, options.sandbox)
   const withheld = listOf(withheldNames(passEnv, env), withheldListBytes)
+  // Left relative, for it may be another machine that resolves it.
+  const folderOf = (workdir = '.'): string => {
+    const folder = expandHome(workdir)
+    return isAbsolute(folder) ? folder : join(cwd, folder)
+  }
+  // Without a sandbox the argument is not offered, and so is never there.
+  const wayOut = (sandbox && { outside_sandbox: outsideSandboxArgument }) as {
+    outside_sandbox: typeof outsideSandboxArgument
+  }
   return defineTool(context.closed, {
     effect: 'runs',
     description:
@@ -78,18 +88,20 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         .describe('Outlives this host, if the host keeps state. Runs in the background.'),
       notify_on: notifyOnArgument,
       raw: rawArgument,
+      ...wayOut,
     },
+    question: ({ outside_sandbox: reason, workdir, tty, stdin, ...call }) =>
+      reason && questionAbout({ ...call, reason, cwd: folderOf(workdir), takesInput: Boolean(tty || stdin) }),
     async call(input, signal): Promise<RunAnswer> {
-      const { command, description, workdir = '.', timeout_ms, ready, tty, stdin, persist, raw } = input
+      const { command, description, workdir, timeout_ms, ready, tty, stdin, persist, raw } = input
       const given = { ...env, ...literal(input.env) }
-      const folder = expandHome(workdir)
+      const isOutside = input.outside_sandbox !== undefined
       const declared: ShellJobOptions = {
         command,
         owner: context.owner,
         name: bareId(input.name ?? '') || undefined,
         label: description?.trim() || undefined,
-        // Left relative, for it may be another machine that resolves it.
-        cwd: isAbsolute(folder) ? folder : join(cwd, folder),
+        cwd: folderOf(workdir),
         ...commandEnvironment(passEnv, given),
         timeoutMs: timeout_ms || undefined,
         outputLimitBytes: context.outputLimitBytes,
@@ -98,13 +110,14 @@ export function bashTool(context: ToolContext, options: BashOptions) {
         persist,
         adoptLeftovers: true,
         graceMs,
-        sandbox,
+        sandbox: isOutside ? undefined : sandbox,
         maxLogBytes,
         maxTotalLogBytes,
       }
       const inBackground = runsInBackground(input)
       // Many watchers quit when their stdin ends. A shell that cannot keep it open, such as a remote's, refuses.
-      const opensStdin = inBackground && !tty && stdin === undefined
+      // Outside the sandbox, a command takes input only if the person was told that it would.
+      const opensStdin = inBackground && !tty && stdin === undefined && !isOutside
       const job = (opensStdin && attempt(() => shell({ ...declared, stdin: true }))) || shell(declared)
       const remember = (id: string | undefined): void => {
         if (id) context.memory.of(id).bashInput = input

@@ -28,7 +28,9 @@ export function jobRestartTool(context: ToolContext, bash: Bash) {
     // A command that became a job by being slow need not be waited for again. It still reads nothing.
     const again =
       input.tty || runsInBackground(input) ? input : { ...input, run_in_background: true, stdin: false }
-    const answer = await bash.execute(again, { abortSignal: signal }).catch((error: unknown) => {
+    // If the command has a question, this call had the same one.
+    const agreed = { abortSignal: signal, personAgreed: true }
+    const answer = await bash.execute(again, agreed).catch((error: unknown) => {
       if (!(error instanceof JobError) || signal.aborted) throw error
       throw new JobError(error.code, `${stopped}, but it could not start again: ${messageOf(error)}`, {
         cause: error,
@@ -45,6 +47,7 @@ export function jobRestartTool(context: ToolContext, bash: Bash) {
     description: 'Stops a bash job if it is live, runs it again as it was started, and waits for its ready.',
     shape: { job_id: jobId },
     standsFor: ({ job_id }) => ({ name: 'bash', input: structuredClone(findCommand(context, job_id).input) }),
+    question: ({ job_id }) => bash.question?.(findCommand(context, job_id).input),
     async call({ job_id }, signal) {
       const { id, input } = findCommand(context, job_id)
       if (restarting.has(id)) {

@@ -6,6 +6,10 @@ import { asMeant } from './as-meant.js'
 
 const longestErrorBytes = 1000
 
+const nobodyToAsk =
+  'nothing was run: a command leaves the sandbox only if the user agrees, and there is nobody to ask here; ' +
+  'give the user the command to run'
+
 /** Every tool's value holds its rendering for the model. */
 export interface Answer {
   text: string
@@ -14,6 +18,8 @@ export interface Answer {
 export interface CallOptions {
   /** An aborted call rejects, and uses up neither output nor notice. */
   abortSignal?: AbortSignal | undefined
+  /** A person has read this call's `question`, and said yes. Without this, a call that has one is refused. */
+  personAgreed?: boolean | undefined
 }
 
 /** A tool in the shape that the Vercel AI SDK takes. Other frameworks need `jsonSchema` and `execute`. */
@@ -27,6 +33,8 @@ export interface JobTool<Input = unknown, Value extends Answer = Answer> {
   execute(this: void, input: Input, options?: CallOptions): Promise<Value>
   /** The call of another tool that this call repeats, and whose permission it needs. It throws if there is none. */
   standsFor?(this: void, input: Input): { name: string; input: unknown }
+  /** What a person must agree to before this call may run, if anything. It throws for input that `execute` would refuse. */
+  question?(this: void, input: Input): string | undefined
   toModelOutput(this: void, call: { output: Answer }): { type: 'text'; value: string }
 }
 
@@ -35,13 +43,14 @@ interface Definition<Shape extends z.ZodRawShape, Value> {
   effect: JobTool['effect']
   shape: Shape
   standsFor?: JobTool<z.output<z.ZodObject<Shape>>>['standsFor']
+  question?: JobTool<z.output<z.ZodObject<Shape>>>['question']
   call(this: void, input: z.output<z.ZodObject<Shape>>, signal: AbortSignal): Value | Promise<Value>
 }
 
 /** `closed` aborts the calls in progress, and refuses later ones. */
 export function defineTool<Shape extends z.ZodRawShape, Value extends Answer>(
   closed: AbortSignal | undefined,
-  { description, effect, shape, standsFor, call }: Definition<Shape, Value>,
+  { description, effect, shape, standsFor, question, call }: Definition<Shape, Value>,
 ): JobTool<z.output<z.ZodObject<Shape>>, Value> {
   const object = z.strictObject(shape)
   const { $schema: _dialect, ...schema } = z.toJSONSchema(object, { override: dropDefaults })
@@ -53,18 +62,24 @@ export function defineTool<Shape extends z.ZodRawShape, Value extends Answer>(
     object,
   )
   const usage = `The arguments are: ${Object.keys(shape).join(', ') || 'none'}. Correct the call and try again.`
+  const parse = (input: unknown) => {
+    const parsed = inputSchema.safeParse(input)
+    if (parsed.success) return parsed.data
+    throw new JobError('invalid-argument', `${explain(parsed.error)}. ${usage}`)
+  }
 
   return {
     description,
     effect,
     ...(standsFor && { standsFor }),
+    ...(question && { question: (input) => question(parse(input)) }),
     inputSchema,
     jsonSchema: { ...schema, type: 'object' },
     async execute(input, options) {
       try {
-        const parsed = inputSchema.safeParse(input)
-        if (!parsed.success) throw new JobError('invalid-argument', `${explain(parsed.error)}. ${usage}`)
-        return await withEither(closed, options?.abortSignal, async (signal) => call(parsed.data, signal))
+        const parsed = parse(input)
+        if (question?.(parsed) && options?.personAgreed !== true) throw new JobError('unsupported', nobodyToAsk)
+        return await withEither(closed, options?.abortSignal, async (signal) => call(parsed, signal))
       } catch (error) {
         throw error === options?.abortSignal?.reason ? error : bounded(error)
       }

@@ -12,12 +12,14 @@ export const currentRevision = '2026-07-28'
 export const revisions = [currentRevision, '2025-11-25', '2025-06-18', '2025-03-26']
 
 /** The official client on a pair of streams. Its own stdio transport would hide the process and its bytes. */
-export async function connect(fromServer, toServer, revision = currentRevision) {
+export async function connect(fromServer, toServer, revision = currentRevision, { name = 'test', onQuestion } = {}) {
   const options =
     revision === currentRevision
       ? { versionNegotiation: { mode: { pin: revision } } }
       : { supportedProtocolVersions: [revision] }
-  const client = new Client({ name: 'test', version: '1.0.0' }, options)
+  const capabilities = onQuestion ? { elicitation: { form: {} } } : {}
+  const client = new Client({ name, version: '1.0.0' }, { ...options, capabilities })
+  if (onQuestion) client.setRequestHandler('elicitation/create', ({ params }) => onQuestion(params.message))
   await client.connect(new StdioServerTransport(fromServer, toServer))
   const call = (name, input?, signal?) => client.callTool({ name, arguments: input }, { signal })
   const texts = async (name, input?) => (await call(name, input)).content.map(({ text }) => text)
@@ -33,7 +35,7 @@ export async function connect(fromServer, toServer, revision = currentRevision) 
 }
 
 /** Starts the built `xstate-jobs mcp` in an empty directory, and connects to it. */
-export async function serve({ flags = [], env = {}, revision = currentRevision } = {}) {
+export async function serve({ flags = [], env = {}, revision = currentRevision, client = {} } = {}) {
   const directory = scratchDirectory()
   const child = spawn(process.execPath, [bin, 'mcp', ...flags], {
     cwd: directory,
@@ -43,7 +45,7 @@ export async function serve({ flags = [], env = {}, revision = currentRevision }
   onTestFinished(() => void child.kill('SIGKILL'))
   const written = { stdout: '', stderr: '' }
   for (const name of ['stdout', 'stderr']) child[name].on('data', (chunk) => (written[name] += chunk))
-  const connection = await connect(child.stdout, child.stdin, revision)
+  const connection = await connect(child.stdout, child.stdin, revision, client)
 
   return {
     ...connection,
