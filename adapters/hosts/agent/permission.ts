@@ -48,7 +48,14 @@ export async function askPerson(session: Session, call: ToolCall): Promise<Decis
   return session.questions(async () => {
     const { id: callId, name, input, agentId, signal } = call
     signal.throwIfAborted()
-    const question = { id: randomUUID(), callId, name, input, agentId, ...(call.question && { question: call.question }) }
+    const question = {
+      id: randomUUID(),
+      callId,
+      name,
+      input,
+      agentId,
+      ...(call.question && { question: call.question }),
+    }
     const byEvent =
       approve === 'events' &&
       new Promise<Decision>((answer) => (session.question = { id: question.id, answer }))

@@ -1,4 +1,5 @@
 import { join } from 'node:path'
+import { commandLine } from '../../text/command-line.js'
 import type { ClientName } from './hook-protocol.js'
 
 interface Installed {
@@ -25,7 +26,7 @@ export const codexCallLimitMs = 30 * 60_000
 const longestIdleSeconds = 24 * 86_400
 
 export function pluginFor(client: ClientName, { node, packageRoot }: Installed): PluginParts {
-  const program = [node, join(packageRoot, 'dist/adapters/hosts/clients/hook.cjs')].map(quoted).join(' ')
+  const program = commandLine([node, join(packageRoot, 'dist/adapters/hosts/clients/hook.cjs')])
   const waited = { type: 'command', command: `${program} ${client}`, timeout: 10 }
   const serverArgs = ['--client', client]
   if (client === 'codex') {
@@ -33,7 +34,11 @@ export function pluginFor(client: ClientName, { node, packageRoot }: Installed):
     return {
       serverArgs,
       // Without `required`, `codex exec` begins before the tools are there.
-      server: { env_vars: ['CODEX_HOME', 'SSH_AUTH_SOCK'], tool_timeout_sec: codexCallLimitMs / 1000, required: true },
+      server: {
+        env_vars: ['CODEX_HOME', 'SSH_AUTH_SOCK'],
+        tool_timeout_sec: codexCallLimitMs / 1000,
+        required: true,
+      },
       hooks: { hooks: { SessionStart: always, UserPromptSubmit: always, Stop: always } },
     }
   }
@@ -52,5 +57,3 @@ export function pluginFor(client: ClientName, { node, packageRoot }: Installed):
     },
   }
 }
-
-const quoted = (word: string): string => `'${word.replaceAll("'", String.raw`'\''`)}'`

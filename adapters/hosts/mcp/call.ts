@@ -9,19 +9,23 @@ import {
 } from '@modelcontextprotocol/server'
 import type { JobTool, JobToolsOptions } from '../tools/index.js'
 import { lines } from '../tools/wording.js'
-import { agreementTo } from './ask-person.js'
+import { agreementTo, type Asked } from './ask-person.js'
 import { SettingsFolder } from './settings-folder.js'
+
+/** By the name that each gives itself. */
+const knownClients = new Map([
+  ['claude-code', { settingsFolder: '.claude', dialogLines: 4 }],
+  ['codex-mcp-client', { settingsFolder: '.codex', dialogLines: 12 }],
+])
 
 interface Envelope {
   [CLIENT_INFO_META_KEY]?: Implementation
   [CLIENT_CAPABILITIES_META_KEY]?: ClientCapabilities
 }
 
-interface Caller {
+interface Caller extends Asked {
   signal: AbortSignal
   canAskPerson: boolean
-  /** To the questions that this call was answered with before. */
-  replies: Record<string, unknown> | undefined
   settingsFolder: SettingsFolder | undefined
 }
 
@@ -32,14 +36,17 @@ export function callerOf(
   options: Pick<JobToolsOptions, 'cwd' | 'sandbox'>,
 ): Caller {
   const described = envelope as Envelope | undefined
-  const client = described?.[CLIENT_INFO_META_KEY] ?? server.getClientVersion()
+  const { name = '' } = described?.[CLIENT_INFO_META_KEY] ?? server.getClientVersion() ?? {}
+  const known = knownClients.get(name)
   const { elicitation } = described?.[CLIENT_CAPABILITIES_META_KEY] ?? server.getClientCapabilities() ?? {}
   return {
     signal,
     // A client that names no mode has forms.
-    canAskPerson: elicitation !== undefined && (elicitation.form !== undefined || elicitation.url === undefined),
+    canAskPerson:
+      elicitation !== undefined && (elicitation.form !== undefined || elicitation.url === undefined),
     replies: inputResponses,
-    settingsFolder: SettingsFolder.of(client?.name, options),
+    dialogLines: known?.dialogLines,
+    settingsFolder: known && SettingsFolder.of(known.settingsFolder, options),
   }
 }
 
@@ -47,10 +54,10 @@ export function callerOf(
 export async function call(
   tool: JobTool,
   input: unknown,
-  { signal, canAskPerson, replies, settingsFolder }: Caller,
+  { signal, canAskPerson, settingsFolder, ...asked }: Caller,
 ): Promise<{ text: string; isError: false } | { asking: InputRequiredResult }> {
   const question = tool.question?.(input)
-  const agreement = question && canAskPerson ? agreementTo(question, replies) : undefined
+  const agreement = question && canAskPerson ? agreementTo(question, asked) : undefined
   if (typeof agreement === 'object') return { asking: agreement }
 
   const personAgreed = agreement === 'agreed'

@@ -1,4 +1,9 @@
-import { McpServer, type CallToolResult, type InputRequiredResult, type StandardSchemaWithJSON } from '@modelcontextprotocol/server'
+import {
+  McpServer,
+  type CallToolResult,
+  type InputRequiredResult,
+  type StandardSchemaWithJSON,
+} from '@modelcontextprotocol/server'
 import { manifest } from '../../package/manifest.js'
 import { messageOf } from '../../text/wording.js'
 import type { JobTool, JobTools, JobToolsOptions } from '../tools/index.js'

@@ -7,22 +7,16 @@ import { expandHome } from '../../options/expand-home.js'
 import { sandboxAt } from '../../sandbox/options.js'
 import type { JobToolsOptions } from '../tools/index.js'
 
-const namesByClient = new Map([
-  ['claude-code', '.claude'],
-  ['codex-mcp-client', '.codex'],
-])
-
 export class SettingsFolder {
   constructor(
     readonly workspace: string,
     readonly name: string,
   ) {}
 
-  /** There is none for a client that we do not know, or if no command can write in the workspace. */
-  static of(clientName: string | undefined, options: Pick<JobToolsOptions, 'cwd' | 'sandbox'>) {
-    const name = namesByClient.get(clientName ?? '')
+  /** There is none if no command can write in the workspace. */
+  static of(name: string, options: Pick<JobToolsOptions, 'cwd' | 'sandbox'>) {
     const sandbox = options.sandbox && sandboxAt(options.cwd, options.sandbox)
-    if (!name || sandbox?.mode !== 'workspace-write') return undefined
+    if (sandbox?.mode !== 'workspace-write') return undefined
     return new SettingsFolder(resolve(expandHome(sandbox.workspace)), name)
   }
 

@@ -91,7 +91,13 @@ export function bashTool(context: ToolContext, options: BashOptions) {
       ...wayOut,
     },
     question: ({ outside_sandbox: reason, workdir, tty, stdin, ...call }) =>
-      reason && questionAbout({ ...call, reason, cwd: folderOf(workdir), takesInput: Boolean(tty || stdin) }),
+      reason &&
+      questionAbout({
+        ...call,
+        reason,
+        folder: workdir && folderOf(workdir),
+        takesInput: Boolean(tty || stdin),
+      }),
     async call(input, signal): Promise<RunAnswer> {
       const { command, description, workdir, timeout_ms, ready, tty, stdin, persist, raw } = input
       const given = { ...env, ...literal(input.env) }

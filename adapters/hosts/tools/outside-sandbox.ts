@@ -11,13 +11,14 @@ export const outsideSandboxArgument = z
   .optional()
   .describe('Why this command must run outside the sandbox. The user is asked first.')
 
-/** A person cannot be expected to check more, and a client may cut it. */
-const longestQuestion = 2000
+/** A person cannot be expected to check more. */
+const longestQuestion = 1200
 const longestReasonBytes = 300
 
 interface Call {
   command: string
-  cwd: string
+  /** Only if the model chose one. */
+  folder: string | undefined
   reason: string
   env?: Record<string, string> | undefined
   takesInput: boolean
@@ -25,14 +26,15 @@ interface Call {
 }
 
 /** It shows all that decides what will run. The model's words are quoted, so that none can pass for ours. */
-export function questionAbout({ command, cwd, reason, env = {}, takesInput, persist }: Call): string {
+export function questionAbout({ command, folder, reason, env = {}, takesInput, persist }: Call): string {
   const question = [
-    `Run this command outside the sandbox, with all your rights? ${quoted(command)}`,
+    'Run this command outside the sandbox, with all your rights?',
+    quoted(command),
     ...Object.entries(env).map(([name, value]) => `With the variable ${quoted(`${name}=${value}`)}`),
     ...(takesInput ? ['The model can type anything into it while it runs.'] : []),
     ...(persist ? ['It will go on after this conversation has ended.'] : []),
-    `Folder: ${quoted(resolve(cwd))}`,
-    `The model's reason: ${quoted(clip(reason, longestReasonBytes))}`,
+    ...(folder === undefined ? [] : [`In the folder ${quoted(resolve(folder))}`]),
+    `Reason: ${quoted(clip(reason, longestReasonBytes))}`,
   ].join('\n')
   if (question.length <= longestQuestion) return question
   throw new JobError(

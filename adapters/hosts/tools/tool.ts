@@ -78,7 +78,8 @@ export function defineTool<Shape extends z.ZodRawShape, Value extends Answer>(
     async execute(input, options) {
       try {
         const parsed = parse(input)
-        if (question?.(parsed) && options?.personAgreed !== true) throw new JobError('unsupported', nobodyToAsk)
+        if (question?.(parsed) && options?.personAgreed !== true)
+          throw new JobError('unsupported', nobodyToAsk)
         return await withEither(closed, options?.abortSignal, async (signal) => call(parsed, signal))
       } catch (error) {
         throw error === options?.abortSignal?.reason ? error : bounded(error)

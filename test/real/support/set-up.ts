@@ -2,7 +2,7 @@ import { appendFileSync, readFileSync, symlinkSync, writeFileSync } from 'node:f
 import { join } from 'node:path'
 import { execa } from 'execa'
 import { eventually, root, scratchDirectory } from '../../support/processes.js'
-import { interactiveClaudeCode, interactiveCodex, keys } from './windows.js'
+import { interactiveClaudeCode, interactiveCodex } from './windows.js'
 
 const bin = join(root, 'dist/adapters/hosts/cli/bin.js')
 
@@ -22,15 +22,7 @@ async function withClaudeCode(model, flags) {
   const setup = setupFor('claude-code', 'claude', client)
   await setup(flags)
 
-  async function openWindow(args = []) {
-    const window = client.open(['--permission-mode', 'manual', ...args])
-    // A window takes a prompt before its servers are up.
-    await window.submit('/mcp')
-    await window.shows(/jobs.*\d+ tools/)
-    window.press(keys.escape)
-    await eventually(window.screen).not.toMatch(/jobs.*\d+ tools/)
-    return window
-  }
+  const openWindow = (args = []) => client.openWithTools(['--permission-mode', 'manual', ...args])
 
   return {
     ...client,

@@ -7,7 +7,7 @@ import { onTestFailed, onTestFinished } from 'vitest'
 import { eventually } from '../../support/processes.js'
 import { claudeCode, codex, dummyKey } from './products.js'
 
-export const keys = { enter: '\r', escape: '\x1b', tab: '\t', up: '\x1b[A', down: '\x1b[B' }
+export const keys = { enter: '\r', escape: '\x1b', tab: '\t', up: '\x1b[A', down: '\x1b[B', right: '\x1b[C' }
 
 const size = { cols: 160, rows: 100 }
 
@@ -20,7 +20,19 @@ export function interactiveClaudeCode(model, options?) {
     projects: { [product.cwd]: { hasTrustDialogAccepted: true } },
   }
   writeFileSync(join(product.configDirectory, '.claude.json'), JSON.stringify(answers))
-  return { ...product, open: (args = []) => openWindow(product, args, /^❯/m) }
+  const open = (args = []) => openWindow(product, args, /^❯/m)
+
+  /** A window takes a prompt before its servers are up. This one has ours. */
+  async function openWithTools(args = []) {
+    const window = open(args)
+    await window.submit('/mcp')
+    await window.shows(/jobs.*\d+ tools/)
+    window.press(keys.escape)
+    await eventually(window.screen).not.toMatch(/jobs.*\d+ tools/)
+    return window
+  }
+
+  return { ...product, open, openWithTools }
 }
 
 /**

@@ -12,7 +12,12 @@ export const currentRevision = '2026-07-28'
 export const revisions = [currentRevision, '2025-11-25', '2025-06-18', '2025-03-26']
 
 /** The official client on a pair of streams. Its own stdio transport would hide the process and its bytes. */
-export async function connect(fromServer, toServer, revision = currentRevision, { name = 'test', onQuestion } = {}) {
+export async function connect(
+  fromServer,
+  toServer,
+  revision = currentRevision,
+  { name = 'test', onQuestion } = {},
+) {
   const options =
     revision === currentRevision
       ? { versionNegotiation: { mode: { pin: revision } } }
