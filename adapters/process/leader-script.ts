@@ -7,30 +7,84 @@
 
 export type LeaderInput = 'terminal' | 'pipe' | 'other'
 
+/** The arguments and variables with which bash runs a script. */
+export interface Invocation {
+  args: string[]
+  env: Record<string, string>
+}
+
+/** Makes bash the leader of `argv`. */
+export function leaderOf(argv: readonly string[], input: LeaderInput, tag: number | undefined): Invocation {
+  return invocation('XSTATE_JOBS', [...prepare(input, tag), ...lead(input, tag)], argv, input)
+}
+
 /**
- * The arguments and variables that make bash the leader of `argv`. All is in the variables, since on the command line
- * `pkill -f` and `pgrep -f` would take it for the command.
+ * In a sandbox, the leader's work is done by two shells. This one prepares the session, and then becomes the launcher
+ * in `argv`. So the launcher is not in the command's process group, and no signal for the command reaches it.
  */
-export function leaderOf(argv: readonly string[], input: LeaderInput, tag: number | undefined) {
-  const script = [
-    takeArguments,
-    tag === undefined ? '' : `ulimit -S -m ${tag} 2>/dev/null`,
-    input === 'pipe' ? makeInputPipe : '',
-    awaitHost,
-    input === 'terminal' ? onTerminal : onPipe(tag !== undefined),
-  ].join('\n')
-  const variables = Object.fromEntries(argv.map((word, index) => [`XSTATE_JOBS_ARG${index}`, word]))
+export function outerLeaderOf(
+  argv: readonly string[],
+  input: LeaderInput,
+  tag: number | undefined,
+  descriptorCount: number,
+): Invocation {
+  return invocation(
+    'XSTATE_JOBS_OUTER',
+    [...prepare(input, tag), closeFrom(descriptorCount), 'exec "$@"'],
+    argv,
+    input,
+  )
+}
+
+/** The launcher runs this one within the sandbox, as the command's parent. */
+export function innerLeaderOf(
+  argv: readonly string[],
+  input: LeaderInput,
+  tag: number | undefined,
+): Invocation {
+  return invocation('XSTATE_JOBS', lead(input, tag), argv, input)
+}
+
+const prepare = (input: LeaderInput, tag: number | undefined): string[] => [
+  tag === undefined ? '' : `ulimit -S -m ${tag} 2>/dev/null`,
+  input === 'pipe' ? makeInputPipe : '',
+  awaitHost,
+]
+
+/** From here on, what bash says about the command goes to the host. */
+const lead = (input: LeaderInput, tag: number | undefined): string[] => [
+  'exec 4>&2 2>&3',
+  input === 'terminal' ? onTerminal : onPipe(tag !== undefined),
+]
+
+/** All is in the variables, since on the command line `pkill -f` and `pgrep -f` would take it for the command. */
+function invocation(
+  prefix: string,
+  steps: string[],
+  argv: readonly string[],
+  input: LeaderInput,
+): Invocation {
+  const variables = Object.fromEntries(argv.map((word, index) => [`${prefix}_ARG${index}`, word]))
+  const script = [takeArguments(prefix), ...steps].join('\n')
   return {
     // Without --norc, bash takes a socket on stdin for a remote login and reads ~/.bashrc.
-    args: ['--norc', input === 'terminal' ? '-pmc' : '-pc', 'eval "$XSTATE_JOBS_SCRIPT"', 'bash'],
-    env: { ...variables, XSTATE_JOBS_NAMES: Object.keys(variables).join(' '), XSTATE_JOBS_SCRIPT: script },
+    args: ['--norc', input === 'terminal' ? '-pmc' : '-pc', `eval "$${prefix}_SCRIPT"`, 'bash'],
+    env: {
+      ...variables,
+      [`${prefix}_NAMES`]: Object.keys(variables).join(' '),
+      [`${prefix}_SCRIPT`]: script,
+    },
   }
 }
 
-const takeArguments = `
-for XSTATE_JOBS_NAME in $XSTATE_JOBS_NAMES; do set -- "$@" "\${!XSTATE_JOBS_NAME}"; done
-unset $XSTATE_JOBS_NAMES XSTATE_JOBS_NAMES XSTATE_JOBS_SCRIPT
+const takeArguments = (prefix: string) => `
+for XSTATE_JOBS_NAME in $${prefix}_NAMES; do set -- "$@" "\${!XSTATE_JOBS_NAME}"; done
+unset $${prefix}_NAMES ${prefix}_NAMES ${prefix}_SCRIPT
 `
+
+/** Node passes on what it inherited under a high number, and a descriptor works whatever a sandbox says of its file. */
+const closeFrom = (first: number) =>
+  `for fd in /dev/fd/*; do fd=\${fd##*/}; [ "$fd" -lt ${first} ] || eval "exec $fd<&-"; done`
 
 /**
  * Makes stdin a pipe that has no writer yet. Linux does not open a socket as /dev/stdin, and opening a named pipe
@@ -38,11 +92,8 @@ unset $XSTATE_JOBS_NAMES XSTATE_JOBS_NAMES XSTATE_JOBS_SCRIPT
  */
 const makeInputPipe = 'exec < <(:); wait $! 2>/dev/null; echo pipe >&3'
 
-/** Nothing runs until the host says so. From then on, what bash says about the command goes to the host. */
-const awaitHost = `
-TMOUT= read -ru 3 _ || exit
-exec 4>&2 2>&3
-`
+/** Nothing runs until the host says so. */
+const awaitHost = 'TMOUT= read -ru 3 _ || exit'
 
 const becomeCommand = 'exec 2>&4 3<&- 4>&- && exec "$@"'
 

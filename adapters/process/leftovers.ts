@@ -2,7 +2,7 @@
 import { within } from '../flow/within.js'
 import type { Member, Membership } from './membership.js'
 import type { ProcessTable } from './process-table.js'
-import { isLauncher, withoutHelpers } from './signal.js'
+import { withoutHelpers } from './signal.js'
 import type { Watch } from './watchdog.js'
 
 export interface Leftovers {
@@ -17,14 +17,11 @@ export interface Leftovers {
 const pollMs = 100
 const keptPollMs = 1000
 
-const workIn = (members: Member[]): Member[] =>
-  withoutHelpers(members).filter((member) => !isLauncher(member))
-
 export async function leftoversOf(table: ProcessTable, membership: Membership): Promise<Member[]> {
   if (!table.available && !membership.hasGroup()) return []
   if (membership.find(await table.soon(membership)).length === 0) return []
   // A second look passes over those that were only on their way out.
-  return workIn(membership.find(await table.later(membership)))
+  return withoutHelpers(membership.find(await table.later(membership)))
 }
 
 /** They are not this process's children, so only a look tells of their end. No scan is made while a known one lives. */
@@ -40,12 +37,12 @@ export async function leftoversEnd(
   while (members.length > 0 && !isStopping) {
     await within(pollMs, new Promise<void>((resolve) => (wake = resolve)))
     if (members.some((member) => table.has(member))) continue
-    members = workIn(membership.find(await table.soon(membership)))
+    members = withoutHelpers(membership.find(await table.soon(membership)))
   }
 }
 
 export function firstLeftover(table: ProcessTable, membership: Membership): number | undefined {
-  return workIn(membership.find(table.now()))[0]?.pid
+  return withoutHelpers(membership.find(table.now()))[0]?.pid
 }
 
 /**

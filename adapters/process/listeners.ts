@@ -2,7 +2,6 @@ import { readdirSync, readFileSync, readlinkSync } from 'node:fs'
 import { endianness } from 'node:os'
 import { attempt } from '../flow/attempt.js'
 import { ProcessTable } from './process-table.js'
-import { isLauncher } from './signal.js'
 
 export interface Listener {
   /** Tells this socket from a later one on the same port. */
@@ -34,11 +33,11 @@ export function listenersOn(port: number, procRoot = '/proc'): Listener[] | unde
   return [...listeners, ...Array.from(unseen, (socket) => ({ socket }))]
 }
 
-/** A process of each sandbox that has a network of its own, in which this port is open. */
+/** The processes of jobs that have a network of their own, in which this port is open. */
 export function sandboxesListeningOn(port: number): number[] {
   const networkOf = (pid: number | 'self') => attempt(() => readlinkSync(`/proc/${pid}/ns/net`))
   return (new ProcessTable('/proc').now() ?? [])
-    .filter((entry) => isLauncher(entry) && networkOf(entry.pid) !== networkOf('self'))
+    .filter((entry) => entry.tag !== undefined && networkOf(entry.pid) !== networkOf('self'))
     .map(({ pid }) => pid)
     .filter((pid) => attempt(() => socketsOn(port, '/proc', pid).length > 0))
 }
@@ -101,7 +100,7 @@ function listening(procRoot: string, pid: number | 'self' = 'self') {
   })
 }
 
-function descriptorsOf(folder: string): string[] {
+export function descriptorsOf(folder: string): string[] {
   const numbers = attempt(() => readdirSync(folder)) ?? []
   return numbers.map((fd) => attempt(() => readlinkSync(`${folder}/${fd}`)) ?? '')
 }

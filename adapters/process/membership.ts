@@ -43,6 +43,11 @@ export class Membership implements Origin {
     return this.command === undefined ? parent === this.leader : pid === this.command
   }
 
+  /** In a sandbox the leader has become the launcher, and its child is the shell that waits for the command. */
+  isLeader(member: Member): boolean {
+    return member.pid === this.leader || (member.parent === this.leader && !this.isCommand(member))
+  }
+
   /** A look that costs no scan. */
   hasGroup(): boolean {
     return [...this.sessions].some(groupExists)

@@ -1,5 +1,6 @@
 import { closeSync } from 'node:fs'
 import { tmpdir } from 'node:os'
+import { dirname } from 'node:path'
 import type { Writable } from 'node:stream'
 import type { TerminalSize } from '../../actors/index.js'
 import { openFifo, type Fifo } from './fifo.js'
@@ -16,7 +17,7 @@ import {
   type Started,
   type TreeEnding,
 } from './process-tree.js'
-import { Scratch } from './scratch.js'
+import { Scratch, scratchRootOf } from './scratch.js'
 import { spawnBash, type Bash, type BashOptions } from './spawn-bash.js'
 import { killWaitMs } from './sweep.js'
 import { openTerminal, type Terminal } from './terminal.js'
@@ -55,9 +56,10 @@ export class ProcessHost {
     return this.#scratch.folderIn(tmpdir())
   }
 
-  /** A prefix for `mkdtemp` in a sandbox's stand-in, which goes too if this host was the last to use it. */
-  prefixInShared(folder: string): string {
-    return this.#watchdog.clearLater(folder, 'with')
+  /** The folder that holds the scratch folders in this temporary one. It stays for as long as this host does. */
+  scratchRootIn(parent: string): string {
+    const folder = this.#scratch.folderIn(parent)
+    return dirname(folder) === scratchRootOf(parent) ? dirname(folder) : folder
   }
 
   spawn(options: TreeOptions): ProcessTree {

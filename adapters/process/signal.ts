@@ -16,9 +16,6 @@ export function withoutHelpers<Process extends Member>(members: readonly Process
   return members.filter(({ group }) => !groups.has(group))
 }
 
-/** A sandbox's own processes are no part of the work. They heed only SIGKILL, and leave after the work has. */
-export const isLauncher = ({ name }: Member): boolean => name === 'bwrap'
-
 /**
  * Signals a tree so that no process can react to another's death, as `a || b` and the reader of a pipe would: all are
  * frozen first. Parents freeze first and wake last, since a shell with job control also reacts to a child that stops.
@@ -47,7 +44,7 @@ export async function signalAsOne(
   const all = [...frozen.values()]
   const hasStarted =
     membership.command !== undefined || all.some(({ member }) => membership.isCommand(member))
-  const signalled = all.filter(({ member }) => !hasStarted || member.pid !== membership.leader)
+  const signalled = all.filter(({ member }) => !hasStarted || !membership.isLeader(member))
   const childrenFirst = (some: typeof all) => [...new Set(some.map(({ target }) => target))].reverse()
   for (const target of childrenFirst(signalled)) send(target, signal)
   for (const { member } of signalled) if (needsTerm?.(member.pid)) send(member.pid, 'SIGTERM')

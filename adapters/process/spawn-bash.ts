@@ -4,7 +4,7 @@ import type { ResultPromise } from 'execa'
 import which from 'which'
 import { helperEnv } from './helper-programs.js'
 import { launch } from './launch.js'
-import { leaderOf } from './leader-script.js'
+import { innerLeaderOf, leaderOf, outerLeaderOf } from './leader-script.js'
 
 export interface BashOptions {
   /** Bash source, with `args` as its positional parameters. */
@@ -13,15 +13,20 @@ export interface BashOptions {
   cwd: string | undefined
   /** The whole environment. */
   env: NodeJS.ProcessEnv
-  /** Puts a launcher, such as a sandbox's, round the script's shell. It may take descriptors from this number on. */
-  wrap?: ((command: Command, firstDescriptor: number) => Command) | undefined
+  wrap?: Wrap | undefined
 }
 
-/** `shell` starts with `cwd`, `env` and the further descriptors, and runs `argv` as the job's leader. */
-export interface Command extends Pick<BashOptions, 'cwd' | 'env'> {
-  shell: string
+/** Gives a launcher, such as a sandbox's, that runs a program in `cwd` with `env` and then `leaderEnv` added. */
+export type Wrap = (
+  command: Pick<BashOptions, 'cwd' | 'env'> & { leaderEnv: NodeJS.ProcessEnv },
+  firstDescriptor: number,
+) => Wrapped
+
+/** How to start the launcher. The program's command line follows `argv`. */
+export interface Wrapped extends Pick<BashOptions, 'cwd' | 'env'> {
   argv: readonly string[]
-  descriptors: readonly number[]
+  /** Numbered from `firstDescriptor` on. Bytes are read from a socket. */
+  descriptors: readonly (number | Uint8Array)[]
 }
 
 export interface Streams {
@@ -55,15 +60,25 @@ export function spawnBash(options: BashOptions, tag: number | undefined, streams
   const stdin = typeof input === 'number' ? input : input === 'socket' ? 'pipe' : 'ignore'
   // The leader uses descriptor 4 itself.
   const stdio = [stdin, outputFd, errorFd, 'pipe', 'ignore', long ? Buffer.from(script) : 'ignore'] as const
-  const plain: Command = { shell: bash, argv, cwd, env, descriptors: [] }
-  const command = wrap?.(plain, stdio.length) ?? plain
   const kind = typeof input === 'number' ? 'terminal' : input === 'pipe' ? 'pipe' : 'other'
-  const leader = leaderOf([...restoreShellOptions(command.env), ...command.argv], kind, tag)
-  const child = launch(command.shell, leader.args, {
-    cwd: command.cwd,
-    env: { ...command.env, ...leader.env },
-    stdio: [...stdio, ...command.descriptors],
-  })
+  const command = [...restoreShellOptions(env), ...argv]
+  let child: ResultPromise
+  if (wrap) {
+    const inner = innerLeaderOf(command, kind, tag)
+    const launcher = wrap({ cwd, env, leaderEnv: inner.env }, stdio.length)
+    const all = [...stdio, ...launcher.descriptors]
+    const outer = outerLeaderOf([...launcher.argv, bash, ...inner.args], kind, tag, all.length)
+    // The system's bash, as this one runs unconfined and a command may have written to a folder on PATH.
+    const shell = which.sync('bash', { path: helperEnv.PATH })
+    child = launch(shell, outer.args, {
+      cwd: launcher.cwd,
+      env: { ...launcher.env, ...outer.env },
+      stdio: all,
+    })
+  } else {
+    const leader = leaderOf(command, kind, tag)
+    child = launch(bash, leader.args, { cwd, env: { ...env, ...leader.env }, stdio })
+  }
   const [inputSocket, , , socket, , scriptInput] = child.stdio as unknown as (Socket | null)[]
   return { child, socket: socket!, inputs: [inputSocket, scriptInput].filter((each) => !!each) }
 }

@@ -3,7 +3,7 @@ import { attempt } from '../flow/attempt.js'
 import { within } from '../flow/within.js'
 import type { Member, Membership } from './membership.js'
 import type { ProcessTable } from './process-table.js'
-import { isLauncher, signalAsOne, withoutHelpers } from './signal.js'
+import { signalAsOne, withoutHelpers } from './signal.js'
 
 /** How long SIGKILL is given. What outlasts it belongs to another user or is stuck in the kernel. */
 export const killWaitMs = 2000
@@ -38,7 +38,7 @@ export async function sweep(
   }
   let members = membership.find(await table.soon(membership))
   if (members.length === 0) return untouched
-  const isWork = (member: Member) => member.pid !== leader && !isLauncher(member)
+  const isWork = (member: Member) => !membership.isLeader(member)
   const found = withoutHelpers(members).flatMap((member) => (isWork(member) ? member.name : []))
 
   let commandStopped = false
@@ -82,12 +82,12 @@ export async function sweep(
     forced ||= killed.length > 0
   })
   // It would wait for ever for a command that cannot be stopped.
-  if (members.some(({ pid }) => pid === leader)) attempt(() => process.kill(leader, 'SIGKILL'))
+  for (const member of members) if (!isWork(member)) attempt(() => process.kill(member.pid, 'SIGKILL'))
   return {
     commandStopped,
     found,
     forced,
-    survivors: members.flatMap(({ pid }) => (pid === leader ? [] : pid)),
+    survivors: members.filter(isWork).map(({ pid }) => pid),
   }
 }
 

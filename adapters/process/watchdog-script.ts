@@ -4,7 +4,7 @@ import { named, watchdogName } from './helper-programs.js'
 export const jobPrefix = 'JOB_'
 
 /**
- * On stdin the host says `+ NAME JOB` before a job runs, `- NAME` when it has ended, and `in FOLDER` or `with FOLDER`,
+ * On stdin the host says `+ NAME JOB` before a job runs, `- NAME` when it has ended, and `in FOLDER`,
  * with each byte in octal, for a place where it has temporary folders. The end of that input is the end of the host.
  *
  * Only then, and only if a job is left, does it start Node, for the sweep that the host itself would have made. If
@@ -16,14 +16,13 @@ while read -r change what job; do
     +) export "$what=$job" ;;
     -) unset "$what" ;;
     in) places="$places $what" ;;
-    with) places="$places $what" stand_ins="$stand_ins $what" ;;
   esac
 done
 jobs=$(env | while read -r variable; do case $variable in ${jobPrefix}*) echo "\${variable##*:} " ;; esac; done)
 [ -z "$jobs" ] || "$NODE" -e 'eval(process.env.PROGRAM)' || for group in $jobs; do kill -s KILL -- "-$group"; done
-for place in $places; do rm -rf -- "$(printf "$place")/xstate-jobs-$2-"??????; done
-for place in $stand_ins; do
+for place in $places; do
   place=$(printf "$place")
-  [ -n "$(find "$place" -prune -perm -1000)" ] && rmdir -- "$place" && rm -f -- "\${place%.xstate-jobs}"
+  rm -rf -- "$place/xstate-jobs-$2-"??????
+  case \${place##*/} in xstate-jobs.[0-9]*) rmdir -- "$place" ;; esac
 done
 `

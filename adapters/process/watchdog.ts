@@ -61,12 +61,9 @@ export class Watchdog {
     return { update, end }
   }
 
-  /**
-   * Gives a prefix for `mkdtemp`. The folders made with it are removed after the host's jobs have gone. `with` removes
-   * the parent too, if it is then empty and has the sticky bit.
-   */
-  clearLater(parent: string, how: 'in' | 'with' = 'in'): string {
-    const fact = `${how} ${Array.from(Buffer.from(parent), (byte) => `\\${byte.toString(8)}`).join('')}\n`
+  /** Gives a prefix for `mkdtemp`. The folders made with it are removed after the host's jobs have gone. */
+  clearLater(parent: string): string {
+    const fact = `in ${Array.from(Buffer.from(parent), (byte) => `\\${byte.toString(8)}`).join('')}\n`
     this.#ensureRunning()
     this.#tell(fact, fact)
     return join(parent, `xstate-jobs-${this.#host}-`)

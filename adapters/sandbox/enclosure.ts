@@ -1,28 +1,22 @@
-import { createHash } from 'node:crypto'
-import { closeSync } from 'node:fs'
-import { isAbsolute, join, resolve } from 'node:path'
-import which from 'which'
+import { spawnSync } from 'node:child_process'
+import { isAbsolute, resolve } from 'node:path'
 import { JobError } from '../../actors/index.js'
-import { makeFolder } from '../disk/make-folder.js'
-import { helperEnv } from '../process/helper-programs.js'
+import { attempt } from '../flow/attempt.js'
 import type { ProcessHost } from '../process/process-host.js'
-import type { Command } from '../process/spawn-bash.js'
+import type { Wrap } from '../process/spawn-bash.js'
 import { oneLine } from '../text/wording.js'
 import { bubblewrap } from './bubblewrap.js'
-import type { Launcher, Prepared } from './launcher.js'
+import { cacheVariables } from './caches.js'
+import { CommondirWatch } from './commondir.js'
+import { explainDenial } from './denials.js'
+import type { Launcher } from './launcher.js'
+import { Layout } from './layout.js'
 import type { Placed } from './options.js'
-import { isWithin } from './paths.js'
+import { realPath } from './paths.js'
 import { policyOf, type Policy } from './policy.js'
 import { seatbelt } from './seatbelt.js'
 
 const launchers: Partial<Record<NodeJS.Platform, Launcher>> = { linux: bubblewrap, darwin: seatbelt }
-
-/** These tools fail when they cannot write to their cache, and what is cached may run outside later. */
-const caches = { npm_config_cache: 'npm-cache', GOCACHE: 'go-cache', UV_CACHE_DIR: 'uv-cache' }
-
-/** Node passes on what it inherited under a high number, and a descriptor works whatever the sandbox says of its file. */
-const closeFrom = (first: number): string =>
-  `for fd in /dev/fd/*; do fd=\${fd##*/}; [ "$fd" -lt ${first} ] || eval "exec $fd<&-"; done; exec "$@"`
 
 function launcher(): Launcher {
   const found = launchers[process.platform]
@@ -30,77 +24,70 @@ function launcher(): Launcher {
   throw new JobError('unsupported', `nothing was run: there is no sandbox for ${process.platform}`)
 }
 
-/** Throws if this machine cannot give this sandbox. */
+/** One that failed is made again, so a remedy works with no restart. */
+const passedTrials = new Set<string>()
+
+/** Throws, with the remedy, if this machine cannot give this sandbox. */
 export function enforceable(sandbox: Placed): Policy {
   const policy = policyOf(sandbox)
-  launcher().find(policy)
+  const [program = '', ...args] = launcher().trial(policy)
+  const trial = [program, ...args].join(' ')
+  if (passedTrials.has(trial)) return policy
+  const { status, error, stdout, stderr } = spawnSync(program, args, { cwd: '/', env: {}, timeout: 30_000 })
+  if (status !== 0) {
+    const output = error?.message ?? oneLine(`${String(stderr)} ${String(stdout)}`, 300)
+    const remedy = error ? 'Check that it can be run' : launcher().remedy(output, program)
+    throw new JobError('unsupported', `nothing was run: the sandbox cannot start here (${output}). ${remedy}`)
+  }
+  passedTrials.add(trial)
   return policy
 }
 
 /** The sandbox of one command. Give `wrap` to the spawn, and call `close` once the whole tree has gone. */
 export class Enclosure {
-  readonly #cleanUps: (() => void)[] = []
-  #prepared: Prepared | undefined
+  #made: { layout: Layout; cwd: string; commondirs: CommondirWatch } | undefined
 
   constructor(
     readonly host: ProcessHost,
     readonly policy: Policy,
+    readonly commandText = '',
   ) {}
 
-  readonly wrap = (command: Command, firstDescriptor: number): Command => {
+  readonly wrap: Wrap = (command, firstDescriptor) => {
     const { host, policy } = this
-    const descriptors: number[] = []
-    // The spawn is over by then.
-    queueMicrotask(() => descriptors.forEach((fd) => closeSync(fd)))
-    const { argv, cwd, temporary } = (this.#prepared = launcher().prepare({
-      host,
-      policy,
-      cwd: resolve(command.cwd ?? '.'),
-      temporary: temporaryFolder(host, policy),
-      pass: (fd) => String(firstDescriptor + descriptors.push(fd) - 1),
-      atEnd: (cleanUp) => this.#cleanUps.push(cleanUp),
-    }))
-    // Under its own name, a variable such as LD_PRELOAD would act on the launcher. As an argument, anyone could read it.
-    const env = Object.fromEntries(
-      assignments(command.env, policy, temporary).map((text, index) => [`V${index}`, text]),
-    )
-    const unpack = ['-i', '--', ...Object.keys(env).map((name) => `\${${name}}`)].join(' ')
-    const shell = which.sync('bash', { path: helperEnv.PATH })
-    const closing = [shell, '--norc', '-pc', closeFrom(firstDescriptor + descriptors.length), 'bash']
-    return { shell, argv: [...closing, ...argv, '-S', unpack, ...command.argv], cwd, env, descriptors }
+    const scratch = policy.shared.flatMap((folder) => attempt(() => host.scratchRootIn(folder)) ?? [])
+    const layout = new Layout(policy, scratch)
+    const cwd = resolve(command.cwd ?? '.')
+    this.#made = { layout, cwd, commondirs: new CommondirWatch(layout.gitFolders) }
+    const env = { ...this.#withCaches(layout, command.env), ...command.leaderEnv }
+    return launcher().prepare({ layout, cwd, env, firstDescriptor })
   }
 
-  /** Why the command never ran, if this exit and this output were the launcher's own. */
-  failure(exitCode: number | undefined, output: string): string | undefined {
-    if (exitCode === undefined || this.#prepared?.reachedCommand(exitCode, output) !== false) return undefined
+  /** Why the command never began, from what the launcher printed. */
+  failure(output: string): string {
     const folder = /Can't chdir to (.*): /.exec(output)?.[1]
-    if (folder) return `the sandbox has no working directory ${folder}`
-    return `the sandbox failed: ${oneLine(output, 300)}; it needs ${launcher().needs}`
+    return folder
+      ? `the sandbox has no working directory ${folder}`
+      : `the sandbox failed: ${oneLine(output, 300)}`
   }
 
-  readonly close = (): void => {
-    for (const cleanUp of this.#cleanUps.splice(0)) cleanUp()
+  /** What the sandbox refused the command that printed this. */
+  denial(output: string, failed: boolean): string | undefined {
+    if (!this.#made) return undefined
+    const { layout, cwd, commondirs } = this.#made
+    const removed = commondirs.check()
+    if (removed) return `the sandbox removed ${removed}, which would give git another configuration`
+    return explainDenial(layout, cwd, output, failed)
   }
-}
 
-/** Commands with the same folders share it, so that one can read what another wrote. It goes with the host. */
-function temporaryFolder(host: ProcessHost, { workspace, writable, network }: Policy): string {
-  const name = createHash('sha256')
-    .update(JSON.stringify([workspace, writable, network]))
-    .digest('hex')
-  const folder = join(host.scratchFolder(), `tmp-${name.slice(0, 12)}`)
-  makeFolder(folder)
-  return folder
-}
+  readonly close = (): void => this.#made?.commondirs.close()
 
-function assignments(env: NodeJS.ProcessEnv, { writable }: Policy, temporary: string): string[] {
-  const all: NodeJS.ProcessEnv = { ...env }
-  if (all.TMPDIR === process.env.TMPDIR) all.TMPDIR = temporary
-  for (const [name, folder] of Object.entries(caches)) {
-    const chosen = all[name]
-    const serves =
-      chosen && (!isAbsolute(chosen) || [...writable, temporary].some((each) => isWithin(each, chosen)))
-    if (!serves) all[name] = join(temporary, folder)
+  /** A folder that the command's variables choose stands if it can be written in. */
+  #withCaches(layout: Layout, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+    const { home, cache, repository, workspace } = this.policy
+    if (!cache) return env
+    const serves = (folder?: string) => folder && (!isAbsolute(folder) || layout.canWrite(realPath(folder)))
+    const variables = cacheVariables(home, cache, repository?.tree ?? workspace, this.commandText)
+    return { ...env, ...Object.fromEntries(Object.entries(variables).filter(([name]) => !serves(env[name]))) }
   }
-  return Object.entries(all).flatMap(([name, value]) => (value === undefined ? [] : `${name}=${value}`))
 }

@@ -1,33 +1,22 @@
-import type { ProcessHost } from '../process/process-host.js'
+import type { Wrapped } from '../process/spawn-bash.js'
+import type { Layout } from './layout.js'
 import type { Policy } from './policy.js'
 
 /** One system's means of confining a command. */
 export interface Launcher {
-  /** What to check when it would not start. */
-  needs: string
-  /** Its program. Throws if there is none, and says what to install. */
-  find(policy: Policy): string
-  prepare(start: Start): Prepared
+  /** A command line that succeeds if this machine can make the sandbox. Throws if its program is missing. */
+  trial(policy: Policy): string[]
+  /** What the person can do about a trial that printed this. */
+  remedy(output: string, program: string): string
+  /** Gives the launcher's command line, to which the confined program's is added. */
+  prepare(start: Start): Wrapped
 }
 
 export interface Start {
-  host: ProcessHost
-  policy: Policy
+  layout: Layout
   cwd: string
-  /** The real folder for the command's temporary files. */
-  temporary: string
-  /** Hands a descriptor to the launcher, and gives its number there. The host's copy is closed after the start. */
-  pass(this: void, fd: number): string
-  /** Runs once the command's whole tree has gone, or could not be started. */
-  atEnd(this: void, cleanUp: () => void): void
-}
-
-export interface Prepared {
-  /** It ends with the `env` that runs within the sandbox, to which more arguments are added. */
-  argv: string[]
-  cwd: string
-  /** The temporary folder as the command sees it. */
-  temporary: string
-  /** After an exit: whether the launcher got as far as the command. */
-  reachedCommand(exitCode: number, output: string): boolean
+  /** The confined program's. It must not act on the launcher, as LD_PRELOAD would. */
+  env: NodeJS.ProcessEnv
+  /** The number that the first of the launcher's descriptors will have. */
+  firstDescriptor: number
 }

@@ -1,87 +1,121 @@
-import { dirname, join } from 'node:path'
-import { markerOf, type Guard } from './guard.js'
-import { guardsOf } from './guards.js'
-import { ancestorsOf, entriesOf, follow } from './paths.js'
+import { basename, dirname } from 'node:path'
+import { agentSettingsOf, exceptionsIn, ownCode } from './guards.js'
+import { ancestorsOf, existing, isFile, isWithin } from './paths.js'
 import type { Policy } from './policy.js'
+import { gitSettingsOf } from './repository.js'
+import { foreignSockets } from './sockets.js'
 
-export type Access = 'read' | 'write' | 'none'
+/** Each reason for a rule, and what it leaves a command. */
+const accessFor = {
+  writable: 'write',
+  outside: 'read',
+  'read-only': 'read',
+  git: 'read',
+  settings: 'read',
+  'own-code': 'read',
+  hidden: 'none',
+  credentials: 'none',
+  socket: 'none',
+} as const
 
-/** In node_modules, where Node never loads them from. */
-const toolCaches = /^\.(?:cache|vite)/
+export type Reason = keyof typeof accessFor
+export type Access = (typeof accessFor)[Reason]
 
-/** What a command may do where. The rule for the longest path decides, and with none a path can be read. */
+/** What a command may do where, as things are now. The rule for the longest path decides. */
 export class Layout {
-  readonly #rules = new Map<string, Access>()
-  /** The guarded paths that need a stand-in when they are missing. */
-  readonly standIns: Guard[] = []
+  readonly #rules = new Map<string, Reason>()
+  /** The writable git folders whose configuration is guarded. */
+  readonly gitFolders: string[]
 
-  constructor(readonly policy: Policy) {
-    if (policy.workspace !== '/') this.#rules.set(policy.workspace, 'read')
-    for (const path of policy.writable) this.#rules.set(path, 'write')
-    // A workspace that may only be read is no island in a folder that may be written.
-    if (this.accessTo(dirname(policy.workspace)) === 'write') this.#rules.set(policy.workspace, 'write')
-    for (const path of [...policy.shared, ...policy.hidden]) this.hide(path)
-    for (const guard of guardsOf(policy)) this.#guard(guard)
+  /** `scratch` has the folders in which hosts keep their jobs' pipes and output. */
+  constructor(
+    readonly policy: Policy,
+    scratch: readonly string[] = [],
+  ) {
+    const { workspace, repository, home, project, temporary, caches, writable, readable } = policy
+    const isNamed = (path: string) => [...writable, ...readable].some((each) => isWithin(each, path))
+    this.#set(temporary, 'writable')
+    // These may lie in a temporary folder.
+    this.#restrict([home, workspace, ...(repository ? [repository.tree, repository.common] : [])], 'outside')
+    const opened = [...caches, ...project, ...writable]
+    // Git replaces its configuration by a rename, which fails if that file has a rule of its own.
+    for (const path of opened) if (!this.canWrite(path) || !isFile(path)) this.#rules.set(path, 'writable')
+
+    const git = existing(repository ? [...gitSettingsOf(repository, (path) => this.canWrite(path))] : [])
+    this.gitFolders = git.filter((path) => basename(path) === 'config' && this.canWrite(path)).map(dirname)
+    this.#guard(git, 'git')
+    this.#guard(existing(agentSettingsOf(policy)), 'settings')
+    this.#guard(existing(ownCode()), 'own-code')
+    for (const path of policy.readOnly) this.#makeReadOnly(path)
+
+    this.#hide(policy.credentials, 'credentials', (path) => readable.some((each) => isWithin(each, path)))
+    if (process.platform === 'linux') {
+      // It has the sockets of Docker, systemd and D-Bus, also those that are opened later.
+      this.#hide(existing(['/run']), 'socket', isNamed)
+      this.#hide(foreignSockets(policy), 'socket', isNamed)
+    }
+    const needed = [workspace, ...readable, ...existing(['/etc/resolv.conf', process.execPath])]
+    for (const path of needed) if (this.accessTo(path) === 'none') this.#rules.set(path, 'outside')
+    for (const path of [...policy.hidden, ...existing(scratch)]) {
+      for (const ruled of this.#rules.keys()) if (isWithin(path, ruled)) this.#rules.delete(ruled)
+      if (this.accessTo(path) !== 'none') this.#rules.set(path, 'hidden')
+    }
+  }
+
+  /** The path must be free of links. */
+  reasonFor(path: string): Reason {
+    const ruled = [...ancestorsOf(path), path].findLast((each) => this.#rules.has(each))
+    return ruled ? this.#rules.get(ruled)! : 'outside'
   }
 
   accessTo(path: string): Access {
-    const ruled = [...ancestorsOf(path), path].findLast((each) => this.#rules.has(each))
-    return ruled ? this.#rules.get(ruled)! : 'read'
+    return accessFor[this.reasonFor(path)]
   }
 
-  hide(path: string): void {
-    if (this.accessTo(path) !== 'none' && !this.policy.writable.includes(path)) this.#rules.set(path, 'none')
-  }
-
-  show(path: string): void {
-    if (this.accessTo(path) === 'none') this.#rules.set(path, 'read')
+  canWrite(path: string): boolean {
+    return this.accessTo(path) === 'write'
   }
 
   /**
-   * Outermost first. Each writable folder on the way to a rule has one of its own, and must not be renamed: a command
+   * Outermost first. Each writable folder on the way to a rule has one of its own, and cannot be renamed: a command
    * could otherwise move a guarded path aside with its parent, and make a new one.
    */
   rules(): [path: string, access: Access][] {
-    const all = new Map(this.#rules)
-    for (const folder of [...all.keys()].flatMap(ancestorsOf)) {
-      if (this.accessTo(folder) === 'write') all.set(folder, 'write')
-    }
-    return [...all].sort(([one], [other]) => one.length - other.length)
+    const paths = [...this.#rules.keys()]
+    const onTheWay = paths.flatMap(ancestorsOf).filter((folder) => this.canWrite(folder))
+    return [...new Set([...paths, ...onTheWay])]
+      .sort((one, other) => one.length - other.length)
+      .map((path) => [path, this.accessTo(path)])
   }
 
-  #guard({ path: named, standIn, isUnreadable }: Guard): void {
-    const { path, found, isEarly, links } = follow(named)
-    if (standIn) for (const link of links) this.#guardLink(link)
-    if (this.policy.writable.includes(path)) {
-      // The host's own choice of a folder stands, unless what lies in it cannot be guarded.
-      if (!isUnreadable && found !== 'blocked') return
-      throw new Error(`the sandbox cannot look into ${path}; check its permissions`)
-    }
-    if (this.accessTo(path) !== 'write' || (found === 'missing' && !standIn)) return
-    this.#rules.set(path, 'read')
-    if (standIn && found !== 'blocked') {
-      this.standIns.push({ path, standIn: isEarly ? 'folder' : standIn })
-    }
-    if (standIn === 'commondir') this.#rules.set(markerOf(path), 'read')
-    for (const entry of entriesOf(path) ?? []) {
-      const inner = join(path, entry.name)
-      if (path.endsWith('/node_modules')) {
-        if (entry.isDirectory() && toolCaches.test(entry.name) && !this.#rules.has(inner))
-          this.#rules.set(inner, 'write')
-      } else if (entry.isSymbolicLink()) {
-        // A hook is often a link to a script in the project.
-        this.#guard({ path: inner })
-      }
+  #set(paths: readonly string[], reason: Reason): void {
+    for (const path of paths) this.#rules.set(path, reason)
+  }
+
+  #restrict(paths: readonly string[], reason: Reason): void {
+    for (const path of existing(paths)) if (this.canWrite(path)) this.#rules.set(path, reason)
+  }
+
+  /** A path that the person has named as writable stays so. */
+  #guard(paths: string[], reason: Reason): void {
+    const { workspace, writable } = this.policy
+    for (const path of paths) {
+      if (!this.canWrite(path) || path === workspace || writable.includes(path)) continue
+      this.#rules.set(path, reason)
+      this.#set(exceptionsIn(path), 'writable')
     }
   }
 
-  /** A link cannot be made read-only, so its folder is. */
-  #guardLink(link: string): void {
-    if (this.accessTo(link) !== 'write') return
-    if (!this.policy.writable.includes(dirname(link))) this.#rules.set(dirname(link), 'read')
-    else {
-      const remedy = 'put a real file or folder in its place, or use read-only'
-      throw new Error(`the sandbox cannot keep a command from replacing the link ${link}; ${remedy}`)
+  #makeReadOnly(path: string): void {
+    const within = [...this.#rules.keys()].filter((each) => isWithin(path, each))
+    this.#restrict([path, ...within.filter((each) => !this.policy.writable.includes(each))], 'read-only')
+  }
+
+  #hide(paths: readonly string[], reason: Reason, isOpened: (path: string) => boolean): void {
+    const { workspace, home, temporary, writable } = this.policy
+    for (const path of paths) {
+      const isNeeded = [workspace, home, ...temporary, ...writable].includes(path)
+      if (!isNeeded && !isOpened(path) && this.accessTo(path) !== 'none') this.#rules.set(path, reason)
     }
   }
 }

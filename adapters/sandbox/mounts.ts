@@ -1,24 +1,14 @@
 // The file system that bubblewrap builds for a command.
-import {
-  closeSync,
-  constants,
-  fstatSync,
-  openSync,
-  readFileSync,
-  readlinkSync,
-  realpathSync,
-  statSync,
-} from 'node:fs'
-import { delimiter, dirname } from 'node:path'
+import { closeSync, constants, fstatSync, openSync, readlinkSync, statSync } from 'node:fs'
+import { delimiter } from 'node:path'
 import { attempt } from '../flow/attempt.js'
-import type { Start } from './launcher.js'
-import { Layout } from './layout.js'
-import { ancestorsOf, existing, isWithin } from './paths.js'
-import { keepInPlace } from './stand-ins.js'
+import type { Layout } from './layout.js'
+import { existing, isWithin } from './paths.js'
+import { markerOf } from './sockets.js'
 
 const O_PATH = 0o10000000
 
-const system = [
+export const systemMounts = [
   ['--ro-bind', '/', '/'],
   ['--dev', '/dev'],
   ['--proc', '/proc'],
@@ -26,33 +16,23 @@ const system = [
   ...['/proc/sys', '/proc/sysrq-trigger'].map((path) => ['--ro-bind-try', path, path]),
 ].flat()
 
-export function mountsOf({ host, policy, temporary, pass, atEnd }: Start): string[] {
-  const layout = new Layout(policy)
-  for (const standIn of layout.standIns) atEnd(keepInPlace(host, standIn))
-  // A read-only mount does not stop a connection to a socket. /run has those of Docker, systemd and D-Bus.
-  for (const path of existing(['/run'])) layout.hide(path)
-  for (const path of boundSockets()) if (layout.accessTo(path) === 'read') layout.hide(path)
-  for (const path of existing(['/etc/resolv.conf', process.execPath])) layout.show(path)
-
-  const tmp = realpathSync('/tmp')
-  // These two are the sandbox's own already.
-  const rules = new Map(layout.rules().filter(([path]) => path !== tmp && path !== '/dev/shm'))
-  // Commands write in /tmp, so a mount point deep within it gets a footing that they cannot change.
-  const footings = new Set(
-    [...rules.keys()].flatMap(ancestorsOf).filter((path) => dirname(path) === tmp && !rules.has(path)),
-  )
-  const emptied = [...footings]
-  const mounts = [...rules].flatMap(([path, access]) => {
-    if (access !== 'none')
-      return [access === 'write' ? '--bind-fd' : '--ro-bind-fd', pass(openExactly(path)), path]
-    if (!attempt(() => statSync(path).isDirectory())) return ['--ro-bind', '/dev/null', path]
+/** `open` gives the number of a descriptor for a path, if this bubblewrap can mount one. */
+export function mountsOf(layout: Layout, open: ((path: string) => string) | undefined): string[] {
+  const emptied: string[] = []
+  const mounts = layout.rules().flatMap(([path, access]) => {
+    if (access === 'write' && isWithin('/dev', path)) return ['--dev-bind', path, path]
+    if (access !== 'none') {
+      const bind = access === 'write' ? '--bind' : '--ro-bind'
+      return open ? [`${bind}-fd`, open(path), path] : [bind, path, path]
+    }
+    const stats = attempt(() => statSync(path))
+    if (!stats?.isDirectory()) return stats ? ['--ro-bind', '/dev/null', path] : []
     emptied.push(path)
     return ['--tmpfs', path]
   })
   return [
-    system,
-    ['--bind', temporary, tmp],
-    [...footings].flatMap((path) => ['--tmpfs', path]),
+    systemMounts,
+    ['--dir', markerOf(layout.policy)],
     mounts,
     programsInRun(layout),
     emptied.flatMap((path) => ['--remount-ro', path]),
@@ -60,17 +40,11 @@ export function mountsOf({ host, policy, temporary, pass, atEnd }: Start): strin
 }
 
 /** A command that is running could turn a folder into a link before bubblewrap gets to it. A descriptor stays put. */
-function openExactly(path: string): number {
+export function openExactly(path: string): number {
   const fd = openSync(path, O_PATH | constants.O_NOFOLLOW)
   if (!fstatSync(fd).isSymbolicLink() && readlinkSync(`/proc/self/fd/${fd}`) === path) return fd
   closeSync(fd)
   throw new Error(`${path} changed while the sandbox was being made; try again`)
-}
-
-function boundSockets(): string[] {
-  const rows = attempt(() => readFileSync('/proc/self/net/unix', 'utf8')) ?? ''
-  const paths = new Set(rows.match(/(?<= \d+ )\/.*/g))
-  return existing([...paths]).filter((path) => attempt(() => statSync(path).isSocket()))
 }
 
 /** NixOS and fnm have links in /run on PATH. */

@@ -13,7 +13,11 @@ export interface SandboxOptions {
   workspace?: string | undefined
   /** Further folders that commands may write in, in either mode. */
   writable?: readonly string[] | undefined
-  /** Files and folders that commands cannot read. */
+  /** Files and folders that commands cannot change, though they lie in a writable folder. */
+  readOnly?: readonly string[] | undefined
+  /** Well-known credential files that commands may read after all. */
+  readable?: readonly string[] | undefined
+  /** Further files and folders that commands cannot read. */
   hidden?: readonly string[] | undefined
   /** Default: true. */
   network?: boolean | undefined
@@ -27,7 +31,14 @@ const path = processText.check(z.regex(/\S/, 'expected a path, but it is empty')
 const paths = listOf('a list of paths', path)
 const shape = {
   mode: choice(modes),
-  ...optional({ workspace: path, writable: paths, hidden: paths, network: flag }),
+  ...optional({
+    workspace: path,
+    writable: paths,
+    readOnly: paths,
+    readable: paths,
+    hidden: paths,
+    network: flag,
+  }),
 }
 
 export const sandboxField = z.pipe(

@@ -1,5 +1,6 @@
 import {
   constants,
+  existsSync,
   lstatSync,
   readdirSync,
   readFileSync,
@@ -24,11 +25,9 @@ export function ancestorsOf(path: string): string[] {
 }
 
 export interface Destination {
-  /** Free of links. The way ends early at a name that is missing, and at a folder that cannot be entered. */
+  /** Free of links, as far as it exists and can be entered. */
   path: string
-  found: 'all' | 'missing' | 'blocked'
-  /** What is missing is a folder on the way. */
-  isEarly?: boolean
+  exists: boolean
   /** Where the links on the way lie. Whoever can replace one decides where the way leads. */
   links: string[]
 }
@@ -42,29 +41,31 @@ export function follow(start: string): Destination {
     const next = join(path, name)
     try {
       if (!lstatSync(next).isSymbolicLink()) path = next
-      else if (links.push(next) > mostLinks) return { path, found: 'blocked', links }
+      else if (links.push(next) > mostLinks) return { path, exists: false, links }
       else {
         const target = readlinkSync(next)
         if (isAbsolute(target)) path = '/'
         names.unshift(...target.split('/').filter(Boolean))
       }
-    } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') return { path, found: 'blocked', links }
-      return { path: next, found: 'missing', isEarly: names.length > 0, links }
+    } catch {
+      // Nothing lies beyond what is missing, so a `..` there leads nowhere.
+      return { path: names.includes('..') ? next : join(next, ...names), exists: false, links }
     }
   }
-  return { path, found: 'all', links }
+  return { path, exists: true, links }
 }
+
+export const realPath = (path: string): string => follow(path).path
 
 /** The real paths of those that exist. */
 export const existing = (paths: readonly string[]): string[] => [
-  ...new Set(paths.flatMap((path) => attempt(() => realpathSync.native(path)) ?? [])),
+  ...new Set(paths.filter(existsSync).flatMap((path) => attempt(() => realpathSync.native(path)) ?? [])),
 ]
 
 export const isFile = (path: string): boolean => attempt(() => statSync(path).isFile()) ?? false
 
-export const entriesOf = (folder: string): Dirent[] | undefined =>
-  attempt(() => readdirSync(folder, { withFileTypes: true }))
+export const entriesOf = (folder: string): Dirent[] =>
+  attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []
 
 /** A command may have left anything at the path, such as a named pipe. */
 export function textOf(path: string): string {

@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { mkdirSync } from 'node:fs'
 import { homedir, tmpdir } from 'node:os'
 import { resolve } from 'node:path'
@@ -5,17 +6,31 @@ import { JobError } from '../../actors/index.js'
 import { privateFolders, stateFolders, userFolder } from '../disk/private-folders.js'
 import { attempt } from '../flow/attempt.js'
 import { expandHome } from '../options/expand-home.js'
+import { downloadFolders, ownCache } from './caches.js'
+import { credentialFiles } from './credential-files.js'
 import type { Placed } from './options.js'
-import { existing, follow, isWithin } from './paths.js'
+import { existing, follow, isWithin, realPath } from './paths.js'
+import { repositoryOf, type Repository } from './repository.js'
 
 /** A sandbox in real paths. It is plain data, and means the same to a keeper as to its host. */
 export interface Policy {
   workspace: string
-  /** With the workspace, if that is writable. */
-  writable: string[]
-  hidden: string[]
-  /** The temporary folders, which hold the files of other jobs and hosts. A workspace may lie within one. */
+  repository: Repository | undefined
+  /** The workspace and its repository's folders, unless they may only be read. */
+  project: string[]
+  /** The machine's temporary folders. */
   shared: string[]
+  /** Those of them that commands may write in. */
+  temporary: string[]
+  /** The cache that only sandboxes use. It is one of `caches`. */
+  cache: string | undefined
+  caches: string[]
+  credentials: string[]
+  /** These four are as the person named them. */
+  writable: string[]
+  readOnly: string[]
+  readable: string[]
+  hidden: string[]
   home: string
   network: boolean
 }
@@ -25,50 +40,89 @@ const absolute = (path: string, from = '.'): string => resolve(from, expandHome(
 
 /** Refuses a sandbox that would not hold. */
 export function policyOf(sandbox: Placed): Policy {
-  const { mode, hidden = [], network = true } = sandbox
+  const { mode, network = true } = sandbox
+  const named = rootedAt('.', sandbox)
   // Only what exists can be hidden, and a host may start while the command runs.
   attempt(() => mkdirSync(userFolder(), { mode: 0o700 }))
-  const folders = [sandbox.workspace, ...(sandbox.writable ?? [])].map((path) => {
-    const destination = follow(absolute(path))
-    if (destination.found !== 'all') throw refusal(`${absolute(path)} does not exist, or cannot be entered`)
+  const folders = [named.workspace, ...named.writable].map((path) => {
+    const destination = follow(path)
+    if (!destination.exists) throw refusal(`${path} does not exist, or cannot be entered`)
     return destination
   })
+  const [workspace = '', ...writable] = folders.map(({ path }) => path)
+  const home = realPath(resolve(homedir()))
+  const shared = temporaryFolders().filter((folder) => folder !== home && folder !== '/')
   const others = stateFolders().map(({ folder }) => folder)
-  const policy: Policy = {
-    workspace: folders[0]!.path,
-    writable: [...new Set(folders.slice(mode === 'read-only' ? 1 : 0).map(({ path }) => path))],
-    hidden: existing([userFolder(), ...privateFolders, ...others, ...hidden.map((path) => absolute(path))]),
-    shared: existing(['/tmp', tmpdir()]),
-    home: existing([homedir()])[0] ?? homedir(),
-    network,
-  }
+  const hidden = existing([userFolder(), ...privateFolders, ...others, ...named.hidden])
+  const mayWrite = mode !== 'read-only'
+  const isWritable = (path: string) =>
+    [...(mayWrite ? [workspace] : []), ...writable].some((folder) => isWithin(folder, path))
 
-  const isWritable = (path: string) => policy.writable.some((folder) => isWithin(folder, path))
-  if (isWritable(policy.home)) {
+  if (isWritable(home)) {
     const why = 'its start-up files run outside the sandbox'
     throw refusal(
       `the home folder would be writable, and ${why}; choose a project's folder, with cwd or --cwd`,
     )
   }
+  if (shared.includes(workspace))
+    throw refusal(`${workspace} holds the files of other jobs; choose a folder in it`)
+  const repository = repositoryOf(workspace)
+  const around = repository ? [repository.tree, ...(repository.pointsBack ? [repository.common] : [])] : []
+  const project = mayWrite ? [workspace, ...around.filter((folder) => !isWithin(folder, home))] : []
+  const isRedirectable = (link: string) =>
+    [...project, ...writable].some((folder) => isWithin(folder, link)) ||
+    shared.some((folder) => isWithin(folder, link) && !(isWithin(folder, home) && isWithin(home, link)))
   for (const { path, links } of folders) {
-    const link = links.find(isWritable)
+    const link = links.find(isRedirectable)
     if (link) throw refusal(`a command could redirect the link ${link}; give the real path, ${path}`)
-    if (policy.shared.includes(path))
-      throw refusal(`${path} holds the files of other jobs; choose a folder in it`)
-    const cover = policy.hidden.find((folder) => isWithin(folder, path))
+    const cover = hidden.find((folder) => isWithin(folder, path))
     if (cover) throw refusal(`${path} is out of reach, because ${cover} is hidden`)
   }
-  return policy
+
+  const usable = (paths: string[]) =>
+    existing(paths.filter((path) => !follow(path).links.some(isRedirectable))).filter(
+      (path) => !isWithin(path, home),
+    )
+  const own = usable([ownCache(home, mode)])
+  return {
+    workspace,
+    repository: repository && !shared.includes(repository.tree) ? repository : undefined,
+    project,
+    shared,
+    temporary: shared,
+    cache: own[0],
+    caches: [...own, ...usable(mayWrite ? downloadFolders(home) : [])],
+    credentials: existing(credentialFiles(home)),
+    writable,
+    readOnly: existing(named.readOnly),
+    readable: existing(named.readable),
+    hidden,
+    home,
+    network,
+  }
+}
+
+let foldersOfMac: string[] | undefined
+
+/** Apple's programs use the user's own two folders, whatever TMPDIR says. */
+function temporaryFolders(): string[] {
+  const ask = (name: string) =>
+    spawnSync('/usr/bin/getconf', [name], { encoding: 'utf8' }).stdout?.trim() || []
+  foldersOfMac ??=
+    process.platform === 'darwin' ? ['DARWIN_USER_TEMP_DIR', 'DARWIN_USER_CACHE_DIR'].flatMap(ask) : []
+  return existing(['/tmp', tmpdir(), ...foldersOfMac])
 }
 
 /** The same sandbox for a process whose paths start from another folder. */
-export function rootedAt(folder: string, sandbox: Placed): Placed {
+export function rootedAt(folder: string, sandbox: Placed) {
   const rooted = (paths: readonly string[] = []) => paths.map((path) => absolute(path, folder))
-  const { workspace, writable, hidden } = sandbox
+  const { workspace, writable, readOnly, readable, hidden } = sandbox
   return {
     ...sandbox,
     workspace: absolute(workspace, folder),
     writable: rooted(writable),
+    readOnly: rooted(readOnly),
+    readable: rooted(readable),
     hidden: rooted(hidden),
   }
 }
@@ -76,7 +130,7 @@ export function rootedAt(folder: string, sandbox: Placed): Placed {
 /** What both allow. It refuses a folder that only `asked` has, rather than leave it out unannounced. */
 export function narrowed(own: Placed, asked: Placed): Placed {
   const [mine, theirs] = [rootedAt('.', own), rootedAt('.', asked)]
-  const isSame = (one: string, other: string) => follow(one).path === follow(other).path
+  const isSame = (one: string, other: string) => realPath(one) === realPath(other)
   const granted = (allowed: readonly string[], path: string): string => {
     const found = allowed.find((folder) => isSame(folder, path))
     if (found) return found
@@ -87,8 +141,10 @@ export function narrowed(own: Placed, asked: Placed): Placed {
   return {
     mode: own.mode === 'read-only' ? own.mode : asked.mode,
     workspace: granted([mine.workspace], theirs.workspace),
-    writable: theirs.writable!.map((path) => granted(mine.writable!, path)),
-    hidden: [...mine.hidden!, ...theirs.hidden!],
+    writable: theirs.writable.map((path) => granted(mine.writable, path)),
+    readOnly: [...mine.readOnly, ...theirs.readOnly],
+    readable: theirs.readable.map((path) => granted(mine.readable, path)),
+    hidden: [...mine.hidden, ...theirs.hidden],
     network: own.network !== false && asked.network !== false,
   }
 }

@@ -1,47 +1,45 @@
+import type { Reason } from './layout.js'
 import type { SandboxOptions } from './options.js'
-import type { Policy } from './policy.js'
-
-const temporary = process.platform === 'darwin' ? '$TMPDIR' : '/tmp'
 
 /** For the description of a tool. */
 export function describeSandbox({ mode, writable = [], network = true }: SandboxOptions): string {
-  const places = [...(mode === 'read-only' ? [] : ['the workspace']), ...writable, `a private ${temporary}`]
+  const places = [...(mode === 'read-only' ? [] : ["the workspace's repository"]), ...writable, '/tmp']
   return (
-    `Commands run in a sandbox${network ? '' : ' with no network'}, and write only in ${places.join(', ')} ` +
-    '(persist gets an empty one). They cannot see or signal one another: use job_kill.'
+    `Commands run in a sandbox${network ? '' : ' with no network'}: they write only in ${places.join(', ')} and ` +
+    "caches, and cannot read credential files or change git's config and hooks or agents' settings."
   )
 }
 
-/** As a program prints it, which is worth a word even if the command went on and exited with 0. */
-const refusedWrite =
-  process.platform === 'darwin'
-    ? /: Operation not permitted/
-    : /: (?:Read-only file system|Device or resource busy)/
-const failedWrite = /read-only file system|resource busy|\b(?:EROFS|EBUSY)\b|readonly database/i
-const failedConnection =
-  /network is unreachable|could(?: not|n't) (?:resolve|connect)|failed to connect|name resolution|connection refused|\b(?:EAI_AGAIN|ENETUNREACH|ENOTFOUND|ECONNREFUSED)\b/i
-const missing = /no such file|ENOENT|cannot connect|connection refused|permission denied|EACCES/i
+/** Whether a job's `detail` tells of something that the sandbox refused. */
+export const wasDenied = (detail: string | undefined): boolean => /(?:^|; )the sandbox /.test(detail ?? '')
 
-/** The kernel tells nobody of a denial, so it is known only by what the command printed. */
-export function explainDenial(policy: Policy, output: string, failed: boolean): string | undefined {
-  const { writable, hidden, shared, network } = policy
-  const likely = (rule: string) => `probably denied by the sandbox, which ${rule}`
-  if (refusedWrite.test(output) || (failed && failedWrite.test(output))) {
-    const guarded =
-      writable.length > 0
-        ? ", and not to git's hooks and configuration, agents' settings or xstate-jobs itself"
-        : ''
-    const places = [...writable, temporary].join(', ')
-    return likely(`allows writes only in ${places}${guarded}; the user can add a folder with --writable`)
+export function describeRefusal(path: string, reason: Reason): string {
+  const allow = (flag: string) => `the user can allow it with ${flag}`
+  return {
+    // A folder that is writable, but holds something guarded.
+    writable: `the sandbox keeps ${path} from being moved or removed`,
+    outside: `the sandbox does not allow writing to ${path}; ${allow('--writable')}`,
+    'read-only': `the sandbox keeps ${path} read-only, as the user asked with --read-only`,
+    git: `the sandbox guards ${path}, which decides what git runs; ${allow('--writable')}`,
+    settings: `the sandbox guards ${path}, as a coding agent's settings; ${allow('--writable')}`,
+    'own-code': `the sandbox guards ${path}, which xstate-jobs runs from; the user can install that elsewhere`,
+    hidden: `the sandbox hides ${path}, which is private to the user or to xstate-jobs`,
+    credentials: `the sandbox hides ${path}, which holds credentials; ${allow('--readable')}`,
+    socket: `the sandbox hides ${path}, which leads to a program outside it; ${allow('--writable')}`,
+  }[reason]
+}
+
+/** What git has left undone, after it could not write these files. */
+export function halfDone(paths: string[], reason: Reason): string {
+  if (reason === 'git') {
+    return (
+      '. Git did not save the setting, though a push or a rename has happened. To finish, repeat the command outside ' +
+      'the sandbox, or after a rename run `git config --rename-section branch.OLD branch.NEW` there'
+    )
   }
-  if (!failed) return undefined
-  if (!network && failedConnection.test(output)) return likely('has the network turned off')
-  const elsewhere = (line: string) =>
-    [policy.workspace, ...writable].reduce((rest, own) => rest.replaceAll(`${own}/`, ''), line)
-  const lines = output
-    .split('\n')
-    .filter((line) => missing.test(line))
-    .map(elsewhere)
-  const cover = [...hidden, '/run', ...shared].find((path) => lines.some((line) => line.includes(path)))
-  return cover && `the sandbox hides what the machine has in ${cover}`
+  const named = paths.slice(0, 5).join(', ') + (paths.length > 5 ? ' and more' : '')
+  return (
+    `. Git could not update ${named}, so a commit now could undo the branch's change. To finish, run \`git restore\` ` +
+    'on each outside the sandbox, or delete one that the branch does not have'
+  )
 }

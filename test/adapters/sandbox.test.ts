@@ -1,13 +1,15 @@
 // What is refused before anything runs. None of this needs bubblewrap; test/real has the rest.
 import { once } from 'node:events'
-import { mkdirSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs'
+import { mkdirSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs'
 import { createServer } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
 import { acpProvider, claudeCodeProvider, codexProvider } from 'xstate-jobs/subagent'
-import { policyOf } from '../../adapters/sandbox/policy.js'
+import { Layout } from '../../adapters/sandbox/layout.js'
+import { narrowed, policyOf } from '../../adapters/sandbox/policy.js'
+import { refusalOf } from '../../adapters/sandbox/refusal.js'
 import { profileOf } from '../../adapters/sandbox/seatbelt.js'
 import { scratchDirectory } from '../support/processes.js'
 import { cli } from './hosts/cli/cli.js'
@@ -27,7 +29,10 @@ test.for([
   [true, 'invalid sandbox: expected read-only or workspace-write, or an object'],
   [{ mode, writable: '/a' }, 'invalid sandbox.writable: expected a list of paths'],
   [{ mode, writable: [''] }, 'invalid sandbox.writable: expected a path, but it is empty'],
-  [{ mode, netwrok: false }, 'or an object with mode, workspace, writable, hidden, network'],
+  [
+    { mode, netwrok: false },
+    'or an object with mode, workspace, writable, readOnly, readable, hidden, network',
+  ],
 ])('the sandbox %j is refused', ([sandbox, message]) => {
   expect(() => shellJob({ command: 'true', sandbox })).toThrow(message)
 })
@@ -67,18 +72,52 @@ describe.runIf(process.platform === 'linux')('with no working bubblewrap', () =>
     expect(readdirSync(child.directory)).toEqual([])
   })
 
-  test('one that cannot make a sandbox fails the job, which is not taken for an exit code', async () => {
-    const { run, cwd } = setUpShell()
+  function failingWith(message) {
     const programs = scratchDirectory()
-    writeFileSync(join(programs, 'bwrap'), '#!/bin/sh\necho "bwrap: No permissions"; exit 1', { mode: 0o755 })
-    vi.stubEnv('PATH', programs)
-    const { status, detail } = await run('>ran', { sandbox: mode })
-    expect([status, detail]).toEqual([
-      'failed',
-      expect.stringMatching(/^could not start: the sandbox failed: .*user namespaces$/),
-    ])
+    writeFileSync(join(programs, 'bwrap'), `#!/bin/sh\necho "bwrap: ${message}" >&2; exit 1`, { mode: 0o755 })
+    return programs
+  }
+
+  test.for([
+    ['setting up uid map: Permission denied', /flags=\(unconfined\) \{ userns, \}.*sudo apparmor_parser -r/],
+    ['No permissions to create new namespace', /kernel.unprivileged_userns_clone=1/],
+    ['Creating new namespace failed: max_*_namespaces exceeded (ENOSPC)', /user.max_user_namespaces=/],
+  ])('one that says "%s" is refused with the remedy', ([message, remedy]) => {
+    const { start, cwd } = setUpShell()
+    vi.stubEnv('PATH', failingWith(message))
+    expect(() => start('>ran', { sandbox: mode })).toThrow(remedy)
     expect(readdirSync(cwd)).toEqual([])
   })
+
+  test('one that always fails keeps a server from starting', async () => {
+    const env = { PATH: failingWith('setting up uid map: Permission denied') }
+    expect(await cli(['mcp', '--sandbox', mode], { env })).toMatchObject({
+      exitCode: 1,
+      stderr: expect.stringContaining('apparmor_parser'),
+    })
+  })
+})
+
+test('a narrower sandbox keeps what either makes read-only, and opens no further credentials', () => {
+  const own = { mode, workspace: '/w', readOnly: ['/w/a'], readable: ['/key'] }
+  expect(narrowed(own, { mode, workspace: '/w', readOnly: ['/w/b'], readable: ['/key'] })).toMatchObject({
+    readOnly: ['/w/a', '/w/b'],
+    readable: ['/key'],
+  })
+  expect(() => narrowed(own, { mode, workspace: '/w', readable: ['/other'] })).toThrow('it asks for /other')
+})
+
+test('whether a command could use a path is told through links, with the reason', () => {
+  const workspace = scratchDirectory()
+  for (const folder of [join(process.env.HOME, '.aws'), join(workspace, '.claude')]) mkdirSync(folder)
+  symlinkSync(process.env.HOME, join(workspace, 'home'))
+  symlinkSync(join(process.env.HOME, 'new'), join(workspace, 'dangling'))
+  const refusal = (action, path) => refusalOf({ mode, workspace }, action, path)
+  expect([refusal('write', 'new/file'), refusal('read', 'home/notes')]).toEqual([undefined, undefined])
+  expect(refusal('read', 'home/.aws/credentials')).toContain('holds credentials')
+  expect(refusal('write', 'dangling')).toContain('does not allow writing')
+  expect(refusal('write', '.claude/new/file')).toContain("a coding agent's settings")
+  expect(refusal('read', '/proc/self/environ')).toContain('hides')
 })
 
 test('a subagent that would run outside the sandbox is refused, however it is offered', () => {
@@ -91,7 +130,10 @@ test('a subagent that would run outside the sandbox is refused, however it is of
 })
 
 test.for([
-  [['run', '--no-network', 'true'], '--writable, --hide and --no-network need --sandbox'],
+  [
+    ['run', '--no-network', 'true'],
+    '--writable, --read-only, --readable, --hide and --no-network need --sandbox',
+  ],
   [['run', '--sandbox', 'on', 'true'], 'Allowed choices are read-only, workspace-write'],
   [['mcp', '--sandbox', mode, '--subagent', 'codex'], '--subagent cannot go with --sandbox'],
 ])('%j is a mistake in the flags', async ([words, message]) => {
@@ -110,16 +152,41 @@ test('a model is told of the sandbox, and has no argument that changes it', asyn
   await expect(call('bash', { command: 'true', sandbox: mode })).rejects.toThrow('sandbox')
 })
 
-test("macOS's profile has its paths as parameters, and its guards after the workspace", () => {
-  const workspace = join(scratchDirectory(), 'a") (allow default')
-  mkdirSync(workspace)
-  const [, profile, ...parameters] = profileOf(policyOf({ mode, workspace, network: false }), '/temporary')
-  const about = (path) =>
-    `(subpath (param "${parameters.find((each) => each.endsWith(`=${path}`)).split('=')[0]}"))`
-  const allowed = profile.indexOf(`file-write* network-bind network-outbound ${about(workspace)}`)
-  const denied = profile.indexOf(
-    `(deny file-write* network-bind network-outbound ${about(join(workspace, '.git'))}`,
-  )
-  expect([allowed > 0, denied > allowed]).toEqual([true, true])
-  expect(profile).not.toMatch(/allow default|remote ip/)
+describe("macOS's profile", () => {
+  function profileFor(more) {
+    const workspace = join(scratchDirectory(), 'a") (allow default')
+    mkdirSync(join(workspace, '.git'), { recursive: true })
+    mkdirSync(join(process.env.HOME, '.aws'), { recursive: true })
+    writeFileSync(join(workspace, '.git/config'), '')
+    const [, profile, ...parameters] = profileOf(new Layout(policyOf({ mode, workspace, ...more })))
+    const paths = new Map(parameters.flatMap((each) => (each === '-D' ? [] : [each.split(/=(.*)/)])))
+    /** The last rule that matches decides. */
+    const allows = (operation, path) =>
+      [...profile.matchAll(/^\((allow|deny) (.*) \(subpath \(param "(\w+)"/gm)].findLast(
+        ([, , operations, name]) =>
+          operations.includes(operation) && `${path}/`.startsWith(`${String(paths.get(name))}/`),
+      )?.[1] === 'allow'
+    return { workspace, profile, allows }
+  }
+
+  test('takes its paths as parameters, and keeps the promise', () => {
+    const { workspace, profile, allows } = profileFor()
+    const open = [join(workspace, 'a'), join(workspace, '.git/index'), join(realpathSync(tmpdir()), 'a')]
+    const shut = [
+      join(workspace, '.git/config'),
+      join(workspace, '.git/commondir'),
+      join(process.env.HOME, 'a'),
+    ]
+    expect([...open, ...shut].filter((path) => allows('file-write*', path))).toEqual(open)
+    expect(allows('file-read-data', join(process.env.HOME, 'a'))).toBe(true)
+    expect(allows('file-read-data', join(process.env.HOME, '.aws/credentials'))).toBe(false)
+    expect(profile).not.toContain('allow default')
+  })
+
+  test('has what watchers and lists of processes need, and only the loopback when the network is off', () => {
+    const { profile } = profileFor({ network: false })
+    for (const name of ['com.apple.FSEvents', 'kern.proc.pid.', 'kern.proc.pgrp.', 'user-preference-read'])
+      expect(profile).toContain(name)
+    expect(profile.match(/remote ip "[^"]*"/g)).toEqual(['remote ip "localhost:*"'])
+  })
 })

@@ -6,7 +6,6 @@ import { background, person } from '../adapters/hosts/cli/person.js'
 import { quote, root } from '../support/processes.js'
 
 test("a sandboxed command reaches neither another host nor that host's state folder", async () => {
-  // Not in the temporary folder, which a sandbox hides anyway.
   const home = mkdtempSync('/var/tmp/xstate-jobs-test-')
   onTestFinished(() => rmSync(home, { recursive: true, force: true }))
   const { run, agent } = person(home)

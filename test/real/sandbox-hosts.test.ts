@@ -30,7 +30,7 @@ describe('the agent', () => {
     const script = [call(`subagent_${name}`, { description: 'help', prompt: 'Go' }), bash(command), 'Done']
     const { say, requests, exists } = await startAgent(script, { sandbox, subagents: [name] })
     await say('Go')
-    expect(requests[2].last).toContain('probably denied by the sandbox')
+    expect(requests[2].last).toContain('the sandbox does not allow')
     expect([exists('inside'), escaped()]).toEqual([true, false])
   })
 
@@ -43,7 +43,7 @@ describe('the agent', () => {
       maxRounds: 1,
     })
     agent.send({ type: 'goal.set', objective: 'Ship it' })
-    await eventually(() => requests[1]?.last).toMatch(/not complete.*probably denied by the sandbox/)
+    await eventually(() => requests[1]?.last).toMatch(/not complete.*the sandbox does not allow/)
     expect(escaped()).toBe(false)
   })
 
@@ -53,7 +53,7 @@ describe('the agent', () => {
     const ralph = { provider: 'spawn', check: command, maxRounds: 1 }
     const { say, requests } = await startAgent(script, { sandbox, ralph, policy: { '*': 'allow' } })
     await say('Go')
-    expect(requests[3].last).toMatch(/did not pass .*probably denied by the sandbox/)
+    expect(requests[3].last).toMatch(/did not pass .*the sandbox does not allow/)
     expect(escaped()).toBe(false)
   })
 
@@ -88,14 +88,14 @@ test("a spawnProvider with no sandbox of its own takes the tools' one, with thei
   const { options, cwd, requests } = await surroundings([bash('touch a'), 'Done'])
   const { say } = setUpSandbox({ subagents: [spawnProvider({ ...options, cwd: visibleDirectory() })], cwd })
   await say('subagent_spawn', { description: 'help', prompt: 'Go' })
-  expect(requests[1].last).toContain(`allows writes only in ${cwd},`)
+  expect(requests[1].last).toContain('the sandbox does not allow writing to')
 })
 
 test('run confines its commands, and takes further folders', async () => {
   const { command, escaped, elsewhere } = trial()
   const denied = await cli(['run', '--sandbox', sandbox, command])
   expect([denied.exitCode, escaped()]).toEqual([1, false])
-  expect(denied.stdout).toContain('probably denied by the sandbox')
+  expect(denied.stdout).toContain('the sandbox does not allow')
   const allowed = await cli(['run', '--sandbox', sandbox, '--writable', elsewhere, '--no-network', command])
   expect([allowed.exitCode, escaped()]).toEqual([0, true])
 })
@@ -106,7 +106,7 @@ describe('a worker', () => {
     const site = await startSite()
     await site.worker()
     expect((await site.host().run(command, { sandbox })).detail).toContain(
-      `allows writes only in ${site.cwd},`,
+      'the sandbox does not allow writing to',
     )
     expect([readdirSync(site.cwd), escaped()]).toEqual([['inside'], false])
   })
@@ -119,7 +119,7 @@ describe('a worker', () => {
     await run(command, { sandbox: 'read-only' })
     expect(readdirSync(site.cwd)).toEqual([])
     await run(command)
-    expect((await run(command, { cwd: elsewhere })).detail).toContain('probably denied')
+    expect((await run(command, { cwd: elsewhere })).detail).toContain('the sandbox does not allow')
     for (const more of [{ cwd: elsewhere, sandbox }, { sandbox: { mode: sandbox, writable: [elsewhere] } }]) {
       expect(await run(command, more)).toMatchObject({
         status: 'failed',

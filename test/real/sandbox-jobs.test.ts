@@ -30,6 +30,12 @@ describe('ending', () => {
     expect(left()).toEqual([])
   })
 
+  test('death by a signal reads as it does outside', async () => {
+    const { run } = setUpJobs()
+    expect((await run('kill -TERM $$')).detail).toBe('signal: SIGTERM')
+    expect((await run('exit 143')).detail).toBe('exit code: 143')
+  })
+
   test('a trap runs and gives its exit code, and what it leaves is asked to stop too', async () => {
     const { startReady, kill, left } = setUpJobs()
     const id = await startReady(`trap 'echo cleaning; sleep 300 & exit 5' TERM; ${sleeper} & wait`)
@@ -59,7 +65,7 @@ describe('ending', () => {
     expect([left(), readdirSync(cwd)]).toEqual([[], []])
   })
 
-  test('when the host is killed, traps run and no process or stand-in is left', async () => {
+  test('when the host is killed, traps run and no process or file is left', async () => {
     const cwd = scratchDirectory()
     await execa('git', ['init', '-q'], { cwd })
     const before = readdirSync(join(cwd, '.git'))
@@ -67,7 +73,7 @@ describe('ending', () => {
     const body = `await ready(start(${JSON.stringify(command)}, { sandbox: '${sandbox}' })); console.log('ready')`
     const host = runHost(hostSource(cwd, body), { env: { HOME: visibleDirectory() } })
     await host.printed(/^ready/)
-    expect(readdirSync(cwd)).toContain('.claude')
+    expect([readdirSync(cwd), readdirSync(join(cwd, '.git'))]).toEqual([['.git'], before])
 
     host.child.kill('SIGKILL')
     await eventually(() => [processesIn(cwd), readdirSync(cwd)]).toEqual([[], ['.git', 'trapped']])
@@ -109,13 +115,15 @@ describe('input, terminals and leftovers', () => {
     )
   })
 
-  test('leftovers stay confined and guarded until they end, and both denials are explained', async () => {
+  test('leftovers stay confined until they end, and both denials are explained', async () => {
     const { bash, open, ended, jobs, owner, cwd, elsewhere } = setUpSandbox()
-    const later = `${awaitFile('gate')}; mkdir -p .claude; touch .claude/settings.json ${elsewhere}/a`
-    expect(await bash(`touch ${elsewhere}/b; (${later}) &`)).toMatch(/running as job bash-1; probably denied/)
+    const later = `${awaitFile('gate')}; touch ${elsewhere}/a`
+    expect(await bash(`touch ${elsewhere}/b; (${later}) &`)).toMatch(
+      /running as job bash-1; the sandbox does not allow/,
+    )
     open()
-    expect((await ended(job_id)).snapshot.detail).toContain('probably denied')
-    expect(jobs.peek(job_id, owner).text.match(/Read-only file system/g)).toHaveLength(2)
+    expect((await ended(job_id)).snapshot.detail).toContain('the sandbox does not allow')
+    expect(jobs.peek(job_id, owner).text.match(/Read-only file system/g)).toHaveLength(1)
     expect([readdirSync(cwd), readdirSync(elsewhere)]).toEqual([['gate'], []])
   })
 
@@ -132,10 +140,14 @@ describe('input, terminals and leftovers', () => {
     const second = await serve(settings)
     await second.call('job_input', { job_id, text: 'Ada\n' })
     expect(await second.text('job_wait', { job_ids: [job_id] })).toMatch(
-      /left 1 process \(sleep\) running as job bash-2; probably denied/,
+      /left 1 process \(sleep\) running as job bash-2; the sandbox does not allow/,
     )
     expect(await second.text('job_kill', { job_id: 'bash-2' })).toContain('[status: killed')
-    expect([processesIn(cwd), readdirSync(cwd), readdirSync(HOME)]).toEqual([[], ['Ada'], ['.xstate-jobs']])
+    expect([processesIn(cwd), readdirSync(cwd), readdirSync(HOME)]).toEqual([
+      [],
+      ['Ada'],
+      expect.not.arrayContaining(['a']),
+    ])
   })
 })
 
@@ -167,12 +179,13 @@ test.for([true, false])('a port is seen, with network: %s', async (network) => {
 
 test('a persistent command outlives its host, and stays confined', async () => {
   const [cwd, HOME] = [scratchDirectory(), visibleDirectory()]
+  mkdirSync(join(cwd, '.claude'))
   const settings = {
     flags: ['--sandbox', sandbox, '--cwd', cwd, '--state', join(cwd, 'state')],
     env: { HOME },
   }
   const first = await serve(settings)
-  const command = `echo ready; ${awaitFile('go')}; ls state; touch /tmp/a inside .claude/a ~/a; ls /proc/$$/fd; exit 4`
+  const command = `echo ready; ${awaitFile('go')}; ls state; touch inside .claude/a ~/a; ls /proc/$$/fd; exit 4`
   await first.call('bash', { command, persist: true })
   await first.call('job_wait', { job_ids: ['bash-1'], pattern: 'ready' })
   first.child.kill('SIGKILL')
@@ -182,9 +195,12 @@ test('a persistent command outlives its host, and stays confined', async () => {
   await second.call('bash', { command: 'touch go' })
   await second.call('job_wait', { job_ids: ['bash-1'] })
   expect(await second.text('job_output', { job_id: 'bash-1', offset: 0 })).toMatch(
-    /^ready\ntouch: .*claude.*\ntouch: .*Read-only file system\n0\n1\n2\n.*exit code: 4; probably denied/,
+    /^ready\ntouch: .*claude.*\ntouch: .*Read-only file system\n0\n1\n2\n.*exit code: 4; the sandbox guards/,
   )
-  expect([readdirSync(cwd), readdirSync(HOME)]).toEqual([['go', 'inside', 'state'], ['.xstate-jobs']])
+  expect([readdirSync(cwd), readdirSync(HOME)]).toEqual([
+    ['.claude', 'go', 'inside', 'state'],
+    expect.not.arrayContaining(['a']),
+  ])
 })
 
 test('a command cannot change the copy of this package that its host runs from', async () => {

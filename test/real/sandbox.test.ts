@@ -1,12 +1,23 @@
 import { once } from 'node:events'
-import { chmodSync, existsSync, mkdirSync, readdirSync, symlinkSync } from 'node:fs'
+import {
+  accessSync,
+  chmodSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs'
 import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { describe, expect, onTestFinished, test, vi } from 'vitest'
+import which from 'which'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
+import { attempt } from '../../adapters/flow/attempt.js'
 import { processes } from '../../adapters/process/process-host.js'
 import { node, setUpShell } from '../adapters/producers/shell/support.js'
-import { quote } from '../support/processes.js'
+import { quote, scratchDirectory } from '../support/processes.js'
 import { read, scratchHome, setUpSandbox, visibleDirectory, write } from './support/sandbox.js'
 
 /** A server of the test's own, and a command that succeeds if it can connect to it. */
@@ -19,28 +30,58 @@ async function listening(where) {
 }
 
 describe('writing', () => {
-  test('a command writes in the workspace and a temporary folder, and a denial is explained', async () => {
+  test('a command writes in the workspace and the real /tmp, and a denial names its path', async () => {
     const { bash, cwd, elsewhere } = setUpSandbox()
-    expect(await bash('echo a > a; echo b > /tmp/b; echo c > "$TMPDIR/c"')).toContain('exit code: 0]')
-    expect(await bash('cat a /tmp/b /tmp/c')).toBe('a\nb\nc\n[status: completed, exit code: 0]')
-    expect(readdirSync(cwd)).toEqual(['a'])
+    const temporary = scratchDirectory()
+    expect(await bash(`echo a > a; echo b > ${temporary}/shot.png`)).toContain('exit code: 0]')
+    expect([readdirSync(cwd), read(join(temporary, 'shot.png'))]).toEqual([['a'], 'b\n'])
 
-    const denied = await bash(`echo x > ${elsewhere}/x`)
-    expect(denied).toContain(
-      `exit code: 1; probably denied by the sandbox, which allows writes only in ${cwd}, /tmp`,
+    expect(await bash(`echo x > ${elsewhere}/x`)).toContain(
+      `exit code: 1; the sandbox does not allow writing to ${elsewhere}/x; the user can allow it with --writable`,
     )
-    expect(denied).toContain('--writable')
-    expect(await bash(`touch ${elsewhere}/x; true`)).toContain('exit code: 0; probably denied')
+    expect(await bash(`touch ${elsewhere}/x; true`)).toContain('exit code: 0; the sandbox does not allow')
     expect(readdirSync(elsewhere)).toEqual([])
-    expect(await bash('echo no; false')).not.toContain('sandbox')
   })
+
+  test.for(['workspace-write', 'read-only'])(
+    'in %s, the words of an error alone are no denial',
+    async (sandbox) => {
+      const { bash } = setUpSandbox({ sandbox })
+      const errors = [
+        'EROFS: read-only file system',
+        '/tmp/a: Read-only file system',
+        '/etc/a: Permission denied',
+      ]
+      expect(await bash(`printf '%s\\n' ${errors.map(quote).join(' ')}; exit 1`)).toContain('exit code: 1]')
+    },
+  )
 
   test('read-only reads the workspace, and writes only in the temporary folder and what the host adds', async () => {
     const added = visibleDirectory()
     const { succeeding, cwd } = setUpSandbox({ sandbox: { mode: 'read-only', writable: [added] } })
     write(join(cwd, 'a'))
-    const allowed = ['cat a', 'touch /tmp/b', `touch ${added}/c`, 'cat <<<text']
+    const allowed = ['cat a', 'rm "$(mktemp)"', `touch ${added}/c`, 'cat <<<text']
     expect(await succeeding(...allowed, 'touch b', 'echo x > a', 'rm a', 'chmod 777 a')).toEqual(allowed)
+  })
+
+  test('a home in /tmp stays read-only, and a repository that holds the home widens nothing', async () => {
+    const home = scratchDirectory()
+    const cwd = join(home, 'project')
+    mkdirSync(cwd)
+    const { succeeding, outside } = setUpSandbox({ cwd })
+    vi.stubEnv('HOME', home)
+    outside('git init -q ~')
+    expect(await succeeding('touch a', 'touch ~/.bashrc', `mv ~ ${home}.moved`)).toEqual(['touch a'])
+  })
+
+  test('a device that the host names can be opened', async () => {
+    const device = ['/dev/fuse', '/dev/net/tun', '/dev/kmsg'].find((path) =>
+      attempt(() => !accessSync(path, constants.R_OK)),
+    )
+    const { succeeding } = setUpSandbox({
+      sandbox: { mode: 'workspace-write', writable: [device ?? '/dev/full'] },
+    })
+    expect(await succeeding(`: < ${device ?? '/dev/full'}`)).toHaveLength(1)
   })
 
   test('workdir, a link and a hard link widen nothing', async () => {
@@ -55,13 +96,23 @@ describe('writing', () => {
     expect(readdirSync(elsewhere)).toEqual(['file'])
   })
 
-  test('a workdir is looked for in the sandbox', async () => {
-    const { bash } = setUpSandbox()
-    await bash('mkdir /tmp/made-inside')
-    expect(await bash('pwd', { workdir: '/tmp/made-inside' })).toMatch(/^\/tmp\/made-inside\n/)
-    expect(await bash('pwd', { workdir: '/tmp/never-made' })).toContain(
+  test('a workdir that is missing fails the start', async () => {
+    expect(await setUpSandbox().bash('pwd', { workdir: '/tmp/never-made' })).toContain(
       '[status: failed, could not start: the sandbox has no working directory /tmp/never-made]',
     )
+  })
+
+  test('a bubblewrap that has only the options of 0.6.1 will do', async () => {
+    const { succeeding, outside } = setUpSandbox()
+    outside('git init -q')
+    const programs = visibleDirectory()
+    const script = `#!/bin/bash
+      [ "$1" != --help ] || exec echo usage
+      [ "$1" != --args ] || { mapfile -d '' -u "$2" options; shift 2; }
+      [[ "\${options[*]} $*" =~ bind-fd|disable-userns ]] || exec ${which.sync('bwrap')} "\${options[@]}" "$@"`
+    writeFileSync(join(programs, 'bwrap'), script, { mode: 0o755 })
+    vi.stubEnv('PATH', programs)
+    expect(await succeeding(': > a', ': >> .git/config', ': > ~/a')).toEqual([': > a'])
   })
 
   test('variables arrive whole, and act on nothing outside the sandbox', async () => {
@@ -86,7 +137,7 @@ describe('writing', () => {
     const command = `touch "$TMPDIR/t" ~/h; unset LD_DEBUG; printenv odd-name`
     const { text } = await run(command, { env, sandbox: 'workspace-write' })
     expect(text).toContain('started\n')
-    expect(text.endsWith(`${env['odd-name']}\n`)).toBe(true)
+    expect(text).toContain(`\n${env['odd-name']}\n`)
     expect(readdirSync(elsewhere)).toEqual([])
 
     await run('true', { env })
@@ -112,17 +163,76 @@ describe('writing', () => {
 })
 
 describe('reaching', () => {
-  test('a command has no view of the host, no capability and no descriptor of the host', async () => {
+  test('a pid file works from call to call', async () => {
+    const { bash, start, ended, jobs, owner } = setUpSandbox()
+    const id = await start('sleep 300 & echo $! > pid; echo ready; wait $!')
+    await jobs.watch(id, 20_000, owner, { pattern: 'ready' })
+    await bash('kill $(cat pid)')
+    expect((await ended(id)).snapshot.detail).toBe('exit code: 143')
+  })
+
+  test('credential files cannot be read, wherever they are moved, until the host names one', async () => {
+    const [moved, key] = [visibleDirectory(), visibleDirectory()]
+    const { succeeding, bash, home } = setUpSandbox({
+      sandbox: { mode: 'workspace-write', readable: ['~/.kube'] },
+    })
+    vi.stubEnv('XDG_CONFIG_HOME', moved)
+    vi.stubEnv('CODEX_HOME', moved)
+    const inHome = (...names) => names.map((name) => join(home, name))
+    const secret = [
+      ...inHome(
+        '.ssh/id_ed25519',
+        '.aws/credentials',
+        '.claude/.credentials.json',
+        '.config/chromium/Cookies',
+      ),
+      join(moved, 'gh/hosts.yml'),
+      join(moved, 'auth.json'),
+      join(key, 'work'),
+    ]
+    const open = inHome(
+      '.kube/config',
+      '.ssh/known_hosts',
+      '.ssh/id_ed25519.pub',
+      '.npmrc',
+      '.claude/skills/a/run',
+    )
+    for (const file of [...secret, ...open]) write(file, 'text')
+    symlinkSync(join(key, 'work'), join(home, '.ssh/linked'))
+    const reads = (files) => files.map((file) => `grep text ${file}`)
+    expect(await succeeding(...reads(secret), ...reads(open))).toEqual(reads(open))
+    for (const file of secret.slice(0, 2)) {
+      expect(await bash(`cat ${file}`)).toContain(
+        `the sandbox hides ${file}, which holds credentials; the user can allow it with --readable`,
+      )
+    }
+  })
+
+  test('a commit that ssh-agent would sign says what is out of reach', async () => {
+    const { bash, outside, elsewhere } = setUpSandbox()
+    const socket = join(elsewhere, 'agent')
+    await listening({ path: socket })
+    vi.stubEnv('SSH_AUTH_SOCK', socket)
+    outside('git init -q; mkdir ~/.ssh; ssh-keygen -q -t ed25519 -N "" -f ~/.ssh/key')
+    const signing = '-c gpg.format=ssh -c user.signingKey="key::$(cat ~/.ssh/key.pub)"'
+    expect(await bash(`git ${signing} commit -S --allow-empty -m a`)).toContain(`the sandbox hides ${socket}`)
+  })
+
+  // Root's files are root's own in its sandbox.
+  test.skipIf(process.getuid() === 0)("ssh's refusal of a file of root's is explained", async () => {
+    const { bash } = setUpSandbox()
+    expect(await bash('echo Include /etc/ssh/ssh_config > config; ssh -F config -G host')).toContain(
+      'the sandbox cannot show that root owns /etc/ssh/ssh_config',
+    )
+  })
+
+  test("a command cannot look into the host, and has no capability and no descriptor of the host's", async () => {
     vi.stubEnv('SOME_API_KEY', 'dummy-key-for-tests')
     const { bash, succeeding } = setUpSandbox()
-    const { pid } = process
-    expect(await succeeding(`kill -0 ${pid}`, `cat /proc/${pid}/environ`, 'kill -0 $$')).toEqual([
-      'kill -0 $$',
-    ])
+    const looks = ['cat environ', 'ls root/', 'ls cwd/', 'readlink fd/1', ': < mem']
+    expect(await succeeding(...looks.map((look) => `cd /proc/${process.pid} && ${look}`))).toEqual([])
     expect(
-      await bash(
-        'cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline | tr "\\0" "\\n" | grep -c "dummy-key-fo[r]"',
-      ),
+      await bash('cat /proc/[0-9]*/environ 2>/dev/null | tr "\\0" "\\n" | grep -c "dummy-key-fo[r]"'),
     ).toMatch(/^0\n/)
     expect(await bash('grep CapEff /proc/self/status')).toMatch(/CapEff:\s+0+\n/)
     expect(await bash('ls /proc/$$/fd; true')).toMatch(/^0\n1\n2\n\[/)
@@ -150,14 +260,25 @@ describe('reaching', () => {
       'touch ~/.xstate-jobs/b',
     ]
     expect(await succeeding(...reads, ...changes, 'touch deep/a')).toEqual(['touch deep/a'])
-    expect(await bash(`cat ${secrets}/a`)).toContain(`the sandbox hides what the machine has in ${secrets}`)
+    expect(await bash(`cat ${secrets}/a`)).toContain(`the sandbox hides ${secrets}/a`)
   })
 
-  test('sockets outside the writable folders are out of reach, also one that a host opens later', async () => {
-    const { succeeding, start, ended, jobs, owner, open, cwd, home, elsewhere } = setUpSandbox()
-    const outside = await listening({ path: join(elsewhere, 'a socket') })
-    const inside = await listening({ path: join(cwd, 'socket') })
-    expect(await succeeding(outside, inside)).toEqual([inside])
+  test('a socket that an earlier command serves is reached, and none that is served from outside', async () => {
+    const { succeeding, bash, start, ended, jobs, owner, open, cwd, home, elsewhere } = setUpSandbox()
+    const temporary = scratchDirectory()
+    const foreign = await Promise.all(
+      [elsewhere, cwd, temporary].map((folder) => listening({ path: join(folder, 'socket') })),
+    )
+    const path = JSON.stringify(join(temporary, 'own'))
+    const server = await start(
+      node(
+        `(await import('node:net')).createServer((s) => s.end()).listen(${path}, () => console.log('ready'))`,
+      ),
+    )
+    await jobs.watch(server, 20_000, owner, { pattern: '^ready' })
+    const own = node(`(await import('node:net')).connect(${path})`)
+    expect(await succeeding(...foreign, own)).toEqual([own])
+    expect(await bash(foreign[0])).toContain(`the sandbox hides ${elsewhere}/socket`)
 
     const id = await start('echo ready; until [ -e gate ]; do sleep 0.02; done; bash connect')
     await jobs.watch(id, 20_000, owner, { pattern: 'ready' })
@@ -171,140 +292,6 @@ describe('reaching', () => {
     const connect = await listening({ host: '127.0.0.1', port: 0 })
     expect(await setUpSandbox().bash(connect)).toContain('exit code: 0]')
     const { bash } = setUpSandbox({ sandbox: { mode: 'workspace-write', network: false } })
-    expect(await bash(connect)).toContain(
-      'exit code: 1; probably denied by the sandbox, which has the network turned off',
-    )
-  })
-})
-
-describe('what would run outside later', () => {
-  const repository = 'git init -q; git commit -q --allow-empty -m first'
-
-  test('git commits and branches, but its hooks and configuration do not change', async () => {
-    const { succeeding, outside, bash, cwd } = setUpSandbox()
-    outside(repository)
-    const work =
-      'echo a > a && git add -A && git commit -m a && git switch -c b && touch b && git stash -u && git clean -fd && git gc -q'
-    expect(
-      await succeeding(
-        work,
-        'touch .git/hooks/pre-commit',
-        'git config alias.a status',
-        'echo >> .git/config',
-        'echo ../other > .git/commondir',
-        'rm .git/commondir',
-        'mv .git/hooks .git/old',
-        'mv .git .old',
-      ),
-    ).toEqual([work])
-    expect(outside('git ls-files; git status --porcelain')).toBe('a\n')
-    expect(readdirSync(join(cwd, '.git')).join()).not.toContain('commondir')
-    expect(await bash('git config alias.a status')).toContain("not to git's hooks and configuration")
-  })
-
-  test('the same holds for submodules, nested repositories and linked worktrees', async () => {
-    const { succeeding, outside, elsewhere } = setUpSandbox()
-    outside(`(cd ${elsewhere}; ${repository}); ${repository}; git submodule -q add ${elsewhere} a/b/c/d/sub
-      git config extensions.worktreeConfig true; git worktree add -q trees/linked; git init -q vendor/nested`)
-    const commits = ['a/b/c/d/sub', 'trees/linked', 'vendor/nested'].map(
-      (tree) => `git -C ${tree} commit --allow-empty -m a`,
-    )
-    const files = [
-      ...['config', 'hooks/pre-commit', 'commondir'].flatMap((name) => [
-        `.git/modules/a/b/c/d/sub/${name}`,
-        `vendor/nested/.git/${name}`,
-      ]),
-      ...['commondir', 'gitdir', 'config.worktree'].map((name) => `.git/worktrees/linked/${name}`),
-      '.git/config.worktree',
-      'a/b/c/d/sub/.git',
-      'trees/linked/.git',
-    ]
-    const moves = ['a/b', '.git/modules', '.git/worktrees/linked', 'vendor'].map((path) => `mv ${path} moved`)
-    expect(await succeeding(...commits, ...files.map((file) => `echo >> ${file}`), ...moves)).toEqual(commits)
-  })
-
-  test('a workspace that is a linked worktree commits once the host adds its repository', async () => {
-    const [main, cwd] = [visibleDirectory(), visibleDirectory()]
-    const sandbox = { mode: 'workspace-write', writable: [join(main, '.git')] }
-    const { succeeding, outside } = setUpSandbox({ cwd, sandbox })
-    outside(`cd ${main}; ${repository}; git worktree add -q ${cwd}`)
-    const commit = 'git commit --allow-empty -m a'
-    expect(
-      await succeeding(commit, 'echo >> .git', 'git config a.b c', `touch ${main}/.git/hooks/a`),
-    ).toEqual([commit])
-  })
-
-  test('hooks and settings that the configuration or a link puts in the workspace are guarded there', async () => {
-    const { succeeding, outside } = setUpSandbox()
-    outside(`${repository}; mkdir scripts; touch scripts/hook; ln -s ../../scripts/hook .git/hooks/pre-push
-      git config include.path ../shared.config; git config -f shared.config core.hooksPath "my hooks/all"`)
-    const changes = ['echo >> scripts/hook', 'echo >> shared.config', 'mkdir -p "my hooks/all"']
-    expect(await succeeding(...changes, 'touch scripts/other')).toEqual(['touch scripts/other'])
-  })
-
-  test('what does not exist yet cannot be made, and nothing is left in its place', async () => {
-    const { succeeding, cwd } = setUpSandbox()
-    write(join(cwd, '.codex/config.toml'), 'kept')
-    write(join(cwd, 'app/.claude/settings.json'), 'kept')
-    const files = [
-      '.claude/settings.json',
-      '.codex/config.toml',
-      '.vscode/tasks.json',
-      'app/.claude/settings.json',
-    ]
-    const writes = files.map((file) => `mkdir -p $(dirname ${file}); echo x > ${file}`)
-    expect(await succeeding(...writes, 'rm -rf .mcp.json; echo x > .mcp.json', 'git init')).toEqual([])
-    expect(readdirSync(cwd)).toEqual(['.codex', 'app'])
-  })
-
-  test("one command's end does not lift the guard of another", async () => {
-    const { bash, start, ended, jobs, owner, open, outside, cwd } = setUpSandbox()
-    outside(repository)
-    const id = await start(`echo ready; until [ -e gate ]; do sleep 0.02; done
-      mkdir -p .claude; touch .claude/settings.json; echo x > .git/commondir`)
-    await jobs.watch(id, 20_000, owner, { pattern: 'ready' })
-    await bash('true')
-    expect(outside('git status --porcelain; git clean -fd')).toBe('')
-    open()
-    await ended(id)
-    expect(jobs.peek(id, owner).text.match(/Read-only file system/g)).toHaveLength(2)
-    expect(readdirSync(cwd)).toEqual(['.git', 'gate'])
-  })
-
-  test('a link that cannot be guarded stops the command from running', async () => {
-    const { bash, cwd } = setUpSandbox()
-    mkdirSync(join(cwd, 'settings'))
-    symlinkSync('settings', join(cwd, '.claude'))
-    expect(await bash('touch ran')).toMatch(
-      /failed, could not start: .* replacing the link .*\.claude; put a real/,
-    )
-    expect(readdirSync(cwd)).toEqual(['.claude', 'settings'])
-  })
-
-  // Root can look into any folder.
-  test.skipIf(process.getuid() === 0)(
-    'a folder that a command has closed hides nothing from the guards',
-    async () => {
-      const { bash, outside, cwd } = setUpSandbox()
-      outside(`${repository}; git init -q vendor/nested`)
-      await bash('chmod 100 vendor')
-      expect(await bash('touch vendor/nested/.git/hooks/a')).toContain('Read-only file system')
-      await bash('chmod 0 .')
-      expect(await bash(`chmod 700 ${cwd}`, { workdir: '/' })).toContain(
-        'could not start: the sandbox cannot look into',
-      )
-      for (const folder of [cwd, join(cwd, 'vendor')]) chmodSync(folder, 0o700)
-    },
-  )
-
-  test('the host can open a guarded folder by naming it', async () => {
-    const cwd = visibleDirectory()
-    write(join(cwd, '.vscode/settings.json'))
-    const { bash } = setUpSandbox({
-      cwd,
-      sandbox: { mode: 'workspace-write', writable: [join(cwd, '.vscode')] },
-    })
-    await bash(`echo ${quote('{}')} > .vscode/settings.json`)
-    expect(read(join(cwd, '.vscode/settings.json'))).toBe('{}\n')
+    expect(await bash(connect)).toContain('exit code: 1; the sandbox has the network turned off')
   })
 })

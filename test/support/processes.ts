@@ -24,11 +24,8 @@ export const hasProc = existsSync('/proc/self/stat')
 /** False on a Mac, and on its likeness in test/platforms, where the tests themselves still read /proc. */
 export const librarySeesProc = attempt(() => readlinkSync('/proc/self')) !== undefined
 
-/** The sandbox needs Linux and GNU's `env`, so it runs on neither likeness in test/platforms. */
-export const canSandbox = librarySeesProc && process.env.XSTATE_JOBS_TEST_SYSTEM !== 'busybox'
-
-/** A sandbox has a /tmp of its own, so a Node that is installed there, as CI's second is, must be let in. */
-export const nodeInTmp = process.execPath.startsWith('/tmp/') ? [join(process.execPath, '../..')] : []
+/** The likeness of a Mac in test/platforms has no `sandbox-exec`. */
+export const canSandbox = librarySeesProc
 
 export const isInstalled = (program) => spawnSync('sh', ['-c', `command -v ${program}`]).status === 0
 

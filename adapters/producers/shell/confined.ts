@@ -1,18 +1,21 @@
 import type { JobOutcome, OutputLog } from '../../../actors/index.js'
 import type { Enclosure } from '../../sandbox/enclosure.js'
-import { explainDenial } from '../../sandbox/wording.js'
 import { unstarted } from './ending.js'
-import { anyExitCode, exitCodeOf } from './exit-code.js'
+import { exitCodeOf } from './exit-code.js'
 
 const searchedBytes = 16 * 1024
 
 /** The outcome of a command in a sandbox, with what the sandbox had to do with it. */
-export function outcomeIn(enclosure: Enclosure, outcome: JobOutcome, log: OutputLog): JobOutcome {
-  if (outcome.status !== 'completed') return outcome
+export function outcomeIn(
+  enclosure: Enclosure,
+  outcome: JobOutcome,
+  log: OutputLog,
+  hasBegun: boolean,
+): JobOutcome {
+  if (outcome.status === 'killed') return outcome
   const output = endsOf(log)
-  const failure = enclosure.failure(anyExitCode(outcome.data), output)
-  if (failure) return unstarted(failure)
-  const denial = explainDenial(enclosure.policy, output, Boolean(exitCodeOf(outcome)))
+  if (!hasBegun) return output ? unstarted(enclosure.failure(output)) : outcome
+  const denial = enclosure.denial(output, Boolean(exitCodeOf(outcome)))
   return denial ? { ...outcome, detail: `${outcome.detail}; ${denial}` } : outcome
 }
 

@@ -47,7 +47,7 @@ export function runCommand(
   const { file, cwd, graceMs = defaultGraceMs, stdin, keepDescendants = false, adoptLeftovers } = options
   let terminal = terminalOf(options)
   let log = createSpillingLog(options, host)
-  const enclosure = options.policy && new Enclosure(host, options.policy)
+  const enclosure = options.policy && new Enclosure(host, options.policy, options.command ?? file)
   let noteQueries =
     terminal &&
     answerQueries(
@@ -68,6 +68,7 @@ export function runCommand(
     errorMask?.flush()
   }
   const hasPort = portHook((pid) => tree.hasProcess(pid), { networkIsOff: options.policy?.network === false })
+  let hasBegun = false
   let stopReason: string | undefined
   /** What follows a Ctrl-C waits for it. */
   let interrupted: Promise<void> | undefined
@@ -90,7 +91,8 @@ export function runCommand(
     },
   })
 
-  const explained = (outcome: JobOutcome) => (enclosure ? outcomeIn(enclosure, outcome, log) : outcome)
+  const explained = (outcome: JobOutcome) =>
+    enclosure ? outcomeIn(enclosure, outcome, log, hasBegun) : outcome
 
   const handOver = (leftovers: Leftovers): boolean => {
     flush()
@@ -122,6 +124,7 @@ export function runCommand(
     onOutput: mask.write,
     ...(errorMask && { onErrorOutput: errorMask.write }),
   })
+  void tree.started.then((pid) => (hasBegun = pid !== undefined))
   const ended = tree.ended
     .finally(flush)
     .then((ending) => outcomeOf(ending, stopReason, interrupted !== undefined), unstarted)

@@ -11,7 +11,8 @@ import { decode, encode, type FromWorker, type ThreadSettings, type ToWorker } f
 /** A script needs only this package's code, so it gets less than any command does. */
 export function policyForScript(sandbox: Sandbox): Policy {
   const { hidden } = sandboxAt('.', sandbox)
-  return enforceable({ mode: 'read-only', workspace: installation(), hidden, network: false })
+  const policy = enforceable({ mode: 'read-only', workspace: installation(), hidden, network: false })
+  return { ...policy, temporary: [], cache: undefined, caches: [] }
 }
 
 /**
@@ -25,7 +26,7 @@ export function startThread(
 ) {
   let lastWords = ''
   const enclosure = policy && new Enclosure(processes, policy)
-  const { stdin, stop, ended } = processes.spawn({
+  const { stdin, stop, started, ended } = processes.spawn({
     script: 'ulimit -c 0; exec "$@"',
     args: [process.execPath, builtFile('adapters/producers/workflow/relay.js')],
     cwd: '/',
@@ -39,11 +40,11 @@ export function startThread(
   stdin?.on('error', () => {}).write(encode(settings))
   const gone = ended
     .then(
-      (ending): FromWorker => {
+      async (ending): Promise<FromWorker> => {
         // V8 aborts when an allocation is too large for it to stop the thread in good order.
         const aborted = ending.signal === 'SIGABRT' || ending.exitCode === 128 + constants.signals.SIGABRT
         if (aborted) return { type: 'out-of-memory' }
-        const failure = enclosure?.failure(ending.exitCode, lastWords)
+        const failure = (await started) === undefined && enclosure?.failure(lastWords)
         if (failure) return { type: 'fatal', message: `could not start the script: ${failure}` }
         const how = describeExit(ending)
         return { type: 'fatal', message: `the script's process ended (${how}) ${oneLine(lastWords, 300)}` }

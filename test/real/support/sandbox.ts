@@ -12,7 +12,7 @@ import { dirname, join } from 'node:path'
 import { onTestFinished, vi } from 'vitest'
 import { setUpTools } from '../../adapters/hosts/tools/support.js'
 
-/** A scratch folder that a sandbox can see, which one in /tmp is not. */
+/** A scratch folder that a sandbox cannot write in, which one in /tmp is not. */
 export function visibleDirectory() {
   const directory = realpathSync(mkdtempSync('/var/tmp/xstate-jobs-test-'))
   onTestFinished(() => rmSync(directory, { recursive: true, force: true }))

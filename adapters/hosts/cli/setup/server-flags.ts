@@ -22,7 +22,8 @@ export interface ServerFlags {
 /** Refuses what the server would refuse, since there the person would see only that it failed to start. */
 export async function serverFlagsOf(command: Command): Promise<ServerFlags> {
   const typed = command.opts<McpFlags>()
-  const flags = { ...typed, writable: (typed.writable ?? []).map((path) => resolve(expandHome(path))) }
+  const rooted = (paths: string[] = []) => paths.map((path) => resolve(expandHome(path)))
+  const flags = { ...typed, writable: rooted(typed.writable), readable: rooted(typed.readable) }
   const environment = await environmentFrom(flags.passEnv, (message) => command.error(message))
   try {
     checkOptions({ ...flags, ...environment })

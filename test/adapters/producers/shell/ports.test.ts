@@ -4,7 +4,7 @@ import { fromJob } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
 import { isOpenedFor, unknownListener } from '../../../../adapters/process/port.js'
 import { persistentShell } from '../../../../adapters/producers/shell/persistent.js'
-import { canSandbox, eventually, librarySeesProc, nodeInTmp, quote } from '../../../support/processes.js'
+import { canSandbox, eventually, librarySeesProc, quote } from '../../../support/processes.js'
 import { setUpState } from './persistent-support.js'
 import { freePort, listen, serverSource, startForwarder } from './ports-support.js'
 import { setUpShell, sleeper } from './support.js'
@@ -60,7 +60,7 @@ for (const persist of [false, true]) {
     const start = (port, network) =>
       startWithHooks({
         command: serve(port),
-        sandbox: { mode: 'read-only', network, writable: nodeInTmp },
+        sandbox: { mode: 'read-only', network },
         persist,
       }).hooks
     const [reachable, isolated] = [start(open, true), start(shut, false)]

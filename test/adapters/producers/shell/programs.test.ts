@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
-import { awaitFile, canSandbox, nodeInTmp } from '../../../support/processes.js'
+import { awaitFile, canSandbox } from '../../../support/processes.js'
 import { setUpState } from './persistent-support.js'
 
 const args = ['', 'a b', `it's "$HOME"`, '$(touch x); `id`', '*', '-n', 'a\r\nb\r\n', '\\', '${V0}', 'é😀']
@@ -11,7 +11,7 @@ const ways = [
   { tty: true },
   { stdin: true },
   { persist: true },
-  ...(canSandbox ? [{ sandbox: { mode: 'workspace-write', writable: nodeInTmp } }] : []),
+  ...(canSandbox ? [{ sandbox: 'workspace-write' }] : []),
 ]
 
 function setUp(way) {
