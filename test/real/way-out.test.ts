@@ -40,6 +40,7 @@ describe.for([currentRevision, '2025-06-18'])('under MCP %s', (revision) => {
 
     await text('bash', { ...input, name: 'publish' })
     await text('job_wait', { job_id: 'publish' })
+    expect(await text('bash', { command: `touch ${HOME}/file` })).toMatch(/does not allow.*outside_sandbox/)
     await text('bash', { command: input.command })
     expect(await text('job_restart', { job_id: 'publish' })).toContain('nothing was run')
     expect(escapes()).toBe(1)

@@ -1,12 +1,16 @@
 // Fitting what a model is told into a number of UTF-8 bytes.
 import type { JobOutcome, JobSnapshot } from '../../../actors/index.js'
+import { wasDenied } from '../../sandbox/wording.js'
 import { bytesOf, oneLine } from '../../text/wording.js'
 
 type Standing = Pick<JobSnapshot | JobOutcome, 'status' | 'detail'>
 
+const wayOut = 'To ask the user to let a command out, give bash outside_sandbox'
+
 /** The detail gets at most half of the limit, so that it cannot crowd out the output. */
 export function statusLine({ status, detail }: Standing, limitBytes: number): string {
-  const shown = detail && oneLine(detail, Math.min(600, Math.floor(limitBytes / 2)))
+  const told = wasDenied(detail) ? `${detail}. ${wayOut}` : detail
+  const shown = told && oneLine(told, Math.min(wasDenied(detail) ? 1000 : 600, Math.floor(limitBytes / 2)))
   return shown ? `[status: ${status}, ${shown}]` : `[status: ${status}]`
 }
 
