@@ -1,20 +1,17 @@
-import { setTimeout as sleep } from 'node:timers/promises'
+import { EventEmitter, once } from 'node:events'
 import { done, type Route } from './route.js'
 
-/** A viewer asks at least this often. */
-const absentAfterMs = 1500
-/** A viewer that has had no news for this long has had them all. */
-const quietMs = 600
+/** A viewer that has frozen must not keep a host for ever. */
 const longestStayMs = 3000
 
-/** Keeps a host that is ending for its viewers, if it has any, until they have heard how its jobs ended. */
+/**
+ * Keeps a host that is ending until its viewers have heard how its jobs ended. A viewer is whoever has `GET attend`
+ * open, and it leaves by taking that question back or by losing its connection.
+ */
 export class Audience {
-  #asking = 0
-  #answeredAt = -Infinity
-  #readAt = -Infinity
-  /** A page follows the host's news, and says when it has heard the last. */
-  #pageAt = -Infinity
+  #viewers = 0
   #stay: Promise<void> | undefined
+  readonly #events = new EventEmitter()
   readonly #beforeExit = () => void this.stay()
 
   constructor(readonly announceEnd: () => void) {
@@ -23,33 +20,25 @@ export class Audience {
 
   serve(route: Route): Route {
     return async (question) => {
-      const { method, path, query } = question
-      if (method === 'POST' && path === 'heard') return ((this.#pageAt = -Infinity), done)
-      if (path === 'host' && query.has('since') && !this.#stay) this.#pageAt = performance.now()
-      this.#asking++
-      try {
-        const reply = await route(question)
-        if (path === 'log' && (reply.body?.length ?? 0) > 8192) this.#readAt = performance.now()
-        return reply
-      } finally {
-        this.#asking--
-        this.#answeredAt = performance.now()
-      }
+      if (question.path !== 'attend') return route(question)
+      this.#viewers++
+      if (!question.signal.aborted) await once(question.signal, 'abort')
+      if (--this.#viewers === 0) this.#events.emit('over')
+      return done
     }
   }
 
   stay(): Promise<void> {
-    return (this.#stay ??= this.#linger())
+    return (this.#stay ??= this.#waitForViewers())
   }
 
-  async #linger(): Promise<void> {
+  async #waitForViewers(): Promise<void> {
     process.off('beforeExit', this.#beforeExit)
-    const begunAt = performance.now()
-    if (this.#asking === 0 && begunAt - this.#answeredAt > absentAfterMs) return
+    if (this.#viewers === 0) return
+    // This timer is also what keeps the process alive.
+    const limit = setTimeout(() => this.#events.emit('over'), longestStayMs)
     this.announceEnd()
-    const isAwaited = () =>
-      begunAt - this.#pageAt < longestStayMs || performance.now() - this.#readAt < quietMs
-    do await sleep(quietMs)
-    while (isAwaited() && performance.now() - begunAt < longestStayMs)
+    await once(this.#events, 'over')
+    clearTimeout(limit)
   }
 }

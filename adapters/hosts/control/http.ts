@@ -7,7 +7,7 @@ import type { Reply, Route } from './route.js'
 /** Finds the route for a request and the address within it, or gives the reply that turns the request away. */
 export type Gate = (request: IncomingMessage) => { route: Route; url: string } | Reply
 
-const longestAnswerMs = 5000
+const longestUnreadSeconds = 5
 const longestBodyBytes = 1024 * 1024
 
 export function createRouteServer(gate: Gate, headers: Record<string, string> = {}): Server {
@@ -32,16 +32,17 @@ export function createRouteServer(gate: Gate, headers: Record<string, string> = 
       location,
       body,
     } = await answer(incoming, unwanted.signal).catch(failure)
-    // A write that nobody reads keeps Node running, even on a socket that is unreferenced.
-    const deadline = setTimeout(() => response.destroy(), longestAnswerMs).unref()
-    response.once('close', () => clearTimeout(deadline))
+    response.once(
+      'close',
+      dropIfUnread(() => response.destroy()),
+    )
     if (location) response.setHeader('location', location)
     response.writeHead(status, { ...headers, 'content-type': `${type}; charset=utf-8` }).end(body)
   }
 
   const server = createServer((incoming, response) => void respond(incoming, response))
   // With these, viewers that stop reading can hold only so many answers, and only for so long.
-  server.maxConnections = 64
+  server.maxConnections = 128
   server.maxRequestsPerSocket = 1
   server.timeout = 30_000
   return server.on('connection', (socket) => socket.unref()).unref()
@@ -54,7 +55,17 @@ export function closeServer(server: Server): Promise<void> {
   })
 }
 
-function failure(error: unknown): Reply {
+/**
+ * A write that nobody reads keeps Node running, even on a socket that is unreferenced. Call the result once it has been
+ * read. This counts ticks, so that a pause of our own process is not held against the viewer.
+ */
+export function dropIfUnread(drop: () => void): () => void {
+  let seconds = 0
+  const timer = setInterval(() => ++seconds === longestUnreadSeconds && drop(), 1000).unref()
+  return () => clearInterval(timer)
+}
+
+export function failure(error: unknown): Reply {
   return error instanceof JobError
     ? { status: 409, body: error.message }
     : { status: 500, body: String(error) }

@@ -63,6 +63,11 @@ export function routesFor(board: Board, host: HostView): Route {
       case 'POST input':
         if (!jobs) throw new JobError('input-refused', `job ${entry.view.id} has already finished`)
         jobs.input(entry.view.id, question.body, owner, { close: query.has('close') })
+        // On a terminal that is only Ctrl-D, after which typing can go on.
+        if (query.has('close') && !entry.view.terminal && entry.isLive) {
+          entry.view.inputClosed = true
+          board.refresh(entry)
+        }
         return done
       case 'POST resize': {
         if (!jobs) throw new JobError('input-refused', `job ${entry.view.id} has already finished`)

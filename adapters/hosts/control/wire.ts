@@ -16,9 +16,12 @@ export interface HostView {
 /** `GET host?since=VERSION`. Its news is a change to any job, or that the host is ending. */
 export interface HostNews extends HostView {
   version: number
-  /** It stays for a moment, so that its viewers can ask their last questions. `POST heard` says that one has. */
+  /** It stays for a moment, so that its viewers can ask their last questions. */
   ending?: true
 }
+
+// `GET attend` is never answered. A host that is ending stays while one is open, so a viewer takes it back once it has
+// heard all that it wants.
 
 /** An event that an actor took, and the state that it was in afterwards. The first is `xstate.init`. */
 export interface Step {
@@ -58,6 +61,8 @@ export interface JobView {
   detached?: true
   terminal?: TerminalSize
   takesInput?: true
+  /** A viewer has closed its stdin. */
+  inputClosed?: true
   startedBy?: string
   owner: OwnerView
   steps: Step[]

@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto'
 import { setMaxListeners } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
+import pLimit, { type LimitFunction } from 'p-limit'
 import type { Host } from '../control/hosts.js'
 import type { Roster } from '../control/roster.js'
-import { ask, notFound, type Question, type Reply } from '../control/route.js'
+import { ask, type Question, type Reply } from '../control/route.js'
 import type { HostNews } from '../control/wire.js'
 import type { HostState } from './wire.js'
 
@@ -11,16 +12,19 @@ export type HostList = Pick<Roster, 'current' | 'doubt'>
 
 interface Line {
   path: string
+  /** Questions wait here for their turn, because a host drops the connections that it has no room for. */
+  inTurn: LimitFunction
   news?: HostNews
   /** Set while a question is out. */
   askedAt?: number | undefined
 }
 
-/** Short, because a browser has six connections for all the tabs that show this page. */
+/** A host with no news says so this often, which is how one that has frozen is noticed. */
 const waitMs = 1000
 const overdueMs = waitMs + 2000
 /** It paces a page whose hosts never stop changing, with no timer of the page's, which a hidden tab would slow. */
 const paceMs = 150
+const mostQuestionsPerHost = 48
 
 /** Leads a page to its hosts. One question brings the news of all, so a frozen one holds up no other. */
 export class Gateway {
@@ -51,16 +55,18 @@ export class Gateway {
     const start = question.path.lastIndexOf('/') + 1
     const [hostPath, path] = [question.path.slice(0, start), question.path.slice(start)]
     const host = this.list.current().hosts.find((each) => this.#lineTo(each).path === hostPath)
-    if (!host) return notFound
+    if (!host) return { status: 404, body: 'That host has gone.' }
     if (host === this.own) return host.route(question)
     // A stop or typing that waits for a paused host is not taken back.
     const signal = question.method === 'GET' ? question.signal : this.#closed.signal
+    const pass = async () => host.route({ ...question, path, signal })
     try {
-      return await host.route({ ...question, path, signal })
+      // `attend` is never answered, so it would keep its turn for ever.
+      return await (path === 'attend' ? pass() : this.#lineTo(host).inTurn(pass))
     } catch (error) {
       // A state folder's routes run in this process, and throw their refusals.
       if (host.pid === undefined) throw error
-      return { status: 502, body: 'The host has gone.' }
+      return { status: 502, body: 'The host was lost before it answered.' }
     }
   }
 
@@ -91,6 +97,7 @@ export class Gateway {
   #lineTo(host: Host): Line {
     const line = this.#lines.get(host) ?? {
       path: host === this.own ? '' : `${host.name}-${++this.#lastNumber}/`,
+      inTurn: pLimit(mostQuestionsPerHost),
     }
     this.#lines.set(host, line)
     return line

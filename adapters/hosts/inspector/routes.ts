@@ -20,7 +20,11 @@ export function pageRoutes(gateway: Gateway, feed?: StatelyFeed): Route {
   return async (question) => {
     const { method, path, query, signal } = question
     if (method !== 'GET') return gateway.forward(question)
-    if (path === 'stately') return feed ? json(feed.since(numberIn(query, 'since'))) : notFound
+    if (path === 'stately' && feed) {
+      const since = numberIn(query, 'since')
+      if (query.has('wait')) await feed.passed(since, signal)
+      return json(feed.since(since))
+    }
     if (path === 'hosts') {
       const news = await gateway.news(query.get('since'), signal)
       return json({ ...news, isOwn: !!gateway.own, viewerUrl: feed?.viewerUrl } satisfies HostsUpdate)

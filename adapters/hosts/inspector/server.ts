@@ -2,6 +2,7 @@ import { randomBytes, timingSafeEqual } from 'node:crypto'
 import { once } from 'node:events'
 import type { IncomingMessage } from 'node:http'
 import type { AddressInfo } from 'node:net'
+import type { Duplex } from 'node:stream'
 import { JobError } from '../../../actors/index.js'
 import { closeServer, createRouteServer, type Gate } from '../control/http.js'
 import type { Route } from '../control/route.js'
@@ -13,8 +14,15 @@ export interface LocalServer {
   close(this: void): Promise<void>
 }
 
+/** Room for the longest body, with every character escaped. */
+const longestMessageBytes = 8 * 1024 * 1024
+
 /** Serves only this machine, only those who have the address, and only while something else keeps the process up. */
 export async function serveLocally(port: number, route: Route, frameOrigin = "'none'"): Promise<LocalServer> {
+  const [{ WebSocketServer }, { answerQuestions }] = await Promise.all([
+    import('ws'),
+    import('./connection.js'),
+  ])
   // In the path rather than the query, so that the page's relative requests carry it too.
   const prefix = secretPath()
   let ticket: string | undefined
@@ -40,6 +48,14 @@ export async function serveLocally(port: number, route: Route, frameOrigin = "'n
       : { route, url: url.slice(prefix.length) }
   }
   const server = createRouteServer(gate, headers)
+  const pages = new WebSocketServer({ noServer: true, maxPayload: longestMessageBytes })
+  server.on('upgrade', (request: IncomingMessage, socket: Duplex, head: Buffer) => {
+    if ('route' in gate(request)) {
+      pages.handleUpgrade(request, socket, head, (page) => void answerQuestions(page, route))
+    } else {
+      socket.on('error', () => {}).end('HTTP/1.1 403 Forbidden\r\n\r\n', () => socket.destroy())
+    }
+  })
   await once(server.listen(port, '127.0.0.1'), 'listening').catch((cause: NodeJS.ErrnoException) => {
     throw new JobError(
       'invalid-argument',
@@ -51,7 +67,10 @@ export async function serveLocally(port: number, route: Route, frameOrigin = "'n
   return {
     url: origin + prefix,
     ticket: () => origin + (ticket = secretPath()),
-    close: () => closeServer(server),
+    close() {
+      for (const page of pages.clients) page.terminate()
+      return closeServer(server)
+    },
   }
 }
 

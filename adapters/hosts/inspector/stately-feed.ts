@@ -1,3 +1,4 @@
+import { EventEmitter, once } from 'node:events'
 import { createInspector } from '@statelyai/inspect'
 import type { AnyActorRef, InspectionEvent, Snapshot } from 'xstate'
 import { hasGeneratedId, machineOf, parentOf } from '../../../actors/internal.js'
@@ -24,6 +25,7 @@ export class StatelyFeed {
   readonly #live = new Map<string, { actor: WeakRef<AnyActorRef>; rootId: string }>()
   readonly #definitions = new WeakMap<object, ChartJson>()
   readonly #recent: Recorded[] = []
+  readonly #news = new EventEmitter().setMaxListeners(0)
   #next = 0
   #pruneAtSize = 1000
 
@@ -51,6 +53,11 @@ export class StatelyFeed {
     }
   }
 
+  /** Resolves once there is an event after this position, or when the signal aborts. */
+  async passed(position: number | undefined, signal: AbortSignal): Promise<void> {
+    if (position === this.#next) await once(this.#news, 'event', { signal }).catch(() => {})
+  }
+
   since(position: number | undefined): StatelyUpdate {
     const missed = this.#next - (position ?? -Infinity)
     const due =
@@ -69,6 +76,7 @@ export class StatelyFeed {
 
   #record(entry: Recorded): void {
     this.#next++
+    this.#news.emit('event')
     if (this.#recent.push(entry) === 2 * mostRecorded) this.#recent.splice(0, mostRecorded)
   }
 

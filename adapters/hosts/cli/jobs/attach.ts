@@ -36,6 +36,8 @@ export async function attach(target: Target): Promise<number> {
   let exitCode = 0
   // The first keys wait for the size, since they may start a program that asks for it.
   let typing = isScreen ? shareWindowSize(target, signal) : Promise.resolve()
+  let unconfirmed = 0
+  let hasStopped = false
   const detach = (): void => {
     void typing.then(() => detached.abort())
     // A host that has frozen must not hold a terminal in which Ctrl-C does nothing.
@@ -44,15 +46,21 @@ export async function attach(target: Target): Promise<number> {
   const stopReading = readKeyboard(terminal !== undefined, {
     detach,
     type(body, close) {
+      unconfirmed++
       typing = typing
-        .then(() => target.ask<void>(close ? 'POST input&close' : 'POST input', { body, signal }))
+        .then(async () => {
+          if (!hasStopped) await target.ask(close ? 'POST input&close' : 'POST input', { body, signal })
+          unconfirmed--
+        })
         .catch((error: unknown) => {
           if (signal.aborted) return
-          say(messageOf(error))
-          if (process.stdin.isTTY) return
           // To go on would give the job a text with a hole in it.
+          hasStopped = true
           exitCode = 1
-          detached.abort()
+          say(messageOf(error))
+          // A person stays attached, or the rest of what they are typing would go to their own shell.
+          if (process.stdin.isTTY) say('typing has stopped; detach with Ctrl-] and attach again')
+          else detached.abort()
         })
       return typing
     },
@@ -82,5 +90,6 @@ export async function attach(target: Target): Promise<number> {
   }
   if (page && isOver(page)) return exitCodeFor(page.job)
   if (process.stdin.isTTY) process.stderr.write(`\nxstate-jobs: detached; ${ref} goes on\n`)
+  if (unconfirmed > 0 && !hasStopped) say('the host has not confirmed the last of what was typed')
   return exitCode
 }

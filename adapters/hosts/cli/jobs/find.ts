@@ -13,10 +13,14 @@ export class Target {
   #found: Found
   /** Reading and typing may both find that the host has gone. */
   #search: Promise<void> | undefined
+  #attendance: AbortController
+  /** The host is not left, and so allowed to exit, before it has said whether it took this input. */
+  #lastInput: Promise<unknown> | undefined
 
   constructor(hosts: Hosts, found: Found) {
     this.#hosts = hosts
     this.#found = found
+    this.#attendance = attend(found)
   }
 
   /** As it was when it was found. */
@@ -26,16 +30,23 @@ export class Target {
 
   /** Asks as in `GET log&offset=0`, about this job. */
   async ask<Answer>(request: string, options?: { body?: string; signal?: AbortSignal }): Promise<Answer> {
+    const isInput = request.startsWith('POST input')
     for (;;) {
       await this.#search
       options?.signal?.throwIfAborted()
       const { host, job } = this.#found
       try {
-        const answer = await ask<Answer>(host.route, request.replace(/&|$/, `?job=${job.key}$&`), options)
+        const asked = ask<Answer>(host.route, request.replace(/&|$/, `?job=${job.key}$&`), options)
+        if (isInput) this.#lastInput = asked
+        const answer = await asked
         const { detached, job: its } = (answer ?? {}) as Partial<JobView> & { job?: JobView }
         if (!(detached ?? its?.detached)) return answer
       } catch (error) {
         if (error instanceof Refusal || options?.signal?.aborted || host.pid === undefined) throw error
+        // Any other request does no harm if it arrives twice.
+        if (isInput && !wasNeverSent(error)) {
+          throw new Error(`the host of ${job.ref} was lost before it confirmed the input`, { cause: error })
+        }
       }
       if (host === this.#found.host)
         this.#search ??= this.#findAgain(options?.signal).then(() => (this.#search = undefined))
@@ -43,13 +54,14 @@ export class Target {
   }
 
   close(): Promise<void> {
+    this.#attendance.abort()
     return this.#hosts.close()
   }
 
   /** The job is known to have existed, so this waits for as long as it still may. */
   async #findAgain(signal: AbortSignal | undefined): Promise<void> {
     const { host, job } = this.#found
-    await delay(retryMs)
+    await Promise.allSettled([delay(retryMs), this.#lastInput])
     await this.close()
     // A foreground job gets another reference when it moves to the background.
     const matches = (each: Found) =>
@@ -58,8 +70,18 @@ export class Target {
     this.#hosts = hosts
     if (!found[0]) throw hostHasGone(job.ref)
     this.#found = found[0]
+    this.#attendance = attend(found[0])
   }
 }
+
+/** Until this is aborted, a host that is ending stays to be asked. */
+function attend({ host }: Found): AbortController {
+  const attendance = new AbortController()
+  if (host.pid !== undefined) ask(host.route, 'GET attend', { signal: attendance.signal }).catch(() => {})
+  return attendance
+}
+
+const wasNeverSent = (error: unknown) => (error as NodeJS.ErrnoException).syscall === 'connect'
 
 const hostHasGone = (ref: string) =>
   new Error(`the host of ${ref} has gone, and how the job ended is not known`)

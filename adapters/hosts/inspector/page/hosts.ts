@@ -12,6 +12,8 @@ export interface Host {
   heard?: { path: string; version: number }
   isAsking?: boolean
   hasEnded?: boolean
+  /** Set while the host would wait for this page before it ends. */
+  attendance?: AbortController | undefined
 }
 
 /** A stored job stays the same object as it passes from one host to the next. */
@@ -32,6 +34,8 @@ interface Listener {
 }
 
 const mostGoneHosts = 10
+/** The server answers every second. One that is this late is shown as not answering, and the question stays open. */
+const overdueMs = 4000
 
 export const hosts = new Map<string, Host>()
 export const jobsByName = new Map<string, Job>()
@@ -50,8 +54,16 @@ export const pathTo = ({ path, view }: Job, route: string): string => `${path}${
 
 export function followHosts(listener: Listener): void {
   let query = ''
+  const lose = (presence: 'silent' | 'gone'): void => {
+    query = ''
+    server.presence = presence
+    for (const host of hosts.values()) if (host.presence !== 'gone') host.presence = presence
+    listener.changed()
+  }
   const round = async () => {
-    const { tag, hosts: states, ...facts } = await ask<HostsUpdate>(`hosts${query}`, { waitMs: 4000 })
+    const overdue = server.presence === 'gone' ? undefined : setTimeout(lose, overdueMs, 'silent')
+    const update = await ask<HostsUpdate>(`hosts${query}`).finally(() => clearTimeout(overdue))
+    const { tag, hosts: states, ...facts } = update
     const isNews = query !== `?since=${tag}`
     query = `?since=${tag}`
     Object.assign(server, facts, { presence: 'live' })
@@ -60,12 +72,7 @@ export function followHosts(listener: Listener): void {
     if (isNews) listener.changed()
     return 0
   }
-  poll(round, ({ name }) => {
-    query = ''
-    server.presence = name === 'TimeoutError' ? 'silent' : 'gone'
-    for (const host of hosts.values()) if (host.presence !== 'gone') host.presence = server.presence
-    listener.changed()
-  })
+  poll(round, () => lose('gone'))
 }
 
 function meet(state: HostState): Host {
@@ -75,7 +82,14 @@ function meet(state: HostState): Host {
   host.presence = state.silent ? 'silent' : 'live'
   if (!state.silent) host.lastSeenAt = now()
   hosts.set(state.name, host)
+  if (state.pid !== undefined && !host.hasEnded && !host.attendance) void attend(host)
   return host
+}
+
+async function attend(host: Host): Promise<void> {
+  host.attendance = new AbortController()
+  await ask(`${host.state.path}attend`, { signal: host.attendance.signal }).catch(() => {})
+  host.attendance = undefined
 }
 
 function partWithAllBut(states: HostState[]): void {
@@ -102,8 +116,7 @@ async function catchUp(host: Host, { changed, ending }: Listener): Promise<void>
     }
     if (!host.state.ending || host.hasEnded) return
     host.hasEnded = true
-    await ending(host)
-    await ask(`${host.state.path}heard`, { body: '' })
+    await ending(host).finally(() => host.attendance?.abort())
   } finally {
     host.isAsking = false
   }

@@ -2,6 +2,7 @@ import { address, amend, onAddress } from './address.js'
 import { hearLastOfCharts } from './chart/charts.js'
 import { find } from './dom.js'
 import { currentFilter, showFilters } from './filter.js'
+import { keepFooterFiles } from './footer.js'
 import { showHeader } from './header.js'
 import { followHosts, server } from './hosts.js'
 import { showRows, watchList } from './list.js'
@@ -14,6 +15,7 @@ import { offerViewer } from './viewer.js'
 const tickMs = 500
 let isDue = false
 
+keepFooterFiles()
 onAddress(draw)
 watchList(draw)
 followHosts({ changed: drawSoon, ending: (host) => Promise.all([hearLastOfLogs(host), hearLastOfCharts()]) })

@@ -7,8 +7,8 @@ const button = find<HTMLButtonElement>('#stop')
 const overdueMs = 1500
 
 let target: Job | undefined
-/** What came of the last press. It holds until the job takes another step. */
-let report: { job: Job; stepCount: number; text: string } | undefined
+/** What came of the last press for each job. It holds until the job takes another step. */
+const reports = new WeakMap<Job, { stepCount: number; text: string }>()
 
 button.addEventListener('click', () => void (target && stop(target)))
 
@@ -22,21 +22,22 @@ export function showStop(job: Job | undefined, isInView: boolean): void {
   button.hidden = !isLive
   button.disabled = !target
   setText(button, job?.view.status === 'stopping' ? 'Stop again' : 'Stop')
-  const holds = isLive && report?.job === job && report.stepCount === job.view.steps.length
-  showText(find('#stop-report'), holds ? report!.text : '')
+  const report = isLive ? reports.get(job) : undefined
+  showText(find('#stop-report'), report && report.stepCount === job!.view.steps.length ? report.text : '')
 }
 
 async function stop(job: Job): Promise<void> {
   const { id, steps } = job.view
-  const say = (text: string) => void (report = { job, stepCount: steps.length, text })
+  const say = (text: string) => void reports.set(job, { stepCount: steps.length, text })
   const unknown = `The host has not answered, so it is not known yet whether ${id} will stop.`
   const timer = setTimeout(say, overdueMs, unknown)
   say('')
   try {
-    await ask(pathTo(job, 'stop'), { body: '', waitMs: 60_000 })
+    await ask(pathTo(job, 'stop'), { body: '' })
     say('')
   } catch (error) {
-    say(error instanceof Refusal ? `Could not stop ${id}. ${error.message}` : unknown)
+    const lost = `The host was lost before it answered, so the request to stop ${id} may not have reached it.`
+    say(error instanceof Refusal ? `Could not stop ${id}. ${error.message}` : lost)
   } finally {
     clearTimeout(timer)
   }

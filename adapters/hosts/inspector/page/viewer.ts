@@ -6,6 +6,8 @@ import { server } from './hosts.js'
 const button = find<HTMLButtonElement>('#open-viewer')
 const dialog = find<HTMLDialogElement>('#viewer')
 const status = find('#viewer-status')
+/** Events that come in a burst are sent together. */
+const paceMs = 100
 let viewer: URL
 let frame: HTMLIFrameElement | undefined
 let stopFeeding: (() => void) | undefined
@@ -49,9 +51,9 @@ function feed(target: Window): void {
   const round = async (signal: AbortSignal): Promise<number> => {
     const { events, next } = await ask<StatelyUpdate>(`stately${query}`, { signal })
     for (const event of events) target.postMessage(event, viewer.origin)
-    query = `?since=${next}`
+    query = `?since=${next}&wait`
     setText(status, `Connected to ${viewer.host}`)
-    return 300
+    return paceMs
   }
-  stopFeeding = poll(round, () => setText(status, 'The program is not answering.'))
+  stopFeeding = poll(round, () => setText(status, 'The program cannot be reached.'))
 }

@@ -15,7 +15,7 @@ const updates = new WeakMap<Host | Job, ActorsUpdate>()
 const charts = new Map<string, Promise<ChartJson>>()
 const mostCharts = 200
 
-export const jobChart = ask<ChartJson>('job.json', { waitMs: 60_000 })
+export const jobChart = ask<ChartJson>('job.json')
 
 export function actorsOf({ host, job }: Subject): ActorsUpdate {
   return updates.get(job ?? host) ?? { actors: [], more: 0 }
