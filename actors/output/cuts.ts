@@ -3,7 +3,7 @@ import type { ByteRange, OutputLog } from '../../machines/contract/output.js'
 import { Passage } from './passage.js'
 import { byteLength, lineFeed } from './utf8.js'
 
-type Side = 'start' | 'end'
+export type Side = 'start' | 'end'
 
 export interface Cut extends ByteRange {
   text: string
@@ -35,7 +35,7 @@ export function passageAtEdge(
   for (let span = isEnough ? 4096 : ampleBytes; ;) {
     // A step that ends just short of the widest would be work done twice.
     if (span * 1.5 > widest) span = widest
-    const passage = new Passage(log, side === 'start' ? { from, to: from + span } : { from: to - span, to })
+    const passage = new Passage(log, rangeAtEdge({ from, to }, span, side))
     if (span === widest || !fits(passage, maxBytes + overwritableBytes) || isEnough?.(passage)) return passage
     if (!log.ended) {
       const affordable = Math.floor((span * mostSearchedWhileLive.frames) / passage.countedFrames)
@@ -44,6 +44,12 @@ export function passageAtEdge(
     }
     span *= passage.hasCounts ? 8 : 2
   }
+}
+
+export function rangeAtEdge({ from, to }: ByteRange, length: number, side: Side): ByteRange {
+  return side === 'start'
+    ? { from, to: Math.min(to, from + length) }
+    : { from: Math.max(from, to - length), to }
 }
 
 export function fits(passage: Passage, maxBytes: number): boolean {

@@ -1,4 +1,5 @@
 import type { ByteRange, OutputLog } from '../../machines/contract/output.js'
+import { changesFrom, colourChangesIn, type ColourChange } from './colours.js'
 import { progressIn, type Skip } from './progress.js'
 import { readable } from './terminal.js'
 import { decode, encode, isUtf8, startOfCharacter, startOfUnfinished, lineFeed } from './utf8.js'
@@ -66,6 +67,14 @@ export class Passage {
     let same = 0
     while (before[same] === after[same]) same++
     return after.slice(same)
+  }
+
+  /** The colours of `text`, which is the text between the same indexes. One set before the context is not known. */
+  coloursBetween(from: number, to: number, text: string): ColourChange[] {
+    const isLast = this.#endsLog && to === this.end
+    const raw = decode(this.bytes.subarray(Math.max(0, from - contextBytes), to), isLast)
+    const changes = colourChangesIn(raw)
+    return changes.length > 0 ? changesFrom(changes, readable(raw, isLast, changes).length - text.length) : []
   }
 
   isUtf8(from: number, to: number): boolean {

@@ -1,6 +1,7 @@
 /* oxlint-disable no-control-regex -- control characters are this file's subject */
 // Output as text. A frame is what is printed between two moves of the cursor. Each frame gets a line of its own, so
 // more output only ever adds to the text, and nothing is overwritten.
+import { replaceAround, type ColourChange, type Replacer } from './colours.js'
 
 const control = /[\x00-\x08\x0b-\x1f\x7f-\x9f]/
 
@@ -17,15 +18,22 @@ const movesRight = /^\x1b\[\d*C/
 const overstrike = /_\x08(?=[^\0- ])|(?<=([^\0- ]))\x08(?:\1|_)/gu
 
 /** Blanks between two moves only erase a frame. `standIn` has already made each sequence that moves a bare escape. */
-const moves = /[\r\b\x1b](?:[\r\b\x1b \t]*[\r\b\x1b])?([ \t]*)/g
+const moves = /[\r\b\x1b](?:[\r\b\x1b \t]*[\r\b\x1b])?[ \t]*/g
 
 /** How much of a frame is repeated in the next, so that a long line of backspaces takes linear time. */
 const widestFrame = 200
 
-/** The text for a reader. Unless the output has `ended`, a sequence that is cut off waits for its rest. */
-export function readable(raw: string, ended: boolean): string {
+/**
+ * The text for a reader. Unless the output has `ended`, a sequence that is cut off waits for its rest. `colours` are
+ * moved from their places in `raw` to their places in the text.
+ */
+export function readable(raw: string, ended: boolean, colours?: ColourChange[]): string {
   if (!control.test(raw)) return raw
-  return lineByFrame(ended ? raw : raw.replace(unfinishedString, '').replace(unfinishedSequence, ''), markOf)
+  return lineByFrame(
+    ended ? raw : raw.replace(unfinishedString, '').replace(unfinishedSequence, ''),
+    markOf,
+    colours,
+  )
 }
 
 /** For patterns: every frame, unmarked. One that follows backspaces comes with the text that stayed to its left. */
@@ -47,11 +55,18 @@ export function renderEachLine(raw: string): string {
   return control.test(raw) ? framesOf(raw).join('\n') : raw
 }
 
-function lineByFrame(raw: string, mark: (move: string) => string): string {
-  let text = raw.replace(sequenceOrControl, standIn).replaceAll('\r\n', '\n')
-  if (text.includes('\b')) text = text.replace(overstrike, '')
-  return text.replace(moves, (move: string, indent: string, at: number) => {
+function lineByFrame(raw: string, mark: (move: string) => string, colours?: ColourChange[]): string {
+  const replace = (text: string, pattern: RegExp, by: Replacer) =>
+    colours ? replaceAround(colours, text, pattern, by) : text.replace(pattern, by)
+  const remove = (text: string, pattern: RegExp) =>
+    colours ? replaceAround(colours, text, pattern, () => '') : text.replace(pattern, '')
+  let text = remove(replace(raw, sequenceOrControl, standIn), /\r(?=\n)/g)
+  if (text.includes('\b')) text = remove(text, overstrike)
+  return replace(text, moves, (move, at) => {
     if ((text[at + move.length] ?? '\n') === '\n') return ''
+    const indent = move.slice(
+      Math.max(move.lastIndexOf('\r'), move.lastIndexOf('\b'), move.lastIndexOf('\x1b')) + 1,
+    )
     return (text[at - 1] ?? '\n') === '\n' ? indent : `${mark(move)}\n${indent}`
   })
 }

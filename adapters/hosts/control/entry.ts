@@ -1,4 +1,5 @@
 import type { HeldJob, JobRegistry, JobSnapshot, Owner } from '../../../actors/index.js'
+import { logOfHeld } from '../../../actors/internal.js'
 import { redact } from '../../credentials/withhold.js'
 import { attempt } from '../../flow/attempt.js'
 import { exitCodeOf } from '../../producers/shell/exit-code.js'
@@ -68,7 +69,7 @@ export class Entry {
     if (!source.jobs.takesInput(this.view.id, source.owner) || !this.isLive) delete this.view.takesInput
     else this.view.takesInput = true
     if (this.isLive) return
-    this.remains = new Remains(held)
+    this.remains = new Remains(logOfHeld(held))
     this.#source = new WeakRef(source)
     if (!this.#lease) this.#letGo()
   }

@@ -9,6 +9,8 @@ export function routeTo(socketPath: string): Route {
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       request(options, resolve).on('error', reject).end(body)
     })
+    const name = /filename="(.*)"/.exec(response.headers['content-disposition'] ?? '')?.[1]
+    if (name) return { status: 200, download: { name, chunks: response } }
     return {
       status: response.statusCode!,
       type: response.headers['content-type']?.split(';')[0],

@@ -13,6 +13,13 @@ export interface Reply {
   type?: string | undefined
   location?: string
   body?: string | Uint8Array
+  download?: Download
+}
+
+/** A text file of any size, in place of a body. Its chunks throw if it cannot be given whole. */
+export interface Download {
+  name: string
+  chunks: AsyncIterable<string | Uint8Array>
 }
 
 export type Route = (question: Question) => Reply | Promise<Reply>

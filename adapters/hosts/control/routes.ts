@@ -2,7 +2,7 @@ import { JobError } from '../../../actors/index.js'
 import { lastLineOf } from '../../text/wording.js'
 import type { Board } from './board.js'
 import type { Entry } from './entry.js'
-import { logPage } from './log-page.js'
+import { logDownload, logLines, logMatches, logPage } from './log-page.js'
 import { done, json, notFound, numberIn, type Question, type Route } from './route.js'
 import type { Activity, ActorsUpdate, HostNews, HostView } from './wire.js'
 
@@ -50,12 +50,14 @@ export function routesFor(board: Board, host: HostView): Route {
       case 'GET job':
         while (entry.isLive && !signal.aborted) await board.changed(signal)
         return json(entry.view)
-      case 'GET log': {
-        const [offset, tail, before, bytes] = ['offset', 'tail', 'before', 'bytes'].map((name) =>
-          numberIn(query, name),
-        )
-        return json(await logPage(entry, { offset, tail, before, bytes, raw: query.has('raw'), signal }))
-      }
+      case 'GET log':
+        return json(await logPage(entry, query, signal))
+      case 'GET lines':
+        return json(await logLines(entry, query, signal))
+      case 'GET matches':
+        return json(await logMatches(entry, query, signal))
+      case 'GET download':
+        return logDownload(entry)
       case 'POST stop':
         // Not a kill, so that the owner is told.
         jobs?.interrupt(entry.view.id, owner, 'stopped by a person')

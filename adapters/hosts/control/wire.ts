@@ -3,6 +3,9 @@
 // A coding agent's hooks ask one more question of the same socket, which ../clients/hook-protocol.ts describes.
 import type { StateValue } from 'xstate'
 import type { JobStatus, TerminalSize } from '../../../actors/index.js'
+import type { Piece } from '../../../actors/internal.js'
+
+export type { Piece }
 
 export interface HostView {
   /** What the references to its jobs begin with. */
@@ -96,10 +99,7 @@ export interface Activity {
   lastLine: string
 }
 
-/**
- * `GET log?job=KEY`, from `offset=N` on or with the last `tail=LINES`. With `raw`, it gives at most `bytes=N`, and
- * `tail=BYTES` are the last that are kept, or the last before `before=OFFSET`.
- */
+/** `GET log?job=KEY`, from `offset=N` on or with the last `tail=LINES`. With `raw`, the tail is counted in bytes. */
 export interface LogPage {
   /** Clean text, or with `raw` the bytes in base64. */
   text: string
@@ -109,6 +109,36 @@ export interface LogPage {
   size: number
   job: JobView
 }
+
+/**
+ * `GET lines?job=KEY`, with the piece that begins at `from=OFFSET`, or that ends at `before=OFFSET` or else at the end.
+ * Its news, like that of `GET matches`, is output past `seen=SIZE`.
+ */
+export interface LogLines {
+  pieces: Piece[]
+  size: number
+  /** The job has ended. */
+  isFinal: boolean
+}
+
+/** The index `at` in the text of the piece with these offsets. */
+export interface Match {
+  from: number
+  to: number
+  at: number
+}
+
+/** `GET matches?job=KEY&text=TEXT&from=OFFSET` is one step of a search in the same pieces. */
+export interface LogMatches extends Omit<LogLines, 'pieces'> {
+  matches: Match[]
+  searchedTo: number
+  /** Where the next step begins, which is before `searchedTo` if the last line is unfinished. */
+  next: number
+  /** Some of what it passed is no longer kept. */
+  hasGaps: boolean
+}
+
+// `GET download?job=KEY` streams the clean text of all the output so far, as a file.
 
 /** An actor that runs a machine, other than a job's or a share's. `GET chart?actor=KEY&job=KEY` gives its `ChartJson`. */
 export interface ActorView {

@@ -11,8 +11,7 @@ export const count = (number: number): string => number.toLocaleString('en')
 
 export const bytes = (number: number): string => `${count(number)} byte${number === 1 ? '' : 's'}`
 
-/** A pattern that matches the text and nothing else. */
-export const literal = (text: string): string => text.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')
+export { literal } from '../../../text/occurrences.js'
 
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.max(0, Math.floor(ms))}ms`

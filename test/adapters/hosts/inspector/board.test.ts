@@ -130,7 +130,7 @@ test('the end of the output can still be read once the record has gone, and less
   await owner.dispose()
   const [{ key }] = await viewer.list()
   const { text, offset } = await viewer.output(key)
-  expect(text).toBe(`[… earlier output is no longer kept …]\n${'early\n'.repeat(20_000 - offset / 6)}last\n`)
+  expect(text).toBe(`[… bytes 0 to ${offset} left out …]\n${'early\n'.repeat(20_000 - offset / 6)}last\n`)
   expect(text.length).toBeGreaterThan(60_000)
   expect(atob((await viewer.get(`log?job=${key}&raw&offset=119994`)).text)).toBe('early\nlast\n')
   expect((await viewer.get(`log?job=${key}&tail=1`)).text).toBe('last\n')
@@ -151,9 +151,9 @@ test('paging back gives every byte that is kept once, also across a gap', async 
   const [{ key }] = await viewer.list()
   let text = ''
   for (let before = log.size; before > 0;) {
-    const page = await viewer.get(`log?job=${key}&raw&tail=130&before=${before}`)
-    text = atob(page.text) + text
-    before = page.offset
+    const { pieces } = await viewer.get(`lines?job=${key}&before=${before}`)
+    text = pieces.map((piece) => piece.text).join('') + text
+    before = pieces[0].from
   }
   expect(log.kept()).toHaveLength(2)
   expect(text).toBe(

@@ -37,6 +37,7 @@ test.each([
     'actors',
     'stately',
     `log?job=${key}`,
+    `download?job=${key}`,
     `stop?job=${key}`,
     `input?job=${key}`,
   ]) {

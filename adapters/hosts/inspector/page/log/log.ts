@@ -1,26 +1,48 @@
-import type { LogPage } from '../../../control/wire.js'
+import type { LogLines, Piece } from '../../../control/wire.js'
 import { ask } from '../ask.js'
 import { pathTo, type Job } from '../hosts.js'
-import { blocksOf, extend, gap, isUnfinished, lineFeed, type Block } from './blocks.js'
 
-const pageBytes = 32 * 1024
+/** A piece from the host, or a hole: bytes that were not fetched before the host went. */
+export type Part = Piece & { isHole?: true }
+
 /** What a log is trimmed to. It may grow to twice that. */
 const usualWeight = 800_000
+const weights = new WeakMap<Part, number>()
 
-/** An unbroken stretch of one job's output, which can grow at either end. */
+/** An unbroken stretch of one job's output, which can grow at either end. The host cuts and cleans its pieces. */
 export class Log {
-  blocks: Block[] = []
-  from = 0
-  to = 0
+  pieces: Part[] = []
   size = 0
   isOpen = false
   /** The job had ended when `size` was heard. */
   isFinal = false
+  #ending: Piece[] = []
 
   constructor(readonly job: Job) {}
 
+  get from(): number {
+    return this.pieces[0]?.from ?? 0
+  }
+
+  get to(): number {
+    return this.pieces.at(-1)?.to ?? 0
+  }
+
+  get hasEnding(): boolean {
+    return this.isFinal && this.to >= this.size && !this.pieces.at(-1)?.isUnfinished
+  }
+
+  get isReachable(): boolean {
+    return this.job.host.presence === 'live' && !this.job.isDropped
+  }
+
+  /** Unlike a host that is only silent, one that has gone is not worth waiting for. */
+  get isCutOff(): boolean {
+    return this.job.host.presence === 'gone' || this.job.isDropped === true
+  }
+
   get weight(): number {
-    return this.blocks.reduce((sum, { weight }) => sum + weight, 0)
+    return this.pieces.reduce((sum, piece) => sum + weightOf(piece), 0)
   }
 
   get isFull(): boolean {
@@ -29,102 +51,82 @@ export class Log {
 
   /** Begins afresh near the end, unless that is no longer wanted once the answer is there. */
   async openAtEnd(signal?: AbortSignal, isWanted = () => true): Promise<void> {
-    const page = await this.#read(`tail=${pageBytes}`, signal)
-    if (this.isOpen && !isWanted()) return
-    this.#restartAt(page.size)
-    this.#prepend(page, page.size)
+    const pieces = await this.#read('', signal)
+    if (!this.isOpen || isWanted()) this.#open(pieces)
   }
 
-  /** Begins afresh with the line at this offset. */
-  async openAt(offset: number, signal?: AbortSignal): Promise<void> {
-    const page = await this.#read(`offset=${offset}&bytes=${pageBytes}`, signal)
-    this.#restartAt(offset)
-    this.#append(page)
+  /** Begins afresh with the pieces on both sides of an offset. */
+  async openAround(offset: number, signal?: AbortSignal): Promise<void> {
+    const sides = await Promise.all(['before', 'from'].map((side) => this.#read(`${side}=${offset}`, signal)))
+    this.#open(sides.flat())
   }
 
   async later(waitMs = 0, signal?: AbortSignal): Promise<void> {
-    const { to } = this
-    const page = await this.#read(`offset=${to}&bytes=${pageBytes}&wait=${waitMs}`, signal)
-    if (this.to === to) this.#append(page)
+    const last = this.pieces.at(-1)
+    const from = last?.isUnfinished ? last.from : this.to
+    const pieces = await this.#read(`from=${from}&seen=${this.to}&wait=${waitMs}`, signal)
+    const isSameLine = pieces[0]?.isUnfinished && pieces[0].to === last?.to
+    if (this.pieces.at(-1) !== last || isSameLine) return
+    this.pieces = [...this.pieces.filter(({ to }) => to <= from), ...pieces]
   }
 
   async earlier(): Promise<void> {
     const { from } = this
-    const page = await this.#read(`tail=${pageBytes}&before=${from}`)
-    if (this.from === from) this.#prepend(page, from)
+    const pieces = await this.#read(`before=${from}`)
+    if (this.from === from) this.pieces.unshift(...pieces)
   }
 
   /** Learns the size. It also has the host keep the output of a job whose record has gone. */
   async touch(signal?: AbortSignal): Promise<void> {
-    await this.#read('tail=0', signal)
+    await this.#read('before=0', signal)
   }
 
   trim(end: 'start' | 'end'): void {
-    for (let { weight } = this; weight > usualWeight && this.blocks.length > 2;) {
-      weight -= (end === 'start' ? this.blocks.shift() : this.blocks.pop())!.weight
+    for (let { weight } = this; weight > usualWeight && this.pieces.length > 2;) {
+      weight -= weightOf((end === 'start' ? this.pieces.shift() : this.pieces.pop())!)
     }
-    this.from = this.blocks[0]?.from ?? this.from
-    this.to = this.blocks.at(-1)?.to ?? this.to
   }
 
-  /** The whole output as it is now, from what is held and from the host. What neither has is a gap. */
-  async *whole(signal?: AbortSignal): AsyncGenerator<Block> {
-    await this.touch(signal).catch(() => {})
-    const { from, to, size } = this
-    const held = [...this.blocks]
-    yield* this.#fetched(0, from, signal)
-    const unfinished = to < size && held.length > 0 && isUnfinished(held.at(-1)!) ? held.splice(-1) : []
-    yield* held
-    yield* this.#fetched(to, size, signal, unfinished)
+  /** Puts the last piece aside, wherever the person is reading, for when the host has gone. */
+  async saveEnding(): Promise<void> {
+    this.#ending = await this.#read('')
+    if (!this.isOpen) this.#open([...this.#ending])
   }
 
-  async *#fetched(
-    from: number,
-    to: number,
-    signal?: AbortSignal,
-    blocks: Block[] = [],
-  ): AsyncGenerator<Block> {
-    for (let at = from; at < to;) {
-      const page = await this.#read(`offset=${at}&bytes=${to - at}`, signal).catch(() => undefined)
-      signal?.throwIfAborted()
-      const start = page?.bytes.length ? Math.min(page.offset, to) : to
-      const bytes = page?.bytes.subarray(0, to - start) ?? new Uint8Array()
-      extend(blocks, at, start, bytes)
-      at = start + bytes.length
-      yield* blocks.splice(0, blocks.length - 1)
-    }
-    yield* blocks
+  /** Adds the ending that was put aside, after a hole if the stretch does not reach it. */
+  joinEnding(): void {
+    const [first, last] = [this.#ending[0], this.#ending.at(-1)]
+    if (!first || this.to >= last!.to) return
+    this.pieces = this.pieces.filter(({ to }) => to <= first.from)
+    if (this.pieces.length > 0 && this.to < first.from)
+      this.pieces.push({ from: this.to, to: first.from, text: '', isHole: true })
+    this.pieces.push(...this.#ending)
   }
 
-  #restartAt(offset: number): void {
-    this.blocks = []
-    this.from = this.to = offset
+  /** For a stored job that has a host again, from which the hole can be read. */
+  cutAtHole(): void {
+    const hole = this.pieces.findIndex(({ isHole }) => isHole)
+    if (hole !== -1) this.pieces.length = hole
+  }
+
+  #open(pieces: Piece[]): void {
+    this.pieces = pieces
     this.isOpen = true
   }
 
-  #append({ offset, nextOffset, bytes }: Page): void {
-    if (nextOffset <= this.to) return
-    extend(this.blocks, this.to, offset, bytes)
-    this.to = nextOffset
-  }
-
-  #prepend({ offset, nextOffset, bytes }: Page, before: number): void {
-    // A full page is likely to begin in the middle of a line.
-    const skipped = offset > 0 && bytes.length === pageBytes ? bytes.subarray(0, -1).indexOf(lineFeed) + 1 : 0
-    this.from = offset + skipped
-    const missing = nextOffset < before ? [gap(nextOffset, before)] : []
-    this.blocks.unshift(...blocksOf(this.from, bytes.subarray(skipped), ''), ...missing)
-  }
-
-  async #read(query: string, signal?: AbortSignal): Promise<Page> {
-    const page = await ask<LogPage>(`${pathTo(this.job, 'log')}&raw&${query}`, { signal })
-    this.size = Math.max(this.size, page.size)
-    this.isFinal ||= page.job.finishedAt !== undefined
-    const characters = atob(page.text)
-    const bytes = new Uint8Array(characters.length)
-    for (let at = 0; at < bytes.length; at++) bytes[at] = characters.charCodeAt(at)
-    return { ...page, bytes }
+  async #read(query: string, signal?: AbortSignal): Promise<Piece[]> {
+    const { pieces, size, isFinal } = await ask<LogLines>(`${pathTo(this.job, 'lines')}&${query}`, { signal })
+    signal?.throwIfAborted()
+    this.size = Math.max(this.size, size)
+    this.isFinal ||= isFinal
+    return pieces
   }
 }
 
-type Page = LogPage & { bytes: Uint8Array }
+/** What a piece costs to show, in characters. A line or a colour counts as much as a few dozen. */
+function weightOf(piece: Part): number {
+  const { text, colours = [] } = piece
+  if (!weights.has(piece))
+    weights.set(piece, 200 + text.length + 40 * (text.split('\n').length + colours.length))
+  return weights.get(piece)!
+}

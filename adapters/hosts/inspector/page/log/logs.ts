@@ -6,7 +6,8 @@ import { Log } from './log.js'
 const logs = new Map<Job, Log>()
 const mostWeight = 64 * 1024 * 1024
 const mostAtTheEnd = 30
-const mostPagesAtTheEnd = 16
+/** A reader who is no further from the end than this gets all that lies between. */
+const nearEndBytes = 512 * 1024
 
 export function logOf(job: Job): Log {
   const log = logs.get(job) ?? new Log(job)
@@ -27,13 +28,13 @@ export async function hearLastOfLogs(host: Host): Promise<void> {
   const faults = latest.filter((job) => ['exited', 'failed'].includes(markOf(job)))
   const shown = [...logs.keys()].filter((job) => job.host === host).reverse()
   const wanted = [...new Set([...shown, ...faults, ...latest])].map((job) => logs.get(job) ?? new Log(job))
-  const missing = wanted.filter(({ isFinal, to, size }) => !isFinal || to < size).slice(0, mostAtTheEnd)
+  const missing = wanted.filter(({ hasEnding }) => !hasEnding).slice(0, mostAtTheEnd)
   for (const log of missing) logs.set(log.job, log)
   await Promise.allSettled(missing.map(finish))
 }
 
 async function finish(log: Log): Promise<void> {
-  if (!log.isOpen) return log.openAtEnd()
-  for (let pages = 0; pages === 0 || (log.to < log.size && pages < mostPagesAtTheEnd); pages++)
-    await log.later()
+  await log.saveEnding()
+  const { size } = log
+  while (log.to < size && size - log.to <= nearEndBytes) await log.later()
 }

@@ -1,6 +1,9 @@
 // What a job's terminal shows, at the size that the job knows.
 import { Terminal } from '@xterm/xterm'
+import type { LogPage } from '../../../control/wire.js'
+import { ask, poll } from '../ask.js'
 import { find } from '../dom.js'
+import { pathTo } from '../hosts.js'
 import type { Log } from './log.js'
 import { type } from './typing.js'
 
@@ -11,7 +14,7 @@ const characterWidth = 0.605
 const hyperlink = 8
 const clipboard = 52
 
-let screen: { log: Log; terminal: Terminal; writtenTo: number; from: number } | undefined
+let screen: { log: Log; terminal: Terminal; stop?: () => void } | undefined
 
 new ResizeObserver(fit).observe(frame)
 
@@ -19,26 +22,32 @@ export function showScreen(log: Log | undefined, takesInput: boolean): void {
   frame.hidden = !log
   frame.classList.toggle('takes-input', takesInput)
   if (screen && screen.log !== log) {
+    screen.stop?.()
     screen.terminal.dispose()
     screen = undefined
   }
   if (!log) return
-  screen ??= { log, terminal: openTerminal(log), writtenTo: log.from, from: log.from }
+  screen ??= { log, terminal: openTerminal(log) }
   const { terminal } = screen
   const { columns, rows } = log.job.view.terminal!
   const isResized = terminal.cols !== columns || terminal.rows !== rows
   if (isResized) terminal.resize(columns, rows)
   fit()
   if (terminal.options.disableStdin === takesInput) terminal.options.disableStdin = !takesInput
-  // With more of its past, after a leap or at a new size, it is played again from the beginning.
-  if (isResized || log.from < screen.from || log.from > screen.writtenTo) {
-    terminal.write('\x1bc')
-    screen.writtenTo = screen.from = log.from
-  }
-  for (const { from, to, bytes } of log.blocks) {
-    if (bytes && to > screen.writtenTo) terminal.write(bytes.subarray(Math.max(0, screen.writtenTo - from)))
-  }
-  screen.writtenTo = log.to
+  if (screen.stop && !isResized) return
+  screen.stop?.()
+  screen.stop = play(log, terminal)
+}
+
+function play(log: Log, terminal: Terminal): () => void {
+  let query = `tail=${96 * 1024}`
+  terminal.write('\x1bc')
+  return poll(async (signal) => {
+    const page = await ask<LogPage>(`${pathTo(log.job, 'log')}&raw&${query}`, { signal })
+    terminal.write(Uint8Array.from(atob(page.text), (byte) => byte.charCodeAt(0)))
+    query = `offset=${page.nextOffset}&wait=1000`
+    return page.text ? 15 : 300
+  })
 }
 
 function openTerminal({ job }: Log): Terminal {

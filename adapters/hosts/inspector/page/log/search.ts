@@ -1,27 +1,26 @@
-// Search in the whole output, also in what the page does not hold.
+// The search field: it counts the matches in the whole output, goes from one to the next, and marks those in sight.
+import { occurrences } from '../../../../text/occurrences.js'
+import { poll } from '../ask.js'
 import { find, setText } from '../dom.js'
-import { count, literal } from '../format.js'
-import { lineFeed, linesIn } from './blocks.js'
+import { count } from '../format.js'
 import type { Log } from './log.js'
-import { plainText } from './text.js'
-import { elements, scroller, scrollTo, setFollowing } from './view.js'
+import { Matches } from './matches.js'
+import { rangesIn } from './place.js'
+import { dropSelection, elements, scroller, scrollTo, setFollowing } from './view.js'
 
 const field = find<HTMLInputElement>('#search')
 const tally = find('#matches')
-const mostMatches = 10_000
 const mostHighlights = 3000
 const typingMs = 200
+const scopes = { all: '', kept: ' in what is kept', held: ' in what the page holds' }
 
 interface Search {
-  log: Log
-  pattern: RegExp
-  over: AbortController
-  /** The offsets of the lines that match. */
-  lines: number[]
-  index: number
-  /** The size of the output when it was searched. Undefined until that is done. */
-  size?: number
-  hasGaps?: boolean
+  matches: Matches
+  stop(): void
+  /** The match that the person is being taken to, and the one that is shown. */
+  wanted?: number
+  shown?: number
+  move?: AbortController
 }
 
 let search: Search | undefined
@@ -29,121 +28,115 @@ let timer: ReturnType<typeof setTimeout> | undefined
 
 /** `moved` draws the log, which may be at another place than before. */
 export function offerSearch(logNow: () => Log | undefined, moved: () => void): void {
-  const begin = async (index = 0): Promise<void> => {
+  const begin = (): void => {
     endSearch()
     const log = logNow()
     if (!log || field.value === '') return
-    const pattern = new RegExp(literal(field.value), 'gi')
-    const mine: Search = (search = { log, pattern, over: new AbortController(), lines: [], index })
-    setText(tally, 'Searching')
-    await scan(mine)
-    await reveal(mine, moved)
+    const matches = new Matches(log, field.value)
+    const round = async (signal: AbortSignal) => {
+      // A match that the job writes later is counted, but moves nothing.
+      const mayMove = !matches.hasCaughtUp
+      const pauseMs = await matches.advance(signal)
+      if (mayMove && !signal.aborted && search?.wanted === undefined) step(1)
+      showTally()
+      return pauseMs
+    }
+    search = { matches, stop: poll(round) }
+    showTally()
   }
-  const step = async (by: number): Promise<void> => {
+  const step = (by: 1 | -1): void => {
     if (!search) return begin()
-    if (search.size === undefined) return
-    const index = search.index + by
-    // The output may have grown past the last match.
-    if (index >= search.lines.length && search.log.size > search.size) return begin(index)
-    search.index = index
-    await reveal(search, moved)
+    const { length } = search.matches.all
+    if (length === 0) return
+    search.wanted = ((search.wanted ?? (by > 0 ? -1 : 0)) + by + length) % length
+    // It fails when a newer move takes its place or the host goes, and the count then stays with the view.
+    reveal(search, search.wanted, moved).catch(() => {})
   }
-  // A search fails when a newer one takes its place.
-  const attempt = (work: Promise<void>) => void work.catch(() => {})
   field.addEventListener('input', () => {
     endSearch()
-    timer = setTimeout(() => attempt(begin()), typingMs)
+    timer = setTimeout(begin, typingMs)
   })
-  field.addEventListener(
-    'keydown',
-    ({ key, shiftKey }) => key === 'Enter' && attempt(step(shiftKey ? -1 : 1)),
-  )
-  find('#previous-match').addEventListener('click', () => attempt(step(-1)))
-  find('#next-match').addEventListener('click', () => attempt(step(1)))
+  field.addEventListener('keydown', ({ key, shiftKey, isComposing }) => {
+    if (key === 'Enter' && !isComposing) step(shiftKey ? -1 : 1)
+  })
+  find('#previous-match').addEventListener('click', () => step(-1))
+  find('#next-match').addEventListener('click', () => step(1))
 }
 
 export function endSearch(): void {
   clearTimeout(timer)
-  search?.over.abort()
+  search?.stop()
+  search?.move?.abort()
   search = undefined
-  setText(tally, '')
+  showTally()
   CSS.highlights.clear()
 }
 
-async function scan(of: Search): Promise<void> {
-  const { log, pattern, lines, over } = of
-  let size = 0
-  for await (const block of log.whole(over.signal)) {
-    size = block.to
-    if (!over.signal.aborted) setText(tally, `Searching ${Math.floor((100 * size) / log.size)}%`)
-    of.hasGaps ||= !block.bytes
-    const text = plainText(block)
-    if (text.search(pattern) === -1) continue
-    let start = 0
-    for (const line of text.split('\n')) {
-      if (line.search(pattern) !== -1) lines.push(block.from + start)
-      start = block.bytes!.indexOf(lineFeed, start) + 1
-    }
-    if (lines.length >= mostMatches) break
-  }
-  over.signal.throwIfAborted()
-  of.size = lines.length >= mostMatches ? Infinity : size
+function showTally(): void {
+  setText(tally, search ? tallyOf(search) : '')
 }
 
-async function reveal(of: Search, moved: () => void): Promise<void> {
-  const { log, lines, over } = of
-  const where = of.hasGaps ? ' in what is kept' : ''
-  if (lines.length === 0) return setText(tally, `No match${where}`)
-  of.index = (of.index + lines.length) % lines.length
-  const offset = lines[of.index]!
+function tallyOf({ matches, shown }: Search): string {
+  const { all, scope, hasCaughtUp, isFull, searchedTo, log } = matches
+  if (!hasCaughtUp) return `Searching ${Math.floor((100 * searchedTo) / Math.max(1, searchedTo, log.size))}%`
+  if (all.length === 0) return `No match${scopes[scope]}`
+  const total = count(all.length) + (isFull ? '+' : '')
+  const isAtOne = shown !== undefined && shown < all.length
+  return (isAtOne ? `${count(shown + 1)} of ${total}` : `${total} found`) + scopes[scope]
+}
+
+async function reveal(of: Search, index: number, moved: () => void): Promise<void> {
+  const { log, all } = of.matches
+  const match = all[index]!
+  of.move?.abort()
+  const { signal } = (of.move = new AbortController())
   setFollowing(false)
-  if (offset < log.from || offset >= log.to) {
-    await log.openAt(offset, over.signal)
-    await log.earlier()
+  if (!log.pieces.some(({ from, to }) => from === match.from && to >= match.to)) {
+    if (log.isCutOff) {
+      // The host found this match, but can no longer give its lines.
+      of.matches.searchHeld()
+      return of.matches.all.length > 0 ? reveal(of, (of.wanted = 0), moved) : showTally()
+    }
+    await log.openAround(match.from, signal)
   }
+  of.shown = index
+  dropSelection()
   moved()
-  const box = currentRanges(of)[0]?.getBoundingClientRect()
+  const box = currentRange(of)[0]?.getBoundingClientRect()
   const frame = scroller.getBoundingClientRect()
   if (box) scrollTo(scroller.scrollTop + box.top - frame.top - frame.height / 2)
   setFollowing(false)
-  setText(tally, `${count(of.index + 1)} of ${count(lines.length)}${of.size === Infinity ? '+' : where}`)
+  showTally()
   highlightMatches()
 }
 
 /** Marks the matches in sight. That leaves the document, and so a selection, as it is. */
 export function highlightMatches(): void {
   if (!search) return
-  const { pattern } = search
+  const { text } = search.matches
   const { scrollTop, clientHeight } = scroller
-  const inSight = [...elements].filter(
-    ([{ bytes }, { offsetTop, offsetHeight }]) =>
-      bytes && offsetTop < scrollTop + clientHeight && offsetTop + offsetHeight > scrollTop,
-  )
-  CSS.highlights.set('match', new Highlight(...inSight.flatMap(([, element]) => rangesIn(element, pattern))))
-  CSS.highlights.set('current', Object.assign(new Highlight(...currentRanges(search)), { priority: 1 }))
+  const ranges = [...elements.values()]
+    .filter(
+      ({ offsetTop, offsetHeight }) =>
+        offsetTop < scrollTop + clientHeight && offsetTop + offsetHeight > scrollTop,
+    )
+    .flatMap((element) => rangesIn(element, indexesIn(element, text).slice(0, mostHighlights), text.length))
+  CSS.highlights.set('match', new Highlight(...ranges))
+  CSS.highlights.set('current', Object.assign(new Highlight(...currentRange(search)), { priority: 1 }))
 }
 
-function currentRanges({ lines, index, pattern }: Search): Range[] {
-  const offset = lines[index] ?? -1
-  const [block, element] = [...elements].find(([{ from, to }]) => from <= offset && offset < to) ?? []
-  if (!block?.bytes || !element) return []
-  const texts = element.textContent.split('\n', linesIn(block.bytes.subarray(0, offset - block.from)) + 1)
-  const end = texts.join('\n').length
-  return rangesIn(element, pattern, end - texts.at(-1)!.length, end)
+function currentRange({ matches: { all, text }, shown = -1 }: Search): Range[] {
+  const match = all[shown]
+  const element = [...elements].find(([{ from }]) => from === match?.from)?.[1]
+  if (!match || !element) return []
+  // A line that is still being redrawn may have changed since it was searched.
+  const indexes = indexesIn(element, text)
+  const index = indexes.find((each) => each >= match.at) ?? indexes.at(-1)
+  return index === undefined ? [] : rangesIn(element, [index], text.length)
 }
 
-function rangesIn(element: HTMLElement, pattern: RegExp, from = 0, to?: number): Range[] {
-  const walker = document.createTreeWalker(element, NodeFilter.SHOW_TEXT)
-  let [node, start] = [walker.nextNode() as Text, 0]
-  const placeOf = (index: number): [Text, number] => {
-    while (index > start + node.length) [start, node] = [start + node.length, walker.nextNode() as Text]
-    return [node, index - start]
-  }
-  const matches = [...element.textContent.slice(from, to).matchAll(pattern)].slice(0, mostHighlights)
-  return matches.map(({ index, 0: text }) => {
-    const range = new Range()
-    range.setStart(...placeOf(from + index))
-    range.setEnd(...placeOf(from + index + text.length))
-    return range
-  })
+function indexesIn(element: HTMLElement, text: string): number[] {
+  if (element.matches('.note')) return []
+  const rest = element.matches('.open') ? element.nextElementSibling?.textContent : ''
+  return occurrences(text, element.textContent, rest)
 }
