@@ -30,7 +30,10 @@ export function explainDenial(
   output: string,
   failed: boolean,
 ): string | undefined {
-  const refused = refusedPaths(layout, cwd, output)
+  // Many programs try a socket such as D-Bus's, and do well without it.
+  const refused = refusedPaths(layout, cwd, output).filter(
+    ({ path }) => failed || layout.reasonFor(path) !== 'socket',
+  )
   const ofGit = refused.filter(({ line }) => failedInGit.test(line)).map(({ path }) => path)
   const path = ofGit[0] ?? refused[0]?.path ?? impliedPath(layout, output)
   const foreign = /Bad owner or permissions on (\/.*\S)/.exec(output)?.[1]

@@ -13,6 +13,7 @@ import { refusalOf } from '../../adapters/sandbox/refusal.js'
 import { profileOf } from '../../adapters/sandbox/seatbelt.js'
 import { scratchDirectory } from '../support/processes.js'
 import { cli } from './hosts/cli/cli.js'
+import { serve } from './hosts/mcp/support.js'
 import { setUpTools } from './hosts/tools/support.js'
 import { setUpShell } from './producers/shell/support.js'
 import { scriptedProvider, startScript } from './producers/workflow/support.js'
@@ -87,6 +88,15 @@ describe.runIf(process.platform === 'linux')('with no working bubblewrap', () =>
     vi.stubEnv('PATH', failingWith(message))
     expect(() => start('>ran', { sandbox: mode })).toThrow(remedy)
     expect(readdirSync(cwd)).toEqual([])
+  })
+
+  test("one that always fails leaves a plugin's server up, which refuses each command with the remedy", async () => {
+    const env = { PATH: failingWith('setting up uid map: Permission denied'), HOME: process.env.HOME }
+    const { text } = await serve({
+      flags: ['--client', 'codex', '--sandbox', mode, '--cwd', scratchDirectory()],
+      env,
+    })
+    expect(await text('bash', { command: 'true' })).toContain('apparmor_parser')
   })
 
   test('one that always fails keeps a server from starting', async () => {

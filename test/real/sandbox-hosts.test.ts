@@ -8,7 +8,7 @@ import { cli } from '../adapters/hosts/cli/cli.js'
 import { ownProcess } from '../adapters/producers/workflow/support.js'
 import { eventually, scratchDirectory } from '../support/processes.js'
 import { startSite } from './support/remote.js'
-import { scratchHome, setUpSandbox, visibleDirectory } from './support/sandbox.js'
+import { scratchHome, setUpSandbox, visibleDirectory, write } from './support/sandbox.js'
 
 const sandbox = 'workspace-write'
 
@@ -109,6 +109,15 @@ describe('a worker', () => {
       'the sandbox does not allow writing to',
     )
     expect([readdirSync(site.cwd), escaped()]).toEqual([['inside'], false])
+  })
+
+  test('takes the read-only and readable paths of a job', async () => {
+    const { HOME } = trial()
+    const site = await startSite()
+    for (const file of [`${site.cwd}/kept`, `${HOME}/.netrc`]) write(file)
+    await site.worker()
+    const options = { sandbox: { mode: sandbox, readOnly: ['kept'], readable: ['~/.netrc'] } }
+    expect((await site.host().run('cat ~/.netrc && echo > kept', options)).detail).toContain('kept read-only')
   })
 
   test('with a sandbox confines every job, which can narrow it and never widen it', async () => {

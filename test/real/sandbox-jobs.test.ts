@@ -7,7 +7,7 @@ import { shellJob } from 'xstate-jobs/shell'
 import { serve } from '../adapters/hosts/mcp/support.js'
 import { endlessGraceMs, hostSource, node, setUpShell, sleeper } from '../adapters/producers/shell/support.js'
 import { awaitFile, eventually, processesIn, root, runHost, scratchDirectory } from '../support/processes.js'
-import { read, scratchHome, setUpSandbox, visibleDirectory } from './support/sandbox.js'
+import { read, scratchHome, setUpSandbox, visibleDirectory, write } from './support/sandbox.js'
 
 const sandbox = 'workspace-write'
 
@@ -201,6 +201,21 @@ test('a persistent command outlives its host, and stays confined', async () => {
     ['.claude', 'go', 'inside', 'state'],
     expect.not.arrayContaining(['a']),
   ])
+})
+
+test('a persistent command has the paths that the flags make read-only and readable', async () => {
+  const [cwd, state, HOME] = [scratchDirectory(), visibleDirectory(), visibleDirectory()]
+  for (const file of [join(cwd, 'kept'), join(HOME, '.netrc')]) write(file, 'the text\n')
+  const paths = ['--read-only', join(cwd, 'kept'), '--readable', '~/.netrc']
+  const host = await serve({
+    flags: ['--sandbox', sandbox, '--cwd', cwd, '--state', state, ...paths],
+    env: { HOME },
+  })
+  await host.call('bash', { command: 'cat ~/.netrc; echo > kept', persist: true })
+  await host.call('job_wait', { job_ids: ['bash-1'] })
+  expect(await host.text('job_output', { job_id: 'bash-1', offset: 0 })).toMatch(
+    /^the text\n[^]*kept read-only/,
+  )
 })
 
 test('a command cannot change the copy of this package that its host runs from', async () => {

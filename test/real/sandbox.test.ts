@@ -162,6 +162,18 @@ describe('writing', () => {
   })
 })
 
+test("the tools' downloads are writable, and the programs in their folders are not", async () => {
+  const { succeeding, outside } = setUpSandbox()
+  for (const name of ['CARGO_HOME', 'GOPATH', 'GOMODCACHE', 'PNPM_HOME', 'XDG_DATA_HOME', 'XDG_CACHE_HOME'])
+    vi.stubEnv(name, undefined)
+  const open = ['~/.cargo/registry', '~/go/pkg/mod', '~/.local/share/pnpm/store']
+  const shut = ['~/.cargo/bin', '~/go/bin', '~/.local/share/pnpm', '~/.npm/_npx', '~/.cache']
+  outside(`mkdir -p ${[...open, ...shut].join(' ')}`)
+  const writes = (folders) => folders.map((folder) => `mkdir -p ${folder}/a`)
+  const allowed = writes([...open, '"${UV_CACHE_DIR:?}"', '"${pnpm_config_store_dir:?}"'])
+  expect(await succeeding(...allowed, ...writes(shut))).toEqual(allowed)
+})
+
 describe('reaching', () => {
   test('a pid file works from call to call', async () => {
     const { bash, start, ended, jobs, owner } = setUpSandbox()
