@@ -1,10 +1,10 @@
 import { once } from 'node:events'
 import {
-  accessSync,
   chmodSync,
-  constants,
+  closeSync,
   existsSync,
   mkdirSync,
+  openSync,
   readdirSync,
   symlinkSync,
   writeFileSync,
@@ -75,13 +75,13 @@ describe('writing', () => {
   })
 
   test('a device that the host names can be opened', async () => {
-    const device = ['/dev/fuse', '/dev/net/tun', '/dev/kmsg'].find((path) =>
-      attempt(() => !accessSync(path, constants.R_OK)),
+    const device = ['/dev/fuse', '/dev/net/tun', '/dev/full'].find((path) =>
+      attempt(() => !closeSync(openSync(path, 'r'))),
     )
     const { succeeding } = setUpSandbox({
-      sandbox: { mode: 'workspace-write', writable: [device ?? '/dev/full'] },
+      sandbox: { mode: 'workspace-write', writable: [device] },
     })
-    expect(await succeeding(`: < ${device ?? '/dev/full'}`)).toHaveLength(1)
+    expect(await succeeding(`: < ${device}`)).toHaveLength(1)
   })
 
   test('workdir, a link and a hard link widen nothing', async () => {
