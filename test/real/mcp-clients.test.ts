@@ -73,7 +73,7 @@ describe.for(Object.keys(clients))('%s', (name) => {
       expect(environment).not.toContain(dummyKey)
 
       const denied = yield jobs('bash', { command: 'mkdir -p .claude && touch .claude/settings.json' })
-      expect(denied.result).toContain('probably denied by the sandbox')
+      expect(denied.result).toContain('; the sandbox ')
       return say('ALL DONE')
     })
     const { cwd, start } = await clients[name](model)
