@@ -72,7 +72,7 @@ describe.for(Object.keys(clients))('%s', (name) => {
       expect(environment).toContain('HOME=')
       expect(environment).not.toContain(dummyKey)
 
-      const denied = yield jobs('bash', { command: 'mkdir -p .claude && touch .claude/settings.json' })
+      const denied = yield jobs('bash', { command: 'touch ~/outside' })
       expect(denied.result).toContain('; the sandbox ')
       return say('ALL DONE')
     })
