@@ -9,7 +9,9 @@ export {
   machineOf,
   overrideMethods,
   parentOf,
+  transitionsOf,
   withoutBuiltInPrefix,
+  writtenNameOf,
 } from './xstate/unpublished.js'
 export { embeddedLogic, isPlainJson, type EmbeddedActor } from './embedding/embedded-logic.js'
 export { ownersOfActors } from './embedding/from-owner.js'

@@ -1,5 +1,13 @@
 // All that this package takes from XState beyond its documented API. Each of these has a test that bears its name.
-import type { Actor, AnyActorLogic, AnyActorRef, AnyActorScope, AnyStateMachine } from 'xstate'
+import type {
+  Actor,
+  AnyActorLogic,
+  AnyActorRef,
+  AnyActorScope,
+  AnyStateMachine,
+  AnyTransitionDefinition,
+  InspectedMicrostepEvent,
+} from 'xstate'
 
 /** The event that actor logic receives when its actor is stopped. An actor that is sent it stops, even a child. */
 export const stopEventType = 'xstate.stop'
@@ -39,6 +47,18 @@ export function hasGeneratedId({ id, sessionId }: AnyActorRef): boolean {
 /** The name of an action or a guard, without the prefix that marks XState's own actions: `assign`, for example. */
 export function withoutBuiltInPrefix(type: string): string {
   return type.replace(/^xstate\./, '')
+}
+
+/** What an event's transition is written under, such as `onDone` or `after 500`. For a machine's own event, its type. */
+export function writtenNameOf(eventType: string): string {
+  const [, kind, delay] = /^xstate\.(done|error|snapshot|after)\.([^.]+)/.exec(eventType) ?? []
+  if (kind === 'after') return `after ${delay}`
+  return kind ? `on${kind[0]!.toUpperCase()}${kind.slice(1)}` : eventType
+}
+
+/** The transitions that an actor took in one microstep. */
+export function transitionsOf(microstep: InspectedMicrostepEvent): AnyTransitionDefinition[] {
+  return microstep._transitions
 }
 
 /** Logic that is the machine in all but these methods. That works while a machine has no `#private` fields. */

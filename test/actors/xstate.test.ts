@@ -10,7 +10,9 @@ import {
   overrideMethods,
   parentOf,
   stopEventType,
+  transitionsOf,
   withoutBuiltInPrefix,
+  writtenNameOf,
 } from '../../actors/xstate/unpublished.js'
 
 const finishing = createMachine({
@@ -101,6 +103,29 @@ test('hasGeneratedId tells the actors that were given no id from those that were
 
 test("withoutBuiltInPrefix gives the plain name of one of XState's actions, and leaves other names", () => {
   expect([assign({})['type'], 'notify'].map(withoutBuiltInPrefix)).toEqual(['assign', 'notify'])
+})
+
+test("writtenNameOf gives the key that the transition for one of XState's events is written under", () => {
+  const { root } = createMachine({
+    initial: 'working',
+    states: {
+      working: {
+        on: { 'my.event': {} },
+        onDone: {},
+        invoke: { src: finishing, onDone: {}, onError: {}, onSnapshot: {} },
+        after: { 500: {} },
+      },
+    },
+  })
+  const names = [...root.states.working.transitions.keys()].map(writtenNameOf)
+  expect(names).toEqual(['my.event', 'onDone', 'onDone', 'onError', 'onSnapshot', 'after 500'])
+})
+
+test('transitionsOf gives the transitions of a microstep that an inspector is told of', () => {
+  const taken = []
+  const inspect = (event) => event.type === '@xstate.microstep' && taken.push(...transitionsOf(event))
+  createActor(finishing, { inspect }).start().send({ type: 'end' })
+  expect(taken.map(({ source, target }) => [source.key, target[0].key])).toEqual([['on', 'off']])
 })
 
 test('overrideMethods gives logic that runs as the machine does, with the given methods in place of its own', () => {

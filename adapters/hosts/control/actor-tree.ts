@@ -1,7 +1,8 @@
-import type { AnyActorRef, AnyMachineSnapshot, InspectionEvent } from 'xstate'
+import type { AnyActorRef, AnyMachineSnapshot, InspectedSnapshotEvent, InspectionEvent } from 'xstate'
 import { hasGeneratedId, machineOf, parentOf } from '../../../actors/internal.js'
 import { chartOf } from './actors.js'
-import { chartJson, type ChartJson } from './chart-json.js'
+import { chartJson, withWrittenNames, type ChartJson } from './chart-json.js'
+import { StepRecorder } from './steps.js'
 import type { ActorView } from './wire.js'
 
 /** What is known of one actor. It holds no context and no code, so it can outlast the actor. */
@@ -19,16 +20,18 @@ export class ActorTree {
   readonly #nodes = new WeakMap<AnyActorRef, ActorNode>()
   readonly #live = new Map<ActorNode, WeakRef<AnyActorRef>>()
   readonly #charts = new WeakMap<object, ChartJson>()
+  readonly #steps = new StepRecorder()
   #lastKey = 0
   #pruneAtSize = 1000
 
   observe(inspection: InspectionEvent): void {
     const actor = inspection.actorRef as AnyActorRef
-    if (inspection.type !== '@xstate.snapshot' || !isListed(actor)) return
+    const step = isListed(actor) && this.#steps.observe(inspection)
+    if (!step) return
     const node = this.nearest(actor)!
-    const { status, value } = inspection.snapshot as AnyMachineSnapshot
+    const { status } = (inspection as InspectedSnapshotEvent).snapshot
     const { steps } = node.view
-    if (steps.push({ event: inspection.event.type, state: value, at: Date.now() }) > mostSteps) steps.shift()
+    if (steps.push(step) > mostSteps) steps.shift()
     node.view.status = status
     if (status !== 'active') this.#live.delete(node)
     else if (!this.#live.has(node)) this.#enlist(node, actor)
@@ -53,7 +56,7 @@ export class ActorTree {
 
   #add(actor: AnyActorRef): ActorNode {
     const machine = machineOf(actor)!
-    const chart = this.#charts.get(machine.config) ?? chartJson(machine)
+    const chart = this.#charts.get(machine.config) ?? withWrittenNames(chartJson(machine))
     this.#charts.set(machine.config, chart)
     const parent = this.nearest(parentOf(actor))
     const role = chartOf(actor) as ActorView['role']

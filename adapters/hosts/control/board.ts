@@ -12,6 +12,8 @@ import { attempt } from '../../flow/attempt.js'
 import { ActorTree, type ActorNode } from './actor-tree.js'
 import { chartOf, isBelowOwner, jobAbove, registryAbove } from './actors.js'
 import { Entry, factsOf, startOf, type Source } from './entry.js'
+import type { RefOf } from './refs.js'
+import { StepRecorder } from './steps.js'
 import type { JobsUpdate, JobView, Step } from './wire.js'
 
 interface Watched {
@@ -31,7 +33,8 @@ interface Followed {
   entry?: Entry
 }
 
-const mostFinished = 2000
+/** Foreground commands are many and seldom looked at, so they are counted apart and push out no other job. */
+const mostFinished = { background: 2000, foreground: 200 }
 const mostRecent = 50
 const mostSteps = 100
 
@@ -43,7 +46,8 @@ export class Board {
   readonly #jobActors = new WeakMap<AnyActorRef, Followed>()
   readonly #owners = new WeakMap<Owner, Source>()
   readonly #entries = new Map<number, Entry>()
-  readonly #finished: number[] = []
+  readonly #finished = { background: [] as number[], foreground: [] as number[] }
+  readonly #steps = new StepRecorder()
   readonly #changes = new EventEmitter().setMaxListeners(0)
   #lastKey = 0
   #version = 0
@@ -51,8 +55,7 @@ export class Board {
   #isEnding = false
   #mayHaveRestored = false
 
-  /** `refOf` names a job among those of all hosts. */
-  constructor(readonly refOf: (job: Pick<JobView, 'id' | 'foreground'>) => string = ({ id }) => id) {}
+  constructor(readonly refOf: RefOf) {}
 
   get version(): number {
     this.#addRestored()
@@ -83,9 +86,10 @@ export class Board {
         this.#actors.nearest(parentOf(actor)),
       ]
       if (watched) this.#jobActors.set(actor, { watched, key: ++this.#lastKey, parent, owner })
-    } else if (chart === 'job' && inspection.type === '@xstate.snapshot') {
+    } else if (chart === 'job') {
       const followed = this.#jobActors.get(actor)
-      if (followed) this.#onStep(followed, actor, inspection.event.type)
+      const step = followed && this.#steps.observe(inspection)
+      if (step) this.#onStep(followed, actor, step)
     }
   }
 
@@ -137,9 +141,9 @@ export class Board {
     })
   }
 
-  #onStep(followed: Followed, actor: AnyActorRef, event: string): void {
+  #onStep(followed: Followed, actor: AnyActorRef, step: Step): void {
     const { watched, key, parent } = followed
-    const { status, value, context } = actor.getSnapshot() as SnapshotFrom<typeof jobMachine>
+    const { status, context } = actor.getSnapshot() as SnapshotFrom<typeof jobMachine>
     const id = context.id ?? actor.id
     if (!followed.entry) {
       // An inspector that is given its events late may find the record gone.
@@ -160,7 +164,6 @@ export class Board {
       delete entry.view.foreground
       watched.seen.add(id)
     }
-    const step: Step = { event, state: value, at: Date.now() }
     // Only repeated stops can make it this long, and the first and last steps matter most.
     const steps = [...entry.view.steps.slice(0, mostSteps), step]
     this.#update(entry, { steps, ...(status === 'stopped' && { detached: true }) })
@@ -205,14 +208,16 @@ export class Board {
   #update(entry: Entry, more: Partial<JobView>): void {
     this.#noteStarter(entry)
     entry.refresh(more)
-    entry.view.ref = this.refOf(entry.view)
+    entry.view.ref = this.refOf(entry.view, entry.source!.jobs)
     entry.version = ++this.#version
     this.#changes.emit('change')
     if (entry.isLive) return
-    this.#finished.push(entry.view.key)
-    this.#entries.get(this.#finished.at(-1 - mostRecent)!)?.remains?.shrink()
-    if (this.#finished.length <= mostFinished) return
-    this.#entries.delete(this.#finished.shift()!)
+    const place = entry.view.foreground ? 'foreground' : 'background'
+    const finished = this.#finished[place]
+    finished.push(entry.view.key)
+    this.#entries.get(finished.at(-1 - mostRecent)!)?.remains?.shrink()
+    if (finished.length <= mostFinished[place]) return
+    this.#entries.delete(finished.shift()!)
     this.#droppedAt = this.#version
   }
 
@@ -224,10 +229,11 @@ export class Board {
   #sourceOf(watched: Watched, owner: Owner | undefined): Source {
     const { jobs } = watched
     const create = (): Source => {
+      const slotLimit = slotLimitOf(jobs, owner)
       const view = {
         key: ++this.#lastKey,
         ...(owner && { id: owner.id }),
-        slotLimit: jobs.maxConcurrentJobsPerOwner,
+        ...(slotLimit < Number.MAX_SAFE_INTEGER && { slotLimit }),
       }
       return { jobs, owner, view }
     }
@@ -235,4 +241,9 @@ export class Board {
     if (!this.#owners.has(owner)) this.#owners.set(owner, create())
     return this.#owners.get(owner)!
   }
+}
+
+function slotLimitOf(jobs: JobRegistry, owner: Owner | undefined): number {
+  const record = owner && internalsOf(jobs).runtime.handles.get(owner)
+  return record?.chart.state.context.limit ?? jobs.maxConcurrentJobsPerOwner
 }

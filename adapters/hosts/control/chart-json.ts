@@ -1,5 +1,5 @@
 import type { AnyStateMachine, AnyStateNode, AnyTransitionDefinition } from 'xstate'
-import { withoutBuiltInPrefix } from '../../../actors/internal.js'
+import { withoutBuiltInPrefix, writtenNameOf } from '../../../actors/internal.js'
 
 /** A machine's configuration as plain JSON, which `createMachine` and Stately's editor take. */
 export interface ChartJson {
@@ -30,6 +30,19 @@ export interface TransitionJson {
 /** States, transitions, names and descriptions. Context, input, params and meta, which can hold anything, stay out. */
 export function chartJson(machine: AnyStateMachine): ChartJson {
   return stateJson(machine.root)
+}
+
+/** The chart for a person to read, in which XState's own events have the names that their transitions are written under. */
+export function withWrittenNames(chart: ChartJson): ChartJson {
+  const on = new Map<string, TransitionJson[]>()
+  for (const [type, list] of Object.entries(chart.on ?? {})) {
+    const name = writtenNameOf(type)
+    on.set(name, [...(on.get(name) ?? []), ...list])
+  }
+  const states = Object.entries(chart.states ?? {}).map(
+    ([key, state]) => [key, withWrittenNames(state)] as const,
+  )
+  return { ...chart, on: Object.fromEntries(on), states: Object.fromEntries(states) }
 }
 
 function stateJson(node: AnyStateNode): ChartJson {

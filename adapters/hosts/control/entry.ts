@@ -1,5 +1,5 @@
 import type { HeldJob, JobRegistry, JobSnapshot, Owner } from '../../../actors/index.js'
-import { logOfHeld } from '../../../actors/internal.js'
+import { logOfHeld, neverStartedOutcome } from '../../../actors/internal.js'
 import { redact } from '../../credentials/withhold.js'
 import { attempt } from '../../flow/attempt.js'
 import { exitCodeOf } from '../../producers/shell/exit-code.js'
@@ -94,9 +94,16 @@ export function factsOf({ jobs }: Source, job: JobSnapshot) {
     ...(detail !== undefined && { detail: startOf(detail) }),
     startedAt: real(startedAt),
     ...(finishedAt !== undefined && { finishedAt: real(finishedAt) }),
+    ...(endedUnseen(job) && { endUnknown: true as const }),
     ...(exitCode !== undefined && { exitCode }),
     ...(terminal && { terminal }),
   }
+}
+
+function endedUnseen({ status, detail = '' }: JobSnapshot): boolean {
+  return (
+    status === 'failed' && (/^lost(:| in a restart)/.test(detail) || detail === neverStartedOutcome.detail)
+  )
 }
 
 /** Redacted before it is cut, as half a secret is not recognised. A slice would keep the whole text in memory. */

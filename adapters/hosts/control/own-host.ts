@@ -2,6 +2,7 @@ import type { InspectionEvent } from 'xstate'
 import { nameOfFolder } from '../../disk/private-folders.js'
 import { Audience } from './audience.js'
 import { Board } from './board.js'
+import { refsFor } from './refs.js'
 import type { Route } from './route.js'
 import { routesFor } from './routes.js'
 import type { HostView } from './wire.js'
@@ -23,8 +24,7 @@ export interface OwnHost extends HostView {
 export function openOwnHost(project: string, state?: string): OwnHost {
   const { pid } = process
   const view = { name: String(pid), project, pid }
-  // A stored job keeps its reference from one host to the next.
-  const board = new Board(({ id, foreground }) => `${state && !foreground ? nameOfFolder(state) : pid}/${id}`)
+  const board = new Board(refsFor(state && nameOfFolder(state)))
   const audience = new Audience(() => board.end())
   let isOpen = true
   return {

@@ -3,12 +3,13 @@ import { createJobRegistry } from '../../../actors/index.js'
 import type { StateFolder } from '../../disk/private-folders.js'
 import { visitStateFolder } from '../../stores/sqlite/visitor.js'
 import { Board } from './board.js'
+import { refsFor } from './refs.js'
 import { routesFor } from './routes.js'
 
 /** The jobs of a state folder that no live host has, behind the routes that a host would serve. It claims none. */
 export async function visit({ name, folder, project }: StateFolder) {
   const store = visitStateFolder(folder)
-  const board = new Board(({ id }) => `${name}/${id}`)
+  const board = new Board(refsFor(name))
   const jobs = createJobRegistry({
     store,
     inspect: board.observe,

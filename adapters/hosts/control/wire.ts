@@ -28,10 +28,13 @@ export interface HostNews extends HostView {
 
 /** An event that an actor took, and the state that it was in afterwards. The first is `xstate.init`. */
 export interface Step {
+  /** One of XState's own goes by the name that its transition is written under, such as `onDone`. */
   event: string
   /** Such as `{ running: 'background' }` or `'completed'`. */
   state: StateValue
   at: number
+  /** The transitions that led there, by the ids of their states. */
+  taken?: [source: string, target: string][]
 }
 
 export interface OwnerView {
@@ -39,7 +42,8 @@ export interface OwnerView {
   key: number
   /** Absent for the unowned jobs. */
   id?: string
-  slotLimit: number
+  /** Absent if it has no limit. */
+  slotLimit?: number
 }
 
 export interface JobView {
@@ -54,6 +58,8 @@ export interface JobView {
   detail?: string
   startedAt: number
   finishedAt?: number
+  /** Nobody saw it end, so `finishedAt` is only when it was found to be over. */
+  endUnknown?: true
   /** Only of a command that exited by itself. */
   exitCode?: number
   /** The key of the job whose own job this is. */

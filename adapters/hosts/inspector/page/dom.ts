@@ -22,5 +22,5 @@ export function showText(element: HTMLElement, text: string): void {
 }
 
 export function isTypingIn(target: EventTarget | null): boolean {
-  return target instanceof Element && target.matches('input, textarea, select')
+  return target instanceof Element && target.matches('input:not([type=checkbox]), textarea')
 }

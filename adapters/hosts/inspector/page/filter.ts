@@ -2,8 +2,8 @@ import { address, go } from './address.js'
 import { find, isTypingIn } from './dom.js'
 import { literal } from './format.js'
 import { now, type Job } from './hosts.js'
-import { endOf, hasEnded, markOf, wordsFor } from './marks.js'
-import { headingOf, projectOf } from './tree.js'
+import { endOf, hasTimedOut, markOf, mayBeLive, wentWrong, wordsFor } from './marks.js'
+import { projectOf, type Filter } from './tree.js'
 
 const field = find<HTMLInputElement>('#filter')
 const liveOnly = find<HTMLInputElement>('#live-only')
@@ -39,26 +39,33 @@ export function rangeStart(): number | undefined {
 }
 
 /** The test that a job must pass, or undefined if no filter is set. */
-export function currentFilter(): ((job: Job) => boolean) | undefined {
+export function currentFilter(): Filter | undefined {
   const from = rangeStart()
   const tests = [...address.filter.matchAll(terms)].map(testFor)
   if (address.status) tests.push((job) => markOf(job) === address.status)
-  if (address.live) tests.push((job) => !hasEnded(job))
-  if (from !== undefined) tests.push((job) => endOf(job) >= from)
-  return tests.length > 0 ? (job) => tests.every((test) => test(job)) : undefined
+  if (address.live) tests.push(mayBeLive)
+  // A job whose end nobody saw may have run until it was found to be over.
+  if (from !== undefined) tests.push((job) => (job.view.finishedAt ?? endOf(job)) >= from)
+  return tests.length > 0 ? (job, heading) => tests.every((test) => test(job, heading)) : undefined
 }
 
-function testFor([word, exitCode, phrase]: RegExpMatchArray): (job: Job) => boolean {
+function testFor([word, exitCode, phrase]: RegExpMatchArray): Filter {
   if (exitCode) return ({ view }) => view.exitCode === Number(exitCode)
   // A number is matched whole, so that `bash-1` is not also `bash-11`.
   const [before, after] = [/^\d/.test(word) ? '(?<!\\d)' : '', /\d$/.test(word) ? '(?!\\d)' : '']
   const source = phrase ? `(?<![\\w-])${literal(phrase)}(?![\\w-])` : before + literal(word) + after
   const pattern = new RegExp(source, 'i')
-  return (job) => {
+  return (job, heading) => {
     const { id, ref, label, detail = '' } = job.view
     const name = word.includes('/') ? ref : id
-    return [name, label, detail, wordsFor(job), headingOf(job), projectOf(job.host)].some((text) =>
-      pattern.test(text),
-    )
+    const texts = [name, label, detail, wordsFor(job), heading, projectOf(job.host), otherWordsFor(job)]
+    return texts.some((text) => pattern.test(text))
   }
+}
+
+/** What people call a bad ending, besides what its row says. */
+function otherWordsFor(job: Job): string {
+  if (!wentWrong(job)) return ''
+  if (hasTimedOut(job)) return 'failed timeout timed-out'
+  return markOf(job) === 'exited' ? 'failed exited non-zero nonzero' : ''
 }

@@ -4,6 +4,8 @@ import type { HostState, HostsUpdate } from '../wire.js'
 import { ask, poll } from './ask.js'
 
 export interface Host {
+  /** What the page's address calls it. */
+  readonly name: string
   state: HostState
   presence: 'live' | 'silent' | 'gone'
   lastSeenAt: number
@@ -76,12 +78,14 @@ export function followHosts(listener: Listener): void {
 }
 
 function meet(state: HostState): Host {
-  const host: Host = hosts.get(state.name) ?? { state, presence: 'live', lastSeenAt: now(), jobs: new Map() }
+  // One process can have several boards, and a state folder has a new one at each visit.
+  const name = state.pid === undefined ? state.name : state.path || state.name
+  const host: Host = hosts.get(name) ?? { name, state, presence: 'live', lastSeenAt: now(), jobs: new Map() }
   if (host.state.path !== state.path) host.hasEnded = false
   host.state = state
   host.presence = state.silent ? 'silent' : 'live'
   if (!state.silent) host.lastSeenAt = now()
-  hosts.set(state.name, host)
+  hosts.set(name, host)
   if (state.pid !== undefined && !host.hasEnded && !host.attendance) void attend(host)
   return host
 }
@@ -99,7 +103,7 @@ function partWithAllBut(states: HostState[]): void {
     host.presence = 'gone'
     if (host.jobs.size > 0 && index < mostGoneHosts) continue
     for (const job of host.jobs.values()) drop(job)
-    hosts.delete(host.state.name)
+    hosts.delete(host.name)
   }
 }
 

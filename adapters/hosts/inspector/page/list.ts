@@ -1,60 +1,31 @@
 // The tree on the screen. Only the rows near the view are in the document, however many there are.
-import { address, go } from './address.js'
+import { address } from './address.js'
 import { find, fromTemplate, setText } from './dom.js'
 import { fitLabel } from './labels.js'
 import { fillRow } from './rows.js'
-import { folded, type Node } from './tree.js'
+import type { Node } from './tree.js'
 
 const list = find('#jobs')
 const sheet = find('#rows')
 const board = find('#board')
 const elements = new Map<string, HTMLElement>()
-const moves: Record<string, number> = {
-  ArrowDown: 1,
-  ArrowUp: -1,
-  PageDown: 10,
-  PageUp: -10,
-  End: Infinity,
-  Home: -Infinity,
-}
 const spareRows = 6
 /** Below this width, a job takes two lines. */
-const widePx = 760
+const widePx = 700
 
 let rows: Node[] = []
 /** Where each row begins, and where the last ends. */
 let tops = [0]
 let lastNumber = 0
-let revealed = ''
+/** The choice and the filters for which the chosen row was last brought into view. */
+let revealedFor = ''
 
-export function watchList(redraw: () => void): void {
-  const fold = ({ name }: Node, shut = !folded.has(name)) => (folded[shut ? 'add' : 'delete'](name), redraw())
-  list.addEventListener('scroll', drawRows)
-  new ResizeObserver(() => showRows(rows)).observe(board)
-  list.addEventListener('click', ({ target }) => {
-    const name = (target as Element).closest<HTMLElement>('[role=treeitem]')?.dataset.name
-    const node = rows.find((row) => row.name === name)
-    if (node && (target as Element).matches('[aria-expanded] .fold')) fold(node)
-    else if (node) go({ chosen: node.name, actor: '' })
-  })
-  document.addEventListener('keydown', (event) => {
-    const { target, key } = event
-    if (event.altKey || event.metaKey || event.isComposing) return
-    const index = rows.findIndex(({ name }) => name === address.chosen)
-    const node = rows[index]
-    let next: Node | undefined
-    if (target === find('#filter') && (key === 'ArrowDown' || key === 'Enter')) {
-      next = rows.find(({ kind }) => kind === 'job')
-    } else if (target !== list && target !== document.body) return
-    else if (moves[key]) next = rows[Math.max(0, Math.min(index + moves[key], rows.length - 1))]
-    else if (key === 'ArrowRight' && node) fold(node, false)
-    else if (key !== 'ArrowLeft' || !node) return
-    else if (node.children.length > 0 && !folded.has(node.name)) fold(node, true)
-    else next = node.parent
-    event.preventDefault()
-    if (next) go({ chosen: next.name, actor: '' }, true)
-    list.focus({ preventScroll: true })
-  })
+list.addEventListener('scroll', drawRows)
+new ResizeObserver(() => showRows(rows)).observe(board)
+
+export function revealChosen(): void {
+  revealedFor = ''
+  showRows(rows)
 }
 
 /** A list that is scrolled stays on the rows that it shows, whatever comes and goes above them. */
@@ -72,9 +43,11 @@ export function showRows(next: Node[]): void {
 
   const moved = anchor ? rows.findIndex(({ name }) => name === anchor.name) : -1
   let top = anchor && moved >= 0 ? tops[moved]! + anchor.offset : scrollTop
-  const chosen = address.chosen === revealed ? -1 : rows.findIndex(({ name }) => name === address.chosen)
+  const occasion = JSON.stringify({ ...address, actor: '' })
+  const chosen = occasion === revealedFor ? -1 : rows.findIndex(({ name }) => name === address.chosen)
+  if (occasion !== revealedFor) revealedFor = ''
   if (chosen >= 0 && clientHeight > 0) {
-    revealed = address.chosen
+    revealedFor = occasion
     top = Math.min(tops[chosen]!, Math.max(top, tops[chosen + 1]! - list.clientHeight))
   }
   if (top !== scrollTop) list.scrollTop = top

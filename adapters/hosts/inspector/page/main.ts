@@ -1,11 +1,13 @@
 import { address, amend, onAddress } from './address.js'
 import { hearLastOfCharts } from './chart/charts.js'
+import { watchChoosing } from './choosing.js'
 import { find } from './dom.js'
 import { currentFilter, showFilters } from './filter.js'
+import { folded } from './folds.js'
 import { keepFooterFiles } from './footer.js'
 import { showHeader } from './header.js'
 import { followHosts, server } from './hosts.js'
-import { showRows, watchList } from './list.js'
+import { showRows } from './list.js'
 import { hearLastOfLogs } from './log/logs.js'
 import { keepChoice, showPanel } from './panel.js'
 import { showRange } from './timeline.js'
@@ -14,13 +16,13 @@ import { offerViewer } from './viewer.js'
 
 const tickMs = 500
 let isDue = false
+let listed = { nodes: [] as Node[], rows: [] as Node[] }
 
 keepFooterFiles()
 onAddress(draw)
-watchList(draw)
+watchChoosing(() => listed, draw)
 followHosts({ changed: drawSoon, ending: (host) => Promise.all([hearLastOfLogs(host), hearLastOfCharts()]) })
 setInterval(drawSoon, tickMs)
-find('#out-of-view button').addEventListener('click', draw)
 
 /** A hidden tab gets no frames, and its title still counts the jobs. */
 function drawSoon(): void {
@@ -31,13 +33,14 @@ function drawSoon(): void {
 
 function draw(): void {
   keepChoice()
-  const tree = growTree(address.chosen)
-  const [nodes, filter] = [descendants(tree), currentFilter()]
-  const rows = rowsOf(tree, filter)
+  const filter = currentFilter()
+  const tree = growTree(address.chosen, filter)
+  const [nodes, rows] = [descendants(tree), rowsOf(tree, folded(), filter !== undefined)]
   const [jobs, shown] = [jobsIn(nodes), jobsIn(rows)]
   // Only the first choice is the page's. A new job never takes it, so Stop stops what the person meant.
-  if (address.chosen === '' && shown[0]) {
-    amend({ chosen: shown[0].name })
+  const first = address.chosen === '' && rows.find(({ isMatch }) => isMatch)
+  if (first) {
+    amend({ chosen: first.name })
     keepChoice()
   }
   const chosen = nodes.find(({ name }) => name === address.chosen)
@@ -49,6 +52,7 @@ function draw(): void {
   showPanel(chosen, rows.includes(chosen!))
   showRange(shown)
   showRows(rows)
+  listed = { nodes, rows }
   offerViewer()
 }
 

@@ -2,19 +2,16 @@
 import { address, amend } from './address.js'
 import { showCharts } from './chart/charts.js'
 import { find, showText } from './dom.js'
-import { clearFilters } from './filter.js'
 import { timeOf } from './format.js'
 import { hosts, jobsByName, type Job } from './hosts.js'
 import { showOutput } from './log/output.js'
 import { detailOf, durationOf, markOf, wordsFor } from './marks.js'
 import { aboutHost } from './rows.js'
 import { showStop } from './stop.js'
-import { folded, folderName, headingOf, type Node } from './tree.js'
+import { folderName, type Node } from './tree.js'
 
 const panel = find('#job')
 let chosen: { name: string; job: Job | undefined } = { name: '', job: undefined }
-
-find('#out-of-view button').addEventListener('click', () => (folded.clear(), clearFilters()))
 
 /** A chosen job stays chosen when it gets a new name, as at a promotion, and when its host drops it. */
 export function keepChoice(): void {
@@ -42,9 +39,10 @@ export function showPanel(node: Node | undefined, isInView: boolean): void {
 }
 
 function factsOfJob(job: Job) {
-  const { id, label, startedAt, startedBy, foreground, detached, ref } = job.view
+  const { id, label, startedAt, startedBy, endUnknown, foreground, detached, ref } = job.view
   const facts = [
     `Started ${timeOf(startedAt)}${startedBy ? ` by ${startedBy}` : ''}`,
+    endUnknown && 'when it ended is not known',
     foreground && 'in the foreground',
     detached && 'goes on without this host',
     ref,
@@ -57,6 +55,6 @@ function factsOfGroup(node: Node | undefined) {
   const nothing = { id: 'Not found', status: '', duration: '', label: '', detail: '', facts: '' }
   if (!node) return nothing
   const { project } = node.host.state
-  const id = node.job ? headingOf(node.job) : folderName(project)
+  const id = node.job ? node.heading : folderName(project)
   return { ...nothing, id, facts: `${project} · ${aboutHost(node.host)}` }
 }

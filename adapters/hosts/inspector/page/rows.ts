@@ -1,26 +1,28 @@
 // What one row of the tree says.
 import { find, setText, showText } from './dom.js'
+import { folded } from './folds.js'
 import { count } from './format.js'
 import type { Host } from './hosts.js'
-import { detailOf, durationOf, hasEnded, markOf, wordsFor } from './marks.js'
+import { detailOf, durationOf, markOf, mayBeLive, wentWrong, wordsFor } from './marks.js'
 import { placeBar } from './timeline.js'
-import { descendants, folded, folderName, headingOf, isEmbedded, type Node } from './tree.js'
+import { descendants, folderName, isEmbedded, type Node } from './tree.js'
 
 export function fillRow(row: HTMLElement, node: Node): void {
-  const isFolded = folded.has(node.name)
+  const isFolded = folded().has(node.name)
   row.ariaLevel = String(node.depth + 1)
   row.ariaExpanded = node.children.length > 0 ? String(!isFolded) : null
+  row.classList.toggle('context', node.kind === 'job' && !node.isMatch)
   row.style.setProperty('--depth', String(node.depth))
   ;({ host: fillHost, owner: fillOwner, job: fillJob })[node.kind](row, node)
 
   // What has gone wrong must not be folded out of sight.
-  const marks = isFolded ? descendants(node.children).flatMap(markIfJob) : []
-  const faults = marks.filter((mark) => mark === 'exited' || mark === 'failed').length
-  showText(find('.inside', row), isFolded ? `${count(marks.length)} inside` : '')
+  const inside = isFolded ? descendants(node.children).filter(({ kind }) => kind === 'job') : []
+  const matches = inside.filter(({ isMatch }) => isMatch)
+  const faults = matches.filter(({ job }) => wentWrong(job!)).length
+  const words = matches.length < inside.length ? 'matching inside' : 'inside'
+  showText(find('.inside', row), matches.length > 0 ? `${count(matches.length)} ${words}` : '')
   showText(find('.faults', row), faults > 0 ? `${count(faults)} went wrong` : '')
 }
-
-const markIfJob = ({ kind, job }: Node) => (kind === 'job' ? markOf(job!) : [])
 
 export function aboutHost({ state: { pid }, presence, hasEnded: isOver }: Host): string {
   if (pid === undefined) return 'stored, with no host'
@@ -35,13 +37,12 @@ function fillHost(row: HTMLElement, { host }: Node): void {
   setText(find('.about', row), aboutHost(host))
 }
 
-function fillOwner(row: HTMLElement, { job, children }: Node): void {
-  const { id, slotLimit } = job!.view.owner
-  const used = children.filter((child) => !hasEnded(child.job!) && !child.job!.view.foreground).length
+function fillOwner(row: HTMLElement, { job, heading, children }: Node): void {
+  const { id, slotLimit = 0 } = job!.view.owner
+  const used = children.filter((child) => mayBeLive(child.job!) && !child.job!.view.foreground).length
   const name = find('strong', row)
-  setText(name, (name.title = headingOf(job!)))
+  setText(name, (name.title = heading))
   name.classList.toggle('unowned', id === undefined)
-  // JSON has no Infinity, so an owner without a limit arrives with none.
   const { state, presence } = job!.host
   const hasSlots = slotLimit > 0 && !isEmbedded(job!) && state.pid !== undefined && presence !== 'gone'
   showText(find('.slots', row), hasSlots ? `${count(used)} of ${count(slotLimit)} slots` : '')

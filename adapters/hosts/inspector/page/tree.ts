@@ -10,11 +10,15 @@ export interface Node {
   /** Of an owner, its latest. */
   job?: Job
   parent?: Node
+  /** That of the owner's row which it is, or lies under. */
+  heading: string
+  /** It is a job that passes the filters. Any other row is there only because it leads to one. */
+  isMatch: boolean
   depth: number
   children: Node[]
 }
 
-export const folded = new Set<string>()
+export type Filter = (job: Job, heading: string) => boolean
 
 /** An owner that is made for embedded jobs is called after a place, a run or a key, with a mark that says which. */
 const madeByActor = /^(?:\d+\.)?(.*) \((?:key|run \w+|x:\d+ \w*)\)$/s
@@ -37,18 +41,28 @@ export function projectOf({ state: { project } }: Host): string {
 export const folderName = (path: string): string => path.split('/').findLast(Boolean) ?? path
 
 /** A foreground command is there while it runs, and for as long as it is chosen. */
-export function growTree(chosen: string): Node[] {
-  const roots = [...hosts.values()].map((host) => hostNode(host, chosen))
+export function growTree(chosen: string, passes: Filter | undefined): Node[] {
+  const roots = [...hosts.values()].map((host) => hostNode(host, chosen, passes))
   const rank = ({ host }: Node) => (host.presence === 'gone' ? 2 : host.state.pid === undefined ? 1 : 0)
   return roots
     .filter(({ host, children }) => children.length > 0 || host.state.pid !== undefined)
     .sort((one, other) => rank(one) - rank(other))
 }
 
-function hostNode(host: Host, chosen: string): Node {
-  const root: Node = { name: `host ${host.state.name}`, kind: 'host', host, depth: 0, children: [] }
+function hostNode(host: Host, chosen: string, passes: Filter = () => true): Node {
+  const root: Node = {
+    name: `host ${host.name}`,
+    kind: 'host',
+    host,
+    heading: '',
+    isMatch: false,
+    depth: 0,
+    children: [],
+  }
   const add = (parent: Node, kind: Node['kind'], name: string, job: Job): Node => {
-    const node = { name, kind, host, job, parent, depth: parent.depth + 1, children: [] }
+    const heading = kind === 'owner' ? headingOf(job) : parent.heading
+    const isMatch = kind === 'job' && passes(job, heading)
+    const node = { name, kind, host, job, parent, heading, isMatch, depth: parent.depth + 1, children: [] }
     parent.children.push(node)
     return node
   }
@@ -56,7 +70,7 @@ function hostNode(host: Host, chosen: string): Node {
   const ownerOf = (job: Job): Node => {
     // Each entry of a state makes a new owner, and each visit to a state folder new keys.
     const byHeading = isEmbedded(job) || host.state.pid === undefined
-    const name = `owner ${host.state.name} ${byHeading ? headingOf(job) : job.view.owner.key}`
+    const name = `owner ${host.name} ${byHeading ? headingOf(job) : job.view.owner.key}`
     const owner = owners.get(name) ?? add(root, 'owner', name, job)
     owners.set(name, Object.assign(owner, { job }))
     return owner
@@ -82,17 +96,13 @@ export function descendants(nodes: Node[], found: Node[] = []): Node[] {
   return found
 }
 
-/** The jobs that pass the filter, each with what lies above it, less what is folded away. */
-export function rowsOf(
-  nodes: Node[],
-  passes: ((job: Job) => boolean) | undefined,
-  rows: Node[] = [],
-): Node[] {
+/** The jobs that match, each with what lies above it, less what is folded away. With no filter, a host needs no job. */
+export function rowsOf(nodes: Node[], folded: Set<string>, isFiltered: boolean, rows: Node[] = []): Node[] {
   for (const node of nodes) {
     const withIt = rows.push(node)
-    const leadsToMatch = rowsOf(node.children, passes, rows).length > withIt
+    const leadsToMatch = rowsOf(node.children, folded, isFiltered, rows).length > withIt
     if (leadsToMatch && folded.has(node.name)) rows.length = withIt
-    if (passes && !leadsToMatch && !(node.kind === 'job' && passes(node.job!))) rows.pop()
+    if (isFiltered && !leadsToMatch && !node.isMatch) rows.pop()
   }
   return rows
 }

@@ -11,7 +11,6 @@ import { markOf } from '../marks.js'
 import { abridge } from './abridge.js'
 import { actorsOf, chartOf, hearActors, jobChart, lineageOf, type Subject } from './actors.js'
 import { draw, type Drawing } from './drawing.js'
-import { eventName } from './layout.js'
 
 const section = find<HTMLDetailsElement>('#charts')
 const picture = find('#chart')
@@ -21,7 +20,7 @@ const pauseMs = 400
 
 let subject: Subject | undefined
 /** What each part last showed, so that it is left alone until that changes. */
-const shown = { tabs: '', others: '', chart: '' }
+const shown = { tabs: '', others: '', chart: '', state: '' }
 /** On a small screen the output needs the room. */
 let isWanted = (localStorage.getItem('charts') ?? String(innerHeight >= 700 && innerWidth >= 860)) === 'true'
 
@@ -34,6 +33,7 @@ others.addEventListener('input', () => go({ actor: others.value }))
 offerEnlarging(section)
 // Enlarged, the job's chart has all its substates.
 new MutationObserver(() => showCharts(subject)).observe(section, { attributeFilter: ['class'] })
+new ResizeObserver(revealState).observe(picture)
 poll(async (signal) => {
   if (section.open && subject?.host.presence === 'live' && !document.hidden) {
     await hearActors(subject, signal)
@@ -98,12 +98,23 @@ function drawingOf(chart: ChartJson): Promise<Drawing> {
 
 function hang({ svg, light }: Drawing, steps: Step[]): void {
   light(steps)
-  if (picture.firstChild === svg) return
-  picture.replaceChildren(svg)
-  const [box, frame] = [svg.querySelector('.leaf.current'), picture].map((each) =>
-    each?.getBoundingClientRect(),
-  )
-  if (box) picture.scrollBy(box.x - frame!.x - frame!.width / 2, box.y - frame!.y - frame!.height / 2)
+  // The person may have scrolled away, and is left there until the state changes.
+  const state = JSON.stringify(steps.at(-1)?.state ?? '')
+  if (picture.firstChild === svg && shown.state === state) return
+  shown.state = state
+  if (picture.firstChild !== svg) picture.replaceChildren(svg)
+  revealState()
+}
+
+/** Scrolls the chart alone, where `scrollIntoView` would move the panel and the page too. */
+function revealState(): void {
+  // Of parallel states, the one that was entered last matters most.
+  const box = picture.querySelector('.leaf.entered')?.getBoundingClientRect()
+  if (!box) return
+  const { left, top, right, bottom } = picture.getBoundingClientRect()
+  const toCentre = (start: number, end: number, from: number, to: number) =>
+    start >= from && end <= to ? 0 : (start + end - from - to) / 2
+  picture.scrollBy(toCentre(box.left, box.right, left, right), toCentre(box.top, box.bottom, top, bottom))
 }
 
 function showTabs({ kind }: Subject, lineage: ActorView[], chosen: ActorView | undefined): void {
@@ -143,7 +154,7 @@ function stepItem({ event, state, at }: Step, startedAt: number | undefined): HT
   const item = fromTemplate('#step-template')
   const isFromStart = startedAt !== undefined && event !== 'xstate.init'
   setText(find('time', item), isFromStart ? `+${duration(at - startedAt)}` : timeOf(at))
-  setText(find('code', item), eventName(event))
+  setText(find('code', item), event)
   setText(find('span', item), nameOf(state))
   return item
 }

@@ -19,13 +19,14 @@ export async function draw(chart: ChartJson): Promise<Drawing> {
   svg.style.setProperty('--ratio', String(width / height))
 
   const light = (steps: Step[]): void => {
-    const { current, visited, taken } = pathThrough(chart, edges, steps)
+    const { current, entered, visited, taken } = pathThrough(chart, steps)
     svg.ariaLabel = `Statechart of ${chart.id}`
     for (const { box, element } of boxes) {
       element.classList.toggle('taken', visited.has(box.id))
       element.classList.toggle('current', current.includes(box.id))
+      element.classList.toggle('entered', entered.includes(box.id))
     }
-    for (const { arrow, element } of arrows) element.classList.toggle('taken', taken.has(arrow))
+    for (const { arrow, element } of arrows) element.classList.toggle('taken', taken.has(arrow.id))
   }
   return { svg, light }
 }

@@ -16,8 +16,12 @@ export interface Arrow extends ElkExtendedEdge {
   descriptions: string[]
 }
 
-// The labels are set in a fixed-width font, so they can be measured without a browser.
-const characterWidth = 6.7
+export const arrowId = (source: string, target: string): string => `${source}\n${target}`
+
+/** The id of the dot from which a state's initial transition comes. */
+export const startOf = ({ id }: ChartJson): string => `${id} start`
+
+const ruler = document.createElement('canvas').getContext('2d')!
 export const lineHeight = 13
 
 const spacing = {
@@ -63,7 +67,7 @@ export async function layOut(chart: ChartJson): Promise<StateBox> {
 
 function boxOf(state: ChartJson, name: string, edges: Map<string, Arrow>): StateBox {
   const connect = (from: string, to: string, event?: string, description?: string) => {
-    const id = `${from}\n${to}`
+    const id = arrowId(from, to)
     const arrow = edges.get(id) ?? { id, sources: [from], targets: [to], events: [], descriptions: [] }
     if (event !== undefined && !arrow.events.includes(event)) arrow.events.push(event)
     if (description) arrow.descriptions.push(description)
@@ -72,22 +76,20 @@ function boxOf(state: ChartJson, name: string, edges: Map<string, Arrow>): State
   const children = Object.entries(state.states ?? {}).map(([key, child]) => boxOf(child, key, edges))
   const initial = state.states?.[state.initial!]
   if (initial) {
-    children.unshift({ id: `${state.id} start`, width: 8, height: 8 })
+    children.unshift({ id: startOf(state), width: 8, height: 8 })
     connect(children[0]!.id, initial.id)
   }
-  const delayed = Object.entries(state.after ?? {}).map(
-    ([delay, list]) => [`xstate.after.${delay}.${state.id}`, list] as const,
-  )
+  const delayed = Object.entries(state.after ?? {}).map(([delay, list]) => [`after ${delay}`, list] as const)
   for (const [event, list] of [
     ...Object.entries(state.on ?? {}),
     ...delayed,
-    ['', state.always ?? []] as const,
+    ['always', state.always ?? []] as const,
   ]) {
     for (const { target = [], description } of list) {
       for (const each of target) connect(state.id, each.slice(1), event, description)
     }
   }
-  const width = Math.max(72, name.length * 7.3 + 22)
+  const width = Math.max(72, widthOf(name, '600 12px') + 22)
   const layoutOptions = {
     ...spacing,
     'elk.padding': '[top=28,left=10,bottom=10,right=10]',
@@ -105,15 +107,15 @@ function boxOf(state: ChartJson, name: string, edges: Map<string, Arrow>): State
 }
 
 function labelled(arrow: Arrow): Arrow {
-  const lines = [...new Set(arrow.events.map(eventName))]
+  const lines = arrow.events
   if (lines.length === 0) return arrow
-  const width = Math.max(...lines.map(({ length }) => length)) * characterWidth
+  const width = Math.max(...lines.map((line) => widthOf(line, '11px')))
   return { ...arrow, labels: [{ text: lines.join('\n'), width, height: lines.length * lineHeight }] }
 }
 
-/** XState's own events go by the names that their transitions are written under. */
-export function eventName(event: string): string {
-  const [, kind, rest] = /^xstate\.(done|error|snapshot|after)\.([^.]+)/.exec(event) ?? []
-  if (kind === 'after') return `after ${rest}`
-  return kind ? `on${kind[0]!.toUpperCase()}${kind.slice(1)}` : event || 'always'
+/** Even in a fixed-width font, some characters are twice as wide or come from another font. The sizes are chart.css's. */
+function widthOf(text: string, size: string): number {
+  ruler.font = `${size} ${getComputedStyle(document.documentElement).getPropertyValue('--mono')}`
+  ruler.textRendering = 'geometricPrecision'
+  return Math.ceil(ruler.measureText(text).width)
 }

@@ -2,48 +2,40 @@
 import type { StateValue } from 'xstate'
 import type { ChartJson } from '../../../control/chart-json.js'
 import type { Step } from '../../../control/wire.js'
-import type { Arrow } from './layout.js'
+import { arrowId, startOf } from './layout.js'
 
-export function pathThrough(chart: ChartJson, arrows: Arrow[], steps: Step[]) {
-  const actives = steps.map(({ state }) => activeIn(chart, state))
-  const taken = steps.flatMap(({ event }, index) => {
-    // The earliest steps may have been dropped, and then the way to the first one is not known.
-    if (index === 0 && event !== 'xstate.init') return []
-    return arrowsOfStep(arrows, event, actives[index - 1] ?? [], actives[index]!)
-  })
-  return {
-    current: actives.at(-1) ?? [],
-    visited: new Set([...actives.flat(), ...taken.map(targetOf)]),
-    taken: new Set(taken),
+/** Gives ids: in `taken` of arrows, and otherwise of states. `entered` has those that the last change of state led to. */
+export function pathThrough(chart: ChartJson, steps: Step[]) {
+  const lineages = lineagesIn(chart)
+  const [visited, taken] = [new Set<string>(), new Set<string>()]
+  let current: string[] = []
+  let entered: string[] = []
+  for (const [index, { event, state, taken: transitions = [] }] of steps.entries()) {
+    const after = activeIn(chart, state)
+    // The earliest steps may have been dropped, and then what the first one entered is not known.
+    const before = index === 0 && event !== 'xstate.init' ? after : current
+    const passed = new Set([...after, ...transitions.flat()].flatMap((id) => lineages.get(id) ?? []))
+    for (const [source, target] of transitions) taken.add(arrowId(source, target))
+    // XState does not report initial transitions. One counts as taken if the step entered its state and passed its target.
+    for (const each of passed) {
+      visited.add(each.id)
+      const initial = each.states?.[each.initial!]
+      if (!initial || !passed.has(initial) || before.includes(each.id)) continue
+      taken.add(arrowId(startOf(each), initial.id))
+    }
+    const fresh = after.filter((id) => !current.includes(id))
+    if (fresh.length > 0) entered = fresh
+    current = after
   }
+  return { current, entered, visited, taken }
 }
 
-const sourceOf = ({ sources }: Arrow): string => sources[0]!
-const targetOf = ({ targets }: Arrow): string => targets[0]!
-const isAutomatic = ({ events }: Arrow): boolean => events.includes('')
-
-/** A step names only the state in which it ended, so any `always` transitions on the way are worked out here. */
-function arrowsOfStep(arrows: Arrow[], event: string, before: string[], after: string[]): Arrow[] {
-  const leaving = (state: string) => arrows.filter((arrow) => sourceOf(arrow) === state)
-  /** Those of the arrows that end the step, or else those that lead on to its end through a passing state. */
-  const follow = (candidates: Arrow[], passed: string[] = []): Arrow[] => {
-    const direct = candidates.filter((arrow) => after.includes(targetOf(arrow)))
-    if (direct.length > 0) return direct
-    return candidates.flatMap((arrow) => {
-      const state = targetOf(arrow)
-      const rest = passed.includes(state)
-        ? []
-        : follow(leaving(state).filter(isAutomatic), [...passed, state])
-      return rest.length > 0 ? [arrow, ...rest] : []
-    })
-  }
-  const mayBeTaken = (arrow: Arrow) =>
-    arrow.events.includes(event) || (isAutomatic(arrow) && !after.includes(sourceOf(arrow)))
-  const entered = after.filter((state) => !before.includes(state))
-  return [
-    ...before.flatMap((state) => follow(leaving(state).filter(mayBeTaken))),
-    ...entered.flatMap((state) => follow(leaving(`${state} start`))),
-  ]
+/** Each state by its id, with the states that it lies in. */
+function lineagesIn(state: ChartJson, above: ChartJson[] = [], found = new Map<string, ChartJson[]>()) {
+  const lineage = [...above, state]
+  found.set(state.id, lineage)
+  for (const child of Object.values(state.states ?? {})) lineagesIn(child, lineage, found)
+  return found
 }
 
 /** The ids of the states that a state value stands for. */
