@@ -7,16 +7,16 @@ const redrawMs = 100
 const erase = '\r \x1b[J\r'
 
 /** The plain lines, and below them a row for each live job that is redrawn in place. */
-export function liveView(write: Write, jobs: JobRegistry, waiting: () => number): View {
+export function liveView(write: Write, jobs: JobRegistry, owner: Owner, waiting: () => number): View {
   let shown = ''
   const timer = setInterval(() => {
     if (process.stdout.writableLength > 0) return
-    const next = draw(statusRows(jobs, waiting()))
+    const next = draw(statusRows(jobs, owner, waiting()))
     if (next !== shown) void write(erase + (shown = next))
   }, redrawMs)
 
   return {
-    ...plainView((text) => write(erase + text + (shown = draw(statusRows(jobs, waiting()))))),
+    ...plainView((text) => write(erase + text + (shown = draw(statusRows(jobs, owner, waiting()))))),
     close() {
       clearInterval(timer)
       return write(erase)
@@ -24,18 +24,15 @@ export function liveView(write: Write, jobs: JobRegistry, waiting: () => number)
   }
 }
 
-function statusRows(jobs: JobRegistry, waiting: number): string[] {
-  const live = jobs
-    .owners()
-    .flatMap((owner) => jobs.list(owner).map((job) => ({ job, owner })))
-    .filter(({ job }) => job.finishedAt === undefined)
+function statusRows(jobs: JobRegistry, owner: Owner, waiting: number): string[] {
+  const live = jobs.list(owner).filter(({ finishedAt }) => finishedAt === undefined)
   if (live.length === 0) return []
   // Rows that scroll off the top cannot be erased, and the output needs room too.
   const room = Math.max(0, Math.floor((process.stdout.rows || 24) / 2) - 1)
   const counts = [`${live.length} running`]
   if (waiting > 0) counts.push(`${waiting} waiting`)
   if (live.length > room) counts.push(`${live.length - room} not shown`)
-  return [`── ${counts.join(', ')}`, ...live.slice(0, room).map(({ job, owner }) => jobRow(jobs, job, owner))]
+  return [`── ${counts.join(', ')}`, ...live.slice(0, room).map((job) => jobRow(jobs, job, owner))]
 }
 
 /** An unfinished line, such as a progress bar, takes the place of the command. */

@@ -1,5 +1,5 @@
 import { constants } from 'node:os'
-import { createJobRegistry, succeeded, type JobSnapshot, type Owner } from '../../../../actors/index.js'
+import { createJobRegistry, succeeded, type JobSnapshot } from '../../../../actors/index.js'
 import { anyExitCode, exitCodeOf } from '../../../producers/shell/exit-code.js'
 import { shellJob } from '../../../producers/shell/index.js'
 import { observerFor } from '../inspect.js'
@@ -29,15 +29,15 @@ export async function runCommands(commands: string[], options: RunOptions): Prom
   const sandbox = await checkedSandbox(options)
   const jobs = createJobRegistry({
     maxConcurrentJobsPerOwner: options.concurrency,
-    // Never fewer than can be waiting to be printed.
-    maxFinishedJobsPerOwner: Math.max(1000, options.concurrency),
+    // Never fewer than can be waiting to be printed. Only the page has a use for the output of more.
+    maxFinishedJobsPerOwner: Math.max(options.inspect ? 1000 : 0, options.concurrency),
     inspect: await observerFor(options.inspect),
   })
   jobs.attachController('cli')
   const remote = await remoteFrom(options)
   const shell = remote?.shellJob ?? shellJob
-  // The page shows one owner's slots, and the output of jobs that have ended.
-  const sharedOwner = options.inspect ? jobs.createOwner('run') : undefined
+  const owner = jobs.createOwner('run')
+  const liveJobs = () => jobs.list(owner).filter(({ finishedAt }) => finishedAt === undefined)
   const exitCodes: number[] = []
   let next = 0
   let stopped: { exitCode: number; error?: Error } | undefined
@@ -46,7 +46,7 @@ export async function runCommands(commands: string[], options: RunOptions): Prom
   const isLive = !options.json && process.stdout.isTTY && process.env['TERM'] !== 'dumb'
   const hasColours = isLive && !process.env['NO_COLOR']
   const view: View = isLive
-    ? liveView(write, jobs, () => (stopped ? 0 : commands.length - next))
+    ? liveView(write, jobs, owner, () => (stopped ? 0 : commands.length - next))
     : (options.json ? jsonView : plainView)(write)
 
   jobs.onJobDone((job) => {
@@ -71,14 +71,11 @@ export async function runCommands(commands: string[], options: RunOptions): Prom
   async function takeTurns(): Promise<void> {
     while (!stopped && next < commands.length) {
       const index = next++
-      // With an owner to itself, a job's output is freed as soon as it has been printed.
-      const owner = sharedOwner ?? jobs.createOwner(`command-${index}`)
-      exitCodes[index] = await runOne(index, owner)
-      if (owner !== sharedOwner) await owner.dispose()
+      exitCodes[index] = await runOne(index)
     }
   }
 
-  async function runOne(index: number, owner: Owner): Promise<number> {
+  async function runOne(index: number): Promise<number> {
     const command = commands[index]!
     const id = jobs.start(
       shell({
@@ -116,17 +113,15 @@ export async function runCommands(commands: string[], options: RunOptions): Prom
   }
 
   async function exitOnceJobsEnd(exitCode: number): Promise<void> {
-    const waits = jobs
-      .owners()
-      .flatMap((owner) => jobs.list(owner).map(({ id }) => jobs.wait(id, longestStopMs, owner)))
-    await Promise.all(waits)
+    await Promise.all(liveJobs().map(({ id }) => jobs.wait(id, longestStopMs, owner)))
     setTimeout(() => process.exit(exitCode), lastOutputMs).unref()
   }
 
   function stop(reason: string, ending: NonNullable<typeof stopped>): void {
     if (stopped) return
     stopped = ending
-    for (const owner of jobs.owners()) for (const { id } of jobs.list(owner)) jobs.kill(id, owner, reason)
+    // Killing a job that has ended would mark it reported, and its record could then go before it is printed.
+    for (const { id } of liveJobs()) jobs.kill(id, owner, reason)
   }
 
   /** Resolves once the text has left the process, so a slow reader slows the printing and fills no buffer. */
