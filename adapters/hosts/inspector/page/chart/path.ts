@@ -14,7 +14,9 @@ export function pathThrough(chart: ChartJson, steps: Step[]) {
     const after = activeIn(chart, state)
     // The earliest steps may have been dropped, and then what the first one entered is not known.
     const before = index === 0 && event !== 'xstate.init' ? after : current
-    const passed = new Set([...after, ...transitions.flat()].flatMap((id) => lineages.get(id) ?? []))
+    const targets = transitions.flatMap(([, id]) => lineages.get(id)?.at(-1) ?? []).flatMap(withInitialStates)
+    const named = [...after, ...transitions.flat()].flatMap((id) => lineages.get(id) ?? [])
+    const passed = new Set([...named, ...targets])
     for (const [source, target] of transitions) taken.add(arrowId(source, target))
     // XState does not report initial transitions. One counts as taken if the step entered its state and passed its target.
     for (const each of passed) {
@@ -28,6 +30,14 @@ export function pathThrough(chart: ChartJson, steps: Step[]) {
     current = after
   }
   return { current, entered, visited, taken }
+}
+
+/** A state, and those that are entered with it unless a transition names others. */
+function withInitialStates(state: ChartJson): ChartJson[] {
+  const inner = Object.entries(state.states ?? {}).filter(
+    ([key, { type }]) => key === state.initial || (state.type === 'parallel' && type !== 'history'),
+  )
+  return [state, ...inner.flatMap(([, child]) => withInitialStates(child))]
 }
 
 /** Each state by its id, with the states that it lies in. */
