@@ -83,8 +83,15 @@ test('an agent’s day is readable in light and dark, and fits every width', asy
     await page.emulateMedia({ colorScheme })
     expect(await lowContrast(page)).toEqual([])
     backgrounds.push(await page.evaluate(() => getComputedStyle(document.body).backgroundColor))
-    for (const width of [390, 960, 1440]) {
-      await page.setViewportSize({ width, height: 860 })
+    for (const [width, height] of [
+      [390, 860],
+      [667, 375],
+      [844, 390],
+      [960, 860],
+      [1280, 720],
+      [1440, 860],
+    ]) {
+      await page.setViewportSize({ width, height })
       await eventually(() => overflowing(page)).toEqual([])
       await snap(page, `${colorScheme}-${width}`)
     }
