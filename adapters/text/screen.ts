@@ -1,4 +1,4 @@
-// What a terminal makes of a job's bytes. They are replayed on demand, so a flood never waits for an emulator.
+// What a terminal makes of a job's bytes. The emulator is loaded when the first terminal needs it.
 import type { Terminal } from '@xterm/headless'
 import type { TerminalSize } from '../../actors/index.js'
 
@@ -7,55 +7,47 @@ export interface Screen {
   rows: string[]
   /** Counted from 0. */
   cursor: { row: number; column: number }
-  /** A full-screen program, such as a pager or an editor, is showing. */
-  isFullScreen: boolean
   /** The arrows are expected as `ESC O A`, and not as `ESC [ A`. */
   hasApplicationArrows: boolean
   /** A paste is expected between `ESC [ 200 ~` and `ESC [ 201 ~`. */
   hasBracketedPaste: boolean
 }
 
-export function screenAfter(bytes: Uint8Array, size: TerminalSize): Promise<Screen> {
-  return emulating(size, async (terminal) => {
-    await play(terminal, bytes)
-    const buffer = terminal.buffer.active
-    const rowAt = (row: number) => buffer.getLine(buffer.baseY + row)?.translateToString(true) ?? ''
-    return {
-      rows: Array.from({ length: size.rows }, (_, row) => rowAt(row).trimEnd()),
-      cursor: { row: buffer.cursorY, column: buffer.cursorX },
-      isFullScreen: buffer.type === 'alternate',
-      hasApplicationArrows: terminal.modes.applicationCursorKeysMode,
-      hasBracketedPaste: terminal.modes.bracketedPasteMode,
-    }
-  })
-}
+/** The commands that repeat a character, a tab, a scroll, or the insertion or deletion of a line. */
+const repeatingCommands = 'bIZSTLM'
+const mostRepeats = 9999
 
-/** What a terminal that has shown `earlier` answers to the queries in `bytes`, such as one for the cursor's place. */
-export function repliesTo(earlier: Uint8Array, bytes: Uint8Array, size: TerminalSize): Promise<string> {
-  return emulating(size, async (terminal) => {
-    let replies = ''
-    await play(terminal, earlier)
-    terminal.onData((reply) => (replies += reply))
-    await play(terminal, bytes)
-    return replies
-  })
-}
-
-async function emulating<Result>(size: TerminalSize, use: (terminal: Terminal) => Promise<Result>) {
+export async function openEmulator({ columns, rows }: TerminalSize): Promise<Terminal> {
   const { default: xterm } = await import('@xterm/headless')
   const settings = { scrollback: 0, allowProposedApi: true, logLevel: 'off' } as const
-  const terminal = new xterm.Terminal({ cols: size.columns, rows: size.rows, ...settings })
-  try {
-    return await use(terminal)
-  } finally {
-    terminal.dispose()
+  const terminal = new xterm.Terminal({ cols: columns, rows, ...settings })
+  // The emulator would do each of a billion repeats, and the host nothing else meanwhile.
+  for (const final of repeatingCommands)
+    terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > mostRepeats)
+  return terminal
+}
+
+export function play(terminal: Terminal, bytes: Uint8Array | string): Promise<void> {
+  return new Promise((resolve) => terminal.write(bytes, resolve))
+}
+
+export function readScreen({ buffer: { active }, rows, modes }: Terminal): Screen {
+  const rowAt = (row: number) => active.getLine(active.baseY + row)?.translateToString(true) ?? ''
+  return {
+    rows: Array.from({ length: rows }, (_, row) => rowAt(row).trimEnd()),
+    cursor: { row: active.cursorY, column: active.cursorX },
+    hasApplicationArrows: modes.applicationCursorKeysMode,
+    hasBracketedPaste: modes.bracketedPasteMode,
   }
 }
 
-/** Between pieces, the emulator lets the event loop run. */
-const pieceBytes = 16 * 1024
-
-function play(terminal: Terminal, bytes: Uint8Array): Promise<void> {
-  for (let at = 0; at < bytes.length; at += pieceBytes) terminal.write(bytes.subarray(at, at + pieceBytes))
-  return new Promise((resolve) => terminal.write('', resolve))
+/** What a terminal that has shown `earlier` answers to the queries in `bytes`, such as one for the cursor's place. */
+export async function repliesTo(earlier: Uint8Array, bytes: Uint8Array, size: TerminalSize): Promise<string> {
+  const terminal = await openEmulator(size)
+  let replies = ''
+  await play(terminal, earlier)
+  terminal.onData((reply) => (replies += reply))
+  await play(terminal, bytes)
+  terminal.dispose()
+  return replies
 }

@@ -121,6 +121,10 @@ export class Board {
     return { ...this.#actors.list([entry?.actors.owner, entry?.actors.starter]), ...entry?.actors }
   }
 
+  onStart(listener: (entry: Entry) => void): void {
+    this.#changes.on('start', listener)
+  }
+
   /** Resolves at the next change of any job, or when the signal aborts. */
   async changed(signal: AbortSignal): Promise<void> {
     await once(this.#changes, 'change', { signal }).catch(() => {})
@@ -156,6 +160,7 @@ export class Board {
         ...(startedBy && { startedBy }),
       })
       followed.entry.actors.owner = followed.owner
+      this.#changes.emit('start', followed.entry)
     }
     const { entry } = followed
     if (!entry.isLive) return

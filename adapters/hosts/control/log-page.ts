@@ -81,7 +81,11 @@ function logOf(entry: Entry): OutputLog {
 }
 
 /** Until `patience` aborts, a live job is given time to write past the offset. */
-async function logPast(entry: Entry, offset: number | undefined, patience: AbortSignal): Promise<OutputLog> {
+export async function logPast(
+  entry: Entry,
+  offset: number | undefined,
+  patience: AbortSignal,
+): Promise<OutputLog> {
   while (offset !== undefined && entry.isLive && !patience.aborted && logOf(entry).size <= offset)
     await entry.read()!.changed(patience)
   return logOf(entry)

@@ -1,5 +1,6 @@
 import type { InspectionEvent } from 'xstate'
 import { nameOfFolder } from '../../disk/private-folders.js'
+import { keepScreen } from '../../text/kept-screen.js'
 import { Audience } from './audience.js'
 import { Board } from './board.js'
 import { refsFor } from './refs.js'
@@ -27,6 +28,11 @@ export function openOwnHost(project: string, state?: string): OwnHost {
   const board = new Board(refsFor(state && nameOfFolder(state)))
   const audience = new Audience(() => board.end())
   let isOpen = true
+  board.onStart((entry) => {
+    // If this fails, so does a viewer's request for the screen, and that one is told why.
+    if (entry.view.terminal)
+      keepScreen(entry.source!.jobs, entry.view.id, () => isOpen && entry.isLive).catch(() => {})
+  })
   return {
     ...view,
     state,

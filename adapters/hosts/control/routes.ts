@@ -4,6 +4,7 @@ import type { Board } from './board.js'
 import type { Entry } from './entry.js'
 import { logDownload, logLines, logMatches, logPage } from './log-page.js'
 import { done, json, notFound, numberIn, type Question, type Route } from './route.js'
+import { screenUpdate } from './screen-update.js'
 import type { Activity, ActorsUpdate, HostNews, HostView } from './wire.js'
 
 const longestWaitMs = 4000
@@ -58,6 +59,10 @@ export function routesFor(board: Board, host: HostView): Route {
         return json(await logMatches(entry, query, signal))
       case 'GET download':
         return logDownload(entry)
+      case 'GET screen':
+        return entry.view.terminal
+          ? json(await screenUpdate(entry, numberIn(query, 'offset'), signal))
+          : notFound
       case 'POST stop':
         // Not a kill, so that the owner is told.
         jobs?.interrupt(entry.view.id, owner, 'stopped by a person')

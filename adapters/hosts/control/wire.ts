@@ -146,6 +146,21 @@ export interface LogMatches extends Omit<LogLines, 'pieces'> {
 
 // `GET download?job=KEY` streams the clean text of all the output so far, as a file.
 
+/**
+ * `GET screen?job=KEY` gives a terminal's screen and modes. With `offset=N`, it gives the bytes from there on, or the
+ * screen again if the viewer has fallen far behind.
+ */
+export interface ScreenUpdate {
+  /** Bytes for a terminal, in base64. */
+  text: string
+  /** They draw the whole screen, on a terminal that is in its ordinary modes. */
+  isRedraw?: true
+  nextOffset: number
+  size: number
+  terminal: TerminalSize
+  job: JobView
+}
+
 /** An actor that runs a machine, other than a job's or a share's. `GET chart?actor=KEY&job=KEY` gives its `ChartJson`. */
 export interface ActorView {
   key: number

@@ -8,6 +8,7 @@ import {
 } from '../../../actors/index.js'
 import { flag, limit, passedOn, withMethod } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
+import { keepScreen } from '../../text/kept-screen.js'
 import { bashFields, bashTool, type BashOptions } from './bash.js'
 import { followEachJob, type ToolContext } from './context.js'
 import { delegationFields, ownedDelegationTools, type DelegationOptions } from './delegation.js'
@@ -113,6 +114,7 @@ export function openJobTools(options: JobToolsOptions): { jobTools: JobTools; co
   else owner.signal.addEventListener('abort', onOwnerDisposal)
   noticePrompts(context, (id) => flagJob(context, id))
   followEachJob(context, (id) => context.memory.activityOf(id).follow(closing.signal))
+  followEachJob(context, (id) => keepScreen(jobs, id, () => !closing.signal.aborted))
 
   const take = (): NoticeBatch | undefined => {
     const ended = notices.take()

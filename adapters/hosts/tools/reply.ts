@@ -7,7 +7,7 @@ import { letMatchSettle } from './line-wait.js'
 import { answerWithOutput, type Notes, type OutputAnswer } from './output-answer.js'
 import { isWaiting, quietForMs, stays } from './prompts.js'
 import { isLive, pollMs, quietMs, untilQuiet } from './quiet.js'
-import { isFullScreen, screenOf } from './screen.js'
+import { fullScreenOf } from './screen.js'
 import { extentOf } from './shown.js'
 
 export interface Awaited {
@@ -87,7 +87,7 @@ export async function answerWithReply(
   signal: AbortSignal,
 ): Promise<OutputAnswer> {
   const source = sourceOf(context, id)
-  const screen = !raw && isFullScreen(source) ? await screenOf(source) : undefined
+  const screen = raw ? undefined : await fullScreenOf(source)
   signal.throwIfAborted()
   if (screen) context.jobs.read(id, context.owner, { maxBytes: 1 })
   return answerWithOutput(source, { screen, raw }, notes)

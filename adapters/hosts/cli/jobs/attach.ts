@@ -1,23 +1,16 @@
-/* oxlint-disable no-control-regex -- control characters are this file's subject */
 import { setMaxListeners } from 'node:events'
 import { constants } from 'node:os'
 import { messageOf } from '../../../text/wording.js'
-import type { LogPage } from '../../control/wire.js'
+import type { LogPage, ScreenUpdate } from '../../control/wire.js'
 import { exitCodeFor } from './ending.js'
 import type { Target } from './find.js'
 import { readKeyboard } from './keyboard.js'
 import { isOver } from './logs.js'
+import { OwnTerminal } from './own-terminal.js'
 import { print, say } from './print.js'
 import { shareWindowSize } from './window-size.js'
 
-/** The job's host answers these. A second answer, from the person's terminal, would reach the job as typing. */
-const queries = /\x1b\[(?:[>=]?0?c|\??[56]n|>0?q|\?u|\??\d+\$p)|\x1b\]\d+;(?:\w*;)?\?(?:\x07|\x1b\\)/g
-
-/** Undoes what a full-screen program turns on: colours, a hidden cursor, the mouse, bracketed paste and its own keys. */
-const ordinaryModes = '\x1b[0m\x1b[?25h\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[?2004l\x1b[?1l\x1b>'
-
-const replayBytes = 32 * 1024
-const replayLines = 20
+const earlierLines = 20
 const lastKeysMs = 1000
 
 export async function attach(target: Target): Promise<number> {
@@ -35,7 +28,8 @@ export async function attach(target: Target): Promise<number> {
   setMaxListeners(0, signal)
   let exitCode = 0
   // The first keys wait for the size, since they may start a program that asks for it.
-  let typing = isScreen ? shareWindowSize(target, signal) : Promise.resolve()
+  const sized = isScreen ? shareWindowSize(target, signal) : Promise.resolve()
+  let typing = sized
   let unconfirmed = 0
   let hasStopped = false
   const detach = (): void => {
@@ -68,25 +62,21 @@ export async function attach(target: Target): Promise<number> {
   const leave = (name: 'SIGTERM' | 'SIGHUP') => ((exitCode = 128 + constants.signals[name]), detached.abort())
   process.once('SIGTERM', leave).once('SIGHUP', leave)
 
-  let isAlternate = false
-  const show = ({ text }: LogPage) => {
-    if (!isScreen) return print(text)
-    const bytes = Buffer.from(text, 'base64').toString('latin1').replace(queries, '')
-    isAlternate =
-      ([...bytes.matchAll(/\x1b\[\?1049([hl])/g)].at(-1)?.[1] ?? (isAlternate ? 'h' : 'l')) === 'h'
-    return print(Buffer.from(bytes, 'latin1'))
-  }
-  const read = (query: string) => target.ask<LogPage>(`GET log&${isScreen ? 'raw&' : ''}${query}`, detached)
-  let page: LogPage | undefined
+  const screen = isScreen ? new OwnTerminal() : undefined
+  const request = screen ? 'GET screen' : 'GET log'
+  const read = (query: string) => target.ask<LogPage | ScreenUpdate>(request + query, detached)
+  let page: LogPage | ScreenUpdate | undefined
   try {
-    page = await read(`tail=${isScreen ? replayBytes : replayLines}`)
-    while ((await show(page)) && !isOver(page) && !signal.aborted)
-      page = await read(`offset=${page.nextOffset}&wait=4000`)
+    // The screen is drawn for the size that it has, so that has to be the window's first.
+    await sized
+    page = await read(screen ? '' : `&tail=${earlierLines}`)
+    while ((await (screen?.show(page) ?? print(page.text))) && !isOver(page) && !signal.aborted)
+      page = await read(`&offset=${page.nextOffset}&wait=4000`)
   } catch (error) {
     if (!signal.aborted) throw error
   } finally {
     stopReading()
-    if (isScreen) await print(`${isAlternate ? '\x1b[?1049l' : ''}${ordinaryModes}`)
+    await screen?.restore()
   }
   if (page && isOver(page)) return exitCodeFor(page.job)
   if (process.stdin.isTTY) process.stderr.write(`\nxstate-jobs: detached; ${ref} goes on\n`)

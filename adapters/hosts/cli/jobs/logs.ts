@@ -17,6 +17,6 @@ export async function logs(
   }
 }
 
-export function isOver({ job, nextOffset, size }: LogPage): boolean {
+export function isOver({ job, nextOffset, size }: Pick<LogPage, 'job' | 'nextOffset' | 'size'>): boolean {
   return job.finishedAt !== undefined && nextOffset >= size
 }

@@ -8,6 +8,7 @@ import { keepFooterFiles } from './footer.js'
 import { showHeader } from './header.js'
 import { followHosts, server } from './hosts.js'
 import { showRows } from './list.js'
+import { hearLastOfScreens } from './log/job-screen.js'
 import { hearLastOfLogs } from './log/logs.js'
 import { keepChoice, showPanel } from './panel.js'
 import { showRange } from './timeline.js'
@@ -21,7 +22,10 @@ let listed = { nodes: [] as Node[], rows: [] as Node[] }
 keepFooterFiles()
 onAddress(draw)
 watchChoosing(() => listed, draw)
-followHosts({ changed: drawSoon, ending: (host) => Promise.all([hearLastOfLogs(host), hearLastOfCharts()]) })
+followHosts({
+  changed: drawSoon,
+  ending: (host) => Promise.all([hearLastOfLogs(host), hearLastOfScreens(host), hearLastOfCharts()]),
+})
 setInterval(drawSoon, tickMs)
 
 /** A hidden tab gets no frames, and its title still counts the jobs. */

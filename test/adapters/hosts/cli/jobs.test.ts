@@ -1,6 +1,8 @@
-import { mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs'
+import { once } from 'node:events'
+import { mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from 'node:fs'
+import { createServer } from 'node:http'
 import { basename, join } from 'node:path'
-import { describe, expect, test } from 'vitest'
+import { describe, expect, onTestFinished, test } from 'vitest'
 import { awaitFile, eventually, hasProc, isAlive, processesIn, runHost } from '../../../support/processes.js'
 import { printed } from './cli.js'
 import { background, person } from './person.js'
@@ -297,6 +299,43 @@ describe.runIf(process.platform === 'linux')('attach', () => {
     await second.shows('got 7')
     second.type('\r')
     expect(await second.closed).toMatch(/exit 5 +icanon/)
+  })
+
+  test('a full-screen program is drawn with its modes, however long ago it set them', async () => {
+    const { agent, inTerminal } = person()
+    const model = await agent()
+    const frames = String.raw`printf '\e[3;1Hframe %d' $(seq 10000)`
+    await background(model, String.raw`printf '\e[?1049h\e[?1h\e[Htitle'; ${frames}; echo done; cat`, {
+      tty: true,
+    })
+    await model.text('job_wait', { job_id: 'bash-1', pattern: 'done', offset: 0 })
+    const terminal = inTerminal('attach', 'bash-1')
+    await terminal.shows('frame 10000')
+    terminal.type('\x1d')
+    expect(await terminal.closed).toMatch(/\[\?1049h[^]*title[^]*\[\?1h[^]*\[\?1049l/)
+  })
+
+  test('input that a host did not confirm is not sent again, and nothing after it is sent', async () => {
+    const { agent, inTerminal, run, home } = person()
+    await background(await agent(), 'echo ready; cat', { stdin: true })
+    const socket = join(
+      home,
+      '.xstate-jobs',
+      readdirSync(join(home, '.xstate-jobs')).find((name) => name.endsWith('.sock')),
+    )
+    const terminal = inTerminal('attach', 'bash-1')
+    await terminal.shows('ready')
+    // From here on, the host's place is taken by one that is lost once it has been sent some input.
+    const standIn = createServer(({ method, socket }) => method === 'POST' && socket.destroy())
+    onTestFinished(() => void standIn.close().closeAllConnections())
+    renameSync(socket, `${socket}.aside`)
+    await once(standIn.listen(socket), 'listening')
+    terminal.type('lost\r')
+    await terminal.shows('typing has stopped')
+    renameSync(`${socket}.aside`, socket)
+    terminal.type('later\r\x1d')
+    expect(await terminal.closed).toMatch(/exit 1 +icanon/)
+    expect((await run('logs', 'bash-1')).stdout).toBe('ready')
   })
 
   test('the key detaches although the host has frozen', async () => {

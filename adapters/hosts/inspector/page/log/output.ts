@@ -65,7 +65,7 @@ export function showOutput(job: Job | undefined): void {
 
 function draw(): void {
   const takesInput = offerTyping(log?.job)
-  showScreen(showsScreen() ? log : undefined, takesInput)
+  showScreen(showsScreen() ? log?.job : undefined, takesInput)
   if (!log) return
   view.scroller.hidden = showsScreen()
   find('#views').hidden = !log.job.view.terminal

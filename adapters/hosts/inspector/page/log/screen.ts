@@ -1,69 +1,79 @@
-// What a job's terminal shows, at the size that the job knows.
-import { Terminal } from '@xterm/xterm'
-import type { LogPage } from '../../../control/wire.js'
-import { ask, poll } from '../ask.js'
+// Shows a job's terminal, at the size that the job knows.
+import type { Terminal } from '@xterm/xterm'
+import { poll } from '../ask.js'
 import { find } from '../dom.js'
-import { pathTo } from '../hosts.js'
-import type { Log } from './log.js'
+import type { Job } from '../hosts.js'
+import { screenOf, type JobScreen } from './job-screen.js'
 import { type } from './typing.js'
 
 const frame = find('#screen')
 const [smallestFontPx, largestFontPx] = [9, 14]
 /** Of a fixed-width font's size, with a little to spare. */
 const characterWidth = 0.605
-const hyperlink = 8
-const clipboard = 52
+const paceMs = 15
+const idleMs = 300
+/** There, a paste is Cmd-V, and Ctrl-V is left to the program. */
+const isMac = navigator.userAgent.includes('Mac')
 
-let screen: { log: Log; terminal: Terminal; stop?: () => void } | undefined
+let shown: JobScreen | undefined
+let stopFollowing: (() => void) | undefined
+/** Where the page last scrolled the frame to. If it is anywhere else, the person has scrolled it. */
+let placedAt = 0
 
 new ResizeObserver(fit).observe(frame)
+// The emulator would turn the wheel into arrow keys. It gets the wheel only for a program that has asked for the mouse.
+frame.addEventListener('wheel', (event) => wantsWheel() || event.stopPropagation(), {
+  capture: true,
+  passive: true,
+})
 
-export function showScreen(log: Log | undefined, takesInput: boolean): void {
-  frame.hidden = !log
+export function showScreen(job: Job | undefined, takesInput: boolean): void {
+  const screen = job && screenOf(job)
+  frame.hidden = !screen
   frame.classList.toggle('takes-input', takesInput)
-  if (screen && screen.log !== log) {
-    screen.stop?.()
-    screen.terminal.dispose()
-    screen = undefined
-  }
-  if (!log) return
-  screen ??= { log, terminal: openTerminal(log) }
-  const { terminal } = screen
-  const { columns, rows } = log.job.view.terminal!
-  const isResized = terminal.cols !== columns || terminal.rows !== rows
-  if (isResized) terminal.resize(columns, rows)
+  frame.classList.toggle('is-lost', screen?.isDrawn === false && isCutOff(screen))
+  if (screen === shown) return
+  stopFollowing?.()
+  shown = screen
+  if (!screen) return
+  const { element } = screen.terminal
+  frame.replaceChildren(element?.parentElement ?? document.createElement('div'))
+  if (!element) open(screen)
+  frame.scrollTop = placedAt = 0
   fit()
-  if (terminal.options.disableStdin === takesInput) terminal.options.disableStdin = !takesInput
-  if (screen.stop && !isResized) return
-  screen.stop?.()
-  screen.stop = play(log, terminal)
-}
-
-function play(log: Log, terminal: Terminal): () => void {
-  let query = `tail=${96 * 1024}`
-  terminal.write('\x1bc')
-  return poll(async (signal) => {
-    const page = await ask<LogPage>(`${pathTo(log.job, 'log')}&raw&${query}`, { signal })
-    terminal.write(Uint8Array.from(atob(page.text), (byte) => byte.charCodeAt(0)))
-    query = `offset=${page.nextOffset}&wait=1000`
-    return page.text ? 15 : 300
+  keepCursorInSight(screen)
+  stopFollowing = poll(async (signal) => {
+    if (screen.isFinal || isCutOff(screen)) return idleMs
+    await screen.advance(signal)
+    return paceMs
   })
 }
 
-function openTerminal({ job }: Log): Terminal {
-  const { columns, rows } = job.view.terminal!
+const isCutOff = ({ job }: JobScreen): boolean => job.host.presence === 'gone' || job.isDropped === true
+
+function open(screen: JobScreen): void {
+  const { terminal } = screen
   const { fontFamily, color: foreground, backgroundColor: background } = getComputedStyle(frame)
-  const looks = { fontFamily, theme: { foreground, background } }
-  const terminal = new Terminal({ cols: columns, rows, scrollback: 0, logLevel: 'off', ...looks })
-  for (const command of [hyperlink, clipboard]) terminal.parser.registerOscHandler(command, () => true)
-  terminal.onData((data) => !isAnswer(data) && type(data))
-  terminal.onWriteParsed(() => keepCursorInSight(terminal))
-  terminal.attachCustomKeyEventHandler(({ ctrlKey, key }) => {
-    if (ctrlKey && key === ']') find('#jobs').focus()
-    return !(ctrlKey && (key === ']' || (key === 'c' && terminal.hasSelection())))
-  })
+  terminal.options = { fontFamily, theme: { foreground, background } }
+  terminal.onData((data) => screen === shown && !isAnswer(data) && type(data))
+  terminal.onKey(() => (placedAt = frame.scrollTop))
+  terminal.onResize(fit)
+  terminal.onWriteParsed(() => keepCursorInSight(screen))
+  terminal.attachCustomKeyEventHandler((event) => isForJob(event, terminal))
   terminal.open(find('div', frame))
-  return terminal
+}
+
+function isForJob({ ctrlKey, altKey, key }: KeyboardEvent, terminal: Terminal): boolean {
+  if (!ctrlKey || altKey) return true
+  if (key === ']') find('#jobs').focus()
+  const isCopy = key === 'c' && terminal.hasSelection()
+  const isPaste = key.toLowerCase() === 'v' && !isMac
+  return key !== ']' && !isCopy && !isPaste
+}
+
+function wantsWheel(): boolean {
+  const mode = shown?.terminal.modes.mouseTrackingMode
+  return frame.matches('.takes-input:focus-within') && mode !== 'none' && mode !== 'x10'
 }
 
 /**
@@ -76,16 +86,21 @@ function isAnswer(data: string): boolean {
 }
 
 function fit(): void {
-  if (!screen || frame.clientWidth === 0) return
-  const { options, cols } = screen.terminal
+  if (!shown || frame.clientWidth === 0) return
+  const { options, cols } = shown.terminal
   const fitting = Math.floor((2 * (frame.offsetWidth - 48)) / cols / characterWidth) / 2
   const fontSize = Math.max(smallestFontPx, Math.min(largestFontPx, fitting))
   if (options.fontSize !== fontSize) options.fontSize = fontSize
 }
 
-function keepCursorInSight({ buffer, rows, element }: Terminal): void {
+/** Once the person has scrolled, the frame stays where they put it until they type. */
+function keepCursorInSight(screen: JobScreen): void {
+  const { scrollTop, scrollHeight, clientHeight } = frame
+  // A frame that grows takes its own scrolling back, which is not the person's doing.
+  const isUntouched = Math.abs(scrollTop - Math.min(placedAt, scrollHeight - clientHeight)) <= 1
+  if (screen !== shown || !screen.showsCursor || !isUntouched) return
+  const { buffer, rows, element } = screen.terminal
   const bottom = ((buffer.active.cursorY + 2) * element!.offsetHeight) / rows + 10
-  if (bottom > frame.scrollTop + frame.clientHeight || bottom < frame.scrollTop + 30) {
-    frame.scrollTop = bottom - frame.clientHeight
-  }
+  if (bottom > scrollTop + clientHeight || bottom < scrollTop + 30) frame.scrollTop = bottom - clientHeight
+  placedAt = frame.scrollTop
 }
