@@ -16,6 +16,7 @@ export interface Screen {
 /** The commands that repeat a character, a tab, a scroll, or the insertion or deletion of a line. */
 const repeatingCommands = 'bIZSTLM'
 const mostRepeats = 9999
+const hyperlink = 8
 
 export async function openEmulator({ columns, rows }: TerminalSize): Promise<Terminal> {
   const { default: xterm } = await import('@xterm/headless')
@@ -24,6 +25,8 @@ export async function openEmulator({ columns, rows }: TerminalSize): Promise<Ter
   // The emulator would do each of a billion repeats, and the host nothing else meanwhile.
   for (const final of repeatingCommands)
     terminal.parser.registerCsiHandler({ final }, ([count]) => Number(count) > mostRepeats)
+  // A link is plain text on the screen.
+  terminal.parser.registerOscHandler(hyperlink, () => true)
   return terminal
 }
 

@@ -17,7 +17,7 @@ const renewalMs = 1000
 export async function logPage(entry: Entry, query: URLSearchParams, patience: AbortSignal): Promise<LogPage> {
   const [offset = 0, last] = ['offset', 'tail'].map((name) => numberIn(query, name))
   const log = await logPast(entry, last === undefined ? offset : undefined, patience)
-  const part = query.has('raw') ? rawPart(log, offset, last) : textPart(log, offset, last)
+  const part = textPart(log, offset, last)
   return { ...part, size: log.size, job: entry.view }
 }
 
@@ -101,12 +101,4 @@ function textPart(log: OutputLog, offset: number, lineCount: number | undefined)
     ? { ...tail(log, lineCount, longestTailBytes), nextOffset: log.size }
     : page(log, offset, pageBytes)
   return { text, offset: omitted?.to ?? offset, nextOffset }
-}
-
-function rawPart(log: OutputLog, offset: number, lastBytes: number | undefined) {
-  const wanted = lastBytes === undefined ? offset : log.size - Math.min(lastBytes, pageBytes)
-  const kept = log.kept().find(({ to }) => to > wanted)
-  const from = kept ? Math.max(wanted, kept.from) : log.size
-  const bytes = log.bytes(from, from + pageBytes)
-  return { text: Buffer.from(bytes).toString('base64'), offset: from, nextOffset: from + bytes.length }
 }

@@ -1,4 +1,4 @@
-// What a host and its viewers, the page and the command line, say to each other. A viewer asks and the host keeps
+// What a host and its viewers, the page and the command line, say to each other. A viewer asks and the host queues
 // nothing for it, so a slow or absent one costs nothing. With `wait=MS`, a host holds back an answer that has no news.
 // A coding agent's hooks ask one more question of the same socket, which ../clients/hook-protocol.ts describes.
 import type { StateValue } from 'xstate'
@@ -105,9 +105,9 @@ export interface Activity {
   lastLine: string
 }
 
-/** `GET log?job=KEY`, from `offset=N` on or with the last `tail=LINES`. With `raw`, the tail is counted in bytes. */
+/** `GET log?job=KEY`, from `offset=N` on or with the last `tail=LINES`. */
 export interface LogPage {
-  /** Clean text, or with `raw` the bytes in base64. */
+  /** Clean text. */
   text: string
   /** Where it begins, which is past what was asked for if that is no longer kept. */
   offset: number

@@ -132,7 +132,7 @@ test('the end of the output can still be read once the record has gone, and less
   const { text, offset } = await viewer.output(key)
   expect(text).toBe(`[… bytes 0 to ${offset} left out …]\n${'early\n'.repeat(20_000 - offset / 6)}last\n`)
   expect(text.length).toBeGreaterThan(60_000)
-  expect(atob((await viewer.get(`log?job=${key}&raw&offset=119994`)).text)).toBe('early\nlast\n')
+  expect((await viewer.get(`log?job=${key}&offset=119994`)).text).toBe('early\nlast\n')
   expect((await viewer.get(`log?job=${key}&tail=1`)).text).toBe('last\n')
 
   for (let count = 0; count < 50; count++) {
