@@ -1,5 +1,5 @@
 // Turns an emulator's state into the bytes that bring another terminal to the same state.
-import serialize from '@xterm/addon-serialize'
+import { SerializeAddon } from '@xterm/addon-serialize'
 import type { IBufferCell, Terminal } from '@xterm/headless'
 
 const cursorMode = 25
@@ -8,7 +8,7 @@ const toAlternateScreen = '\x1b[?1049h'
 
 /** Call it before anything is played. What it returns gives those bytes, for a terminal in its ordinary modes. */
 export function prepareRedraw(terminal: Terminal): () => string {
-  const serializer = new serialize.SerializeAddon()
+  const serializer = new SerializeAddon()
   terminal.loadAddon(serializer)
   const settings = watchSettings(terminal)
   // Until a program names a row, its screen can be drawn below what a person's terminal already shows.

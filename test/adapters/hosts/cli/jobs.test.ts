@@ -327,7 +327,7 @@ describe.runIf(process.platform === 'linux')('attach', () => {
     await terminal.shows('ready')
     // From here on, the host's place is taken by one that is lost once it has been sent some input.
     const standIn = createServer(({ method, socket }) => method === 'POST' && socket.destroy())
-    onTestFinished(() => void standIn.close().closeAllConnections())
+    onTestFinished(() => standIn.close().closeAllConnections())
     renameSync(socket, `${socket}.aside`)
     await once(standIn.listen(socket), 'listening')
     terminal.type('lost\r')

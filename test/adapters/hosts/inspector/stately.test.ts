@@ -99,7 +99,7 @@ test('exit 1 is told from exit 0 over a WebSocket, and no command or data is sen
   const events = []
   createWebSocketReceiver({ server: url }).subscribe((event) => events.push(event))
   const [viewer] = await once(relay, 'connection')
-  relay.on('connection', (socket) => socket.on('message', (frame) => viewer.send(String(frame))))
+  relay.on('connection', (socket) => socket.on('message', (frame) => viewer.send(frame, { binary: false })))
   const inspector = createWebSocketInspector({ url })
   onTestFinished(() => (inspector.stop(), viewer.close(), relay.close()))
   await once(relay, 'connection')
