@@ -20,8 +20,8 @@ const pieceBytes = 32 * 1024
 /** Output that is further behind than this is only skimmed for its modes, up to the last `playedBytes`. */
 const farBehindBytes = 2 * 1024 * 1024
 const playedBytes = 256 * 1024
-/** After each piece it rests for twice as long as that took, which leaves two thirds of the time to the host. */
-const restFactor = 2
+/** After each piece it rests for four times as long as that took, which leaves four fifths of the time to the host. */
+const restFactor = 4
 const longestRestMs = 100
 /** Output that trickles in is played this often. */
 const gatherMs = 25
