@@ -29,7 +29,7 @@ const webServer = `require('node:http')
 /** Ignores SIGTERM, as does its child in another session. */
 const stubborn = `trap '' TERM; setsid sh -c 'echo ready; exec sleep 600' & wait`
 
-/** A sandbox numbers its processes itself, so they are found by their directory and their arguments. */
+/** Processes are found by their directory and their arguments. */
 const running = (cwd, words) =>
   processesIn(cwd).filter((pid) =>
     String(spawnSync('cat', [`/proc/${pid}/cmdline`]).stdout).startsWith(words.join('\0')),
