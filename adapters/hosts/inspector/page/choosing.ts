@@ -53,8 +53,8 @@ export function watchChoosing(listed: () => Listed, redraw: () => void): void {
     else if (node.children.length > 0 && !folded().has(node.name)) fold(node, true)
     else next = node.parent
     event.preventDefault()
-    if (next) go({ chosen: next.name, actor: '' }, true)
-    revealChosen()
+    if (next && next !== node) go({ chosen: next.name, actor: '' }, true)
+    else revealChosen()
     list.focus({ preventScroll: true })
   })
   find('#out-of-view button').addEventListener('click', () => {
