@@ -321,7 +321,7 @@ describe.each(browsers)('%s', (browser) => {
     expect(readFileSync(await download.path(), 'utf8') === seq(1, 200_000)).toBe(true)
   })
 
-  inChromium('a download fails if its host dies', async () => {
+  test('a download fails if its host dies', async () => {
     const { page } = await hostUnderUi(open, 'SIGKILL')
     expect(await (await startDownload(page)).failure()).not.toBeNull()
   })
