@@ -1,6 +1,6 @@
+import { literal } from '../../../text/occurrences.js'
 import { address, go } from './address.js'
 import { find, isTypingIn } from './dom.js'
-import { literal } from './format.js'
 import { now, type Job } from './hosts.js'
 import { endOf, hasTimedOut, markOf, mayBeLive, wentWrong, wordsFor } from './marks.js'
 import { projectOf, type Filter } from './tree.js'

@@ -11,8 +11,6 @@ export const count = (number: number): string => number.toLocaleString('en')
 
 export const bytes = (number: number): string => `${count(number)} byte${number === 1 ? '' : 's'}`
 
-export { literal } from '../../../text/occurrences.js'
-
 export function duration(ms: number): string {
   if (ms < 1000) return `${Math.max(0, Math.floor(ms))}ms`
   if (ms < 60_000) return `${(Math.floor(ms / 100) / 10).toFixed(1)}s`
