@@ -38,10 +38,17 @@ export const agentMachine = chart.createMachine({
           description: 'The log cannot be read.',
         },
         'user.message': [
-          { guard: 'isMessage', actions: ['obey', 'markUnread'], description: 'A person spoke.' },
+          {
+            guard: 'isMessage',
+            actions: ['obey', { type: 'markUnread', params: 'message' }],
+            description: 'A person spoke.',
+          },
           { actions: 'refuseMessage', description: 'It is blank or malformed.' },
         ],
-        woken: { actions: 'markUnread', description: 'A plugin has news, such as a notice.' },
+        woken: {
+          actions: { type: 'markUnread', params: ({ event }) => event.cause },
+          description: 'A plugin has news, such as a notice.',
+        },
         'idle.awaited': {
           actions: { type: 'updateContext', params: { awaited: true } },
           description: 'A plugin has work for an idle agent.',

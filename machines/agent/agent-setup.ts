@@ -3,6 +3,9 @@ import { and, assign, emit, fromCallback, fromPromise, raise, setup, stateIn } f
 import type { AnyActorRef, EventObject } from 'xstate'
 import type { Goal, GoalStatus } from './goal-machine.js'
 
+/** What opened a turn: a person's message, a wake by a job or a plugin, or a round towards the goal. */
+export type TurnCause = 'message' | 'wake' | 'goal'
+
 export interface TurnEnding {
   reason: 'answered' | 'step-cap' | 'budget' | 'cancelled' | 'failed'
   /** The model's last words in a turn that it answered, and otherwise nothing. */
@@ -29,8 +32,8 @@ export interface AgentContext {
   maxSteps: number
   /** The steps of the current turn. */
   steps: number
-  /** The log has input that no step has seen. */
-  unread: boolean
+  /** The log has input that no step has seen, and this is where it came from. */
+  unread: TurnCause | false
   /** A plugin is waiting for the agent to be idle. */
   awaited: boolean
   goal?: Goal | undefined
@@ -42,8 +45,9 @@ export type AgentEvent =
   | { type: 'cancel' | 'close' | `${'goal' | 'plugin' | 'approval'}.${string}` }
   | { type: 'session.opened'; maxSteps: number }
   | { type: 'session.failed'; error: unknown }
-  | { type: 'woken' | 'idle.awaited' | 'person.answered' }
-  | { type: 'polled'; woken: boolean }
+  | { type: 'woken'; cause: TurnCause }
+  | { type: 'idle.awaited' | 'person.answered' }
+  | { type: 'polled'; woken: TurnCause | false }
   | { type: 'person.asked'; question: Question }
   | { type: 'logged.goal'; status: GoalStatus; goal: Goal }
   | { type: 'turn.over'; ending: TurnEnding }
@@ -92,7 +96,10 @@ export const chart = setup({
     finish: raise((_, ending: TurnEnding) => ({ type: 'turn.over' as const, ending })),
     announce: emit((_, news: EventObject) => news),
     updateContext: assign((_, facts: Partial<AgentContext>) => facts),
-    markUnread: assign({ unread: true }),
+    // A person's message counts before any other cause.
+    markUnread: assign(({ context }, cause: TurnCause) => ({
+      unread: cause === 'message' ? cause : context.unread || cause,
+    })),
     markRead: assign({ unread: false }),
     resetSteps: assign({ steps: 0 }),
     countStep: assign({ steps: ({ context }) => context.steps + 1 }),
@@ -100,7 +107,7 @@ export const chart = setup({
     refuseMessage: () => {},
     poll: () => {},
     postpone: () => {},
-    beginTurn: () => {},
+    beginTurn: (_args, _params: { cause: TurnCause | false }) => {},
     beginStep: () => {},
     endTurn: (_args, _params: TurnEnding) => {},
     tellParent: (_args, _params: EventObject) => {},
@@ -108,9 +115,9 @@ export const chart = setup({
   },
   guards: {
     isMessage: ({ event }) => 'text' in event && Boolean(event.text?.trim()),
-    unread: ({ context }) => context.unread,
+    unread: ({ context }) => context.unread !== false,
     awaited: ({ context }) => context.awaited,
-    woken: ({ event }) => event.type === 'polled' && event.woken,
+    woken: ({ event }) => event.type === 'polled' && event.woken !== false,
     stepsLeft: ({ context }) => context.steps < context.maxSteps,
     isSpent: ({ event }) => progressIn(event).spent === true,
     callsTools: ({ event }) => progressIn(event).calls === true,

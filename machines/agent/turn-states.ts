@@ -35,7 +35,12 @@ export const turnStates = chart.createStateConfig({
       entry: [{ type: 'updateContext', params: { awaited: false } }, 'poll'],
       on: {
         polled: [
-          { guard: 'woken', target: 'busy', description: 'One has work.' },
+          {
+            guard: 'woken',
+            target: 'busy',
+            actions: { type: 'updateContext', params: ({ event }) => ({ unread: event.woken }) },
+            description: 'One has work.',
+          },
           { target: 'idle', description: 'None has.' },
         ],
         cancel: { target: 'idle', actions: 'obey', description: 'Its turn never opens.' },
@@ -44,7 +49,7 @@ export const turnStates = chart.createStateConfig({
     },
     busy: {
       description: 'A turn. Messages and notices join its next step.',
-      entry: ['resetSteps', 'beginTurn'],
+      entry: ['resetSteps', { type: 'beginTurn', params: ({ context }) => ({ cause: context.unread }) }],
       on: {
         cancel: {
           target: '.cancelling',

@@ -15,7 +15,7 @@ export class AgentContract {
   life = 'open'
   #maxSteps = 1
   #steps = 0
-  #unread = false
+  #unread: string | false = false
   #awaited = false
   #effects = []
 
@@ -54,16 +54,16 @@ export class AgentContract {
     'fail to read': () => this.#effects.push('crash unreadable'),
     speak: () => {
       this.#effects.push('obey user.message')
-      this.#unread = true
+      this.#unread = 'message'
     },
     'speak blank': () => this.#effects.push('refuseMessage'),
     goal: () => this.#effects.push('obey goal.pause'),
     plugin: () => this.#effects.push('obey plugin.remove'),
     approval: () => this.#effects.push('obey approval.answer'),
-    wake: () => (this.#unread = true),
+    wake: () => (this.#unread ||= 'wake'),
     'await idle': () => (this.#awaited = true),
     'no work': () => this.turn === 'polling' && (this.turn = 'idle'),
-    work: () => this.turn === 'polling' && this.#beginTurn(),
+    work: () => this.turn === 'polling' && ((this.#unread = 'wake'), this.#beginTurn()),
     news: () =>
       this.#effects.push(...(this.turn === 'polling' ? ['postpone'] : ['tellParent text', 'emit text'])),
     ask: () => (this.person = 'asked'),
@@ -105,7 +105,7 @@ export class AgentContract {
   }
 
   #beginTurn() {
-    this.#effects.push('beginTurn')
+    this.#effects.push(`beginTurn ${this.#unread}`)
     ;[this.turn, this.#steps] = ['gathering', 0]
   }
 

@@ -3,7 +3,7 @@ import { fromCallback, fromPromise, sendTo } from 'xstate'
 import type { AnyActorLogic, AnyActorRef, EventObject } from 'xstate'
 import { parentOf } from '../../../actors/internal.js'
 import { agentMachine } from '../../../machines/agent/agent-machine.js'
-import type { AgentEvent, AgentInput, TurnEnding } from '../../../machines/agent/agent-setup.js'
+import type { AgentEvent, AgentInput, TurnCause, TurnEnding } from '../../../machines/agent/agent-setup.js'
 import { redact } from '../../credentials/withhold.js'
 import { within } from '../../flow/within.js'
 import { clip, messageOf } from '../../text/wording.js'
@@ -34,7 +34,8 @@ const effects = {
     session.tell({ type: 'refused', message: faultIn(event as never)! }),
   poll: (session: Session) => session.poll(),
   postpone: (session: Session, event: AgentEvent) => session.send(event),
-  beginTurn: (session: Session) => session.tell({ type: 'turn.started' }),
+  beginTurn: (session: Session, _event: AgentEvent, { cause }: { cause: TurnCause }) =>
+    session.tell({ type: 'turn.started', cause }),
   beginStep: (session: Session) => session.record(session.step.entry),
   endTurn(session: Session, _event: AgentEvent, ending: TurnEnding) {
     const error = ending.reason === 'failed' ? clip(redact(messageOf(ending.error)), 2000) : undefined
@@ -52,7 +53,7 @@ const toSession = Object.keys(effects).map((type) => [
 /** `open` gives the agent its session, and gives the function to call when the actor stops. */
 export function withEffects(owner: AnyActorLogic, open: (agent: AnyActorRef) => () => void) {
   const session = fromCallback<Effect, AgentInput>(({ input: { agent }, receive }) => {
-    receive(({ type, event, params }) => effects[type](sessionOf(agent), event, params as TurnEnding))
+    receive(({ type, event, params }) => effects[type](sessionOf(agent), event, params as never))
     return open(agent)
   })
   return agentMachine.provide({

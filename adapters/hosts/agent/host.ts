@@ -1,6 +1,6 @@
 import type { AnyActorRef } from 'xstate'
 import { JobError, type Owner } from '../../../actors/index.js'
-import { text } from '../../options/fields.js'
+import { choice, text } from '../../options/fields.js'
 import { check } from '../../options/schema.js'
 import { entrySchema } from './log/entries.js'
 import { askPerson } from './permission.js'
@@ -29,10 +29,11 @@ export function hostFor(
       check('note', text, words)
       session.note(words)
     },
-    wake(words) {
+    wake(words, { cause = 'wake' } = {}) {
       check('note', text, words)
+      check('cause of a wake', choice(['wake', 'goal']), cause)
       // A timer that a removed plugin forgot must not go on opening turns.
-      if (!owner.signal.aborted) session.wake(words)
+      if (!owner.signal.aborted) session.wake(words, cause)
     },
     record(entry) {
       if (!['data', 'goal', 'usage'].includes(entry?.type) || !entrySchema.safeParse(entry).success) {

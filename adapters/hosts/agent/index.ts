@@ -10,4 +10,4 @@ export type { AgentCommand, AgentLogic, AgentOptions, Plugin, PluginAdditions, P
 export { defaultPreset } from './plugins/preset.js'
 export { temporaryTools } from './plugins/temporary-tools.js'
 export { agentTool, type AgentTool, type ToolCall } from './tool.js'
-export type { AgentContext } from '../../../machines/agent/agent-setup.js'
+export type { AgentContext, TurnCause } from '../../../machines/agent/agent-setup.js'

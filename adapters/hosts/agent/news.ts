@@ -1,5 +1,5 @@
 import type { JobSnapshot } from '../../../actors/index.js'
-import type { Question, TurnEnding } from '../../../machines/agent/agent-setup.js'
+import type { Question, TurnCause, TurnEnding } from '../../../machines/agent/agent-setup.js'
 import type { Goal, GoalStatus } from '../../../machines/agent/goal-machine.js'
 import type { Output } from './log/tool-output.js'
 import type { Usage } from './log/usage.js'
@@ -8,7 +8,7 @@ export type PluginStatus = 'waiting' | 'loading' | 'active' | 'failed' | 'remove
 
 /** What the agent emits. */
 export type AgentNews =
-  | { type: 'turn.started' }
+  | { type: 'turn.started'; cause: TurnCause }
   | { type: 'text'; text: string }
   | { type: 'reasoning'; text: string }
   | { type: 'retry'; error: Error }

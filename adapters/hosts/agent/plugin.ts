@@ -83,8 +83,8 @@ export interface PluginHost {
   tokensLeft(this: void): number
   /** Text for the model's next step. */
   note(this: void, text: string): void
-  /** A `note` that opens a turn if there is none. */
-  wake(this: void, text: string): void
+  /** A `note` that opens a turn if there is none. `turn.started` has the cause, which is `wake` by default. */
+  wake(this: void, text: string, options?: { cause?: 'wake' | 'goal' }): void
   record(this: void, entry: NewEntry & { type: 'data' | 'goal' | 'usage' }): void
   emit(this: void, news: AgentNews): void
   /** Each message is told once, however many children meet the same fault. */

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events'
 import pLimit from 'p-limit'
 import type { AnyActorRef } from 'xstate'
 import { JobError, type JobRegistry, type Owner } from '../../../actors/index.js'
-import type { AgentEvent } from '../../../machines/agent/agent-setup.js'
+import type { AgentEvent, TurnCause } from '../../../machines/agent/agent-setup.js'
 import { attempt } from '../../flow/attempt.js'
 import { messageOf } from '../../text/wording.js'
 import type { Part, Parts } from './loaded-plugin.js'
@@ -67,7 +67,7 @@ export class Session {
   isStopped = false
   #atStart = true
   #backlog: (() => void)[] | undefined = []
-  #poll: { woken: boolean } | undefined
+  #poll: { woken: TurnCause | false } | undefined
 
   constructor(
     readonly agent: AnyActorRef,
@@ -164,15 +164,15 @@ export class Session {
     this.record({ type: 'input', from: 'runtime', text })
   }
 
-  wake(text: string): void {
+  wake(text: string, cause: TurnCause): void {
     this.note(text)
-    if (this.#poll) this.#poll.woken = true
-    else this.send({ type: 'woken' })
+    if (this.#poll) this.#poll.woken ||= cause
+    else this.send({ type: 'woken', cause })
   }
 
   /** Calls those that have waited for an idle agent, until one wakes it. */
   poll(): void {
-    const poll = (this.#poll = { woken: false })
+    const poll = (this.#poll = { woken: false as TurnCause | false })
     for (const part of Array.from(this.plugins.each('whenIdle'))) {
       if (poll.woken) this.send({ type: 'idle.awaited' })
       else if (part.from.parts.delete(part)) void part.from.contain(part.value)

@@ -56,7 +56,7 @@ function startGoal(add: PluginAdditions, agent: PluginHost): GoalActor {
       },
       beginRound({ context }) {
         agent.record({ type: 'goal', status: 'active', ...context.goal! })
-        agent.wake(roundText(context))
+        agent.wake(roundText(context), { cause: 'goal' })
         offerTool(context, 'active')
       },
       recordGoal({ context }, change) {

@@ -26,7 +26,7 @@ test.each([false, true])('a turn runs a command and answers with its result (str
   expect(requests[1].last).toBe('hi\n[status: completed, exit code: 3]')
   const result = { type: 'text', value: requests[1].last }
   expect(news).toEqual([
-    { type: 'turn.started' },
+    { type: 'turn.started', cause: 'message' },
     ofType('usage.changed'),
     { type: 'call.started', id: 'call_1', name: 'bash', input: { command: 'echo hi; exit 3' } },
     { type: 'call.ended', id: 'call_1', name: 'bash', ok: true, denied: false, result },

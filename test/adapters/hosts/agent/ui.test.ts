@@ -112,3 +112,18 @@ test('an image that the provider refuses gives way to a note, which the log hold
   )
   expect(requestAfter(log.entries).messages[0].content).toBe(requests[1].last)
 })
+
+test('a turn says whether a message, a job or a goal opened it', async () => {
+  const { agent, say, told, touch, jobsEnded, passTime, turnEnded } = await startAgent(
+    [background('until [ -e go ]; do sleep 0.02; done')],
+    { maxRounds: 1 },
+  )
+  await say('Go')
+  touch('go')
+  await jobsEnded(1)
+  passTime()
+  await turnEnded(2)
+  agent.send({ type: 'goal.set', objective: 'Ship' })
+  await turnEnded(3)
+  expect(told('turn.started').map(({ cause }) => cause)).toEqual(['message', 'wake', 'goal'])
+})
