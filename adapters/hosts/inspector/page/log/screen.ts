@@ -56,7 +56,7 @@ function open(screen: JobScreen): void {
   const { fontFamily, color: foreground, backgroundColor: background } = getComputedStyle(frame)
   terminal.options = { fontFamily, theme: { foreground, background } }
   terminal.onData((data) => screen === shown && !isAnswer(data) && type(data))
-  terminal.onKey(() => (placedAt = frame.scrollTop))
+  terminal.onKey(() => returnToCursor(terminal))
   terminal.onResize(fit)
   terminal.onWriteParsed(() => keepCursorInSight(screen))
   terminal.attachCustomKeyEventHandler((event) => isForJob(event, terminal))
@@ -91,6 +91,12 @@ function fit(): void {
   const fitting = Math.floor((2 * (frame.offsetWidth - 48)) / cols / characterWidth) / 2
   const fontSize = Math.max(smallestFontPx, Math.min(largestFontPx, fitting))
   if (options.fontSize !== fontSize) options.fontSize = fontSize
+}
+
+/** A key has the frame follow the cursor again, and show as much of the start of its line as fits. */
+function returnToCursor({ buffer, cols, element }: Terminal): void {
+  placedAt = frame.scrollTop
+  frame.scrollLeft = ((buffer.active.cursorX + 10) * element!.offsetWidth) / cols - frame.clientWidth
 }
 
 /** Once the person has scrolled, the frame stays where they put it until they type. */
