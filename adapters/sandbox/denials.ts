@@ -4,9 +4,11 @@ import { isAbsolute, join, resolve } from 'node:path'
 import { attempt } from '../flow/attempt.js'
 import type { Layout } from './layout.js'
 import { realPath } from './paths.js'
-import { describeRefusal, halfDone } from './wording.js'
+import { describeRefusal, staleFiles, unsavedSetting } from './wording.js'
 
 const failedWrite = /read-only file system|resource busy|operation not permitted|\b(?:EROFS|EBUSY|EPERM)\b/i
+/** Linux has its own word for what a mount refuses, but Node's recursive `mkdir` reports it as ENOENT. */
+const refusedByMount = /read-only file system|\bEROFS\b|\bENOENT\b.*, mkdir '/i
 const failedRead =
   /no such file|permission denied|not permitted|connection refused|connect to|\bE(?:NOENT|ACCES|PERM|CONNREFUSED)\b/i
 const failedConnection =
@@ -24,6 +26,12 @@ const pathInError =
 const mostLines = 200
 const longestLine = 2000
 
+/** A path that the sandbox refuses, and the line of output that names it. */
+interface Refused {
+  path: string
+  line: string
+}
+
 export function explainDenial(
   layout: Layout,
   cwd: string,
@@ -34,14 +42,15 @@ export function explainDenial(
   const refused = refusedPaths(layout, cwd, output).filter(
     ({ path }) => failed || layout.reasonFor(path) !== 'socket',
   )
-  const ofGit = refused.filter(({ line }) => failedInGit.test(line)).map(({ path }) => path)
-  const path = ofGit[0] ?? refused[0]?.path ?? impliedPath(layout, output)
+  const ofGit = refused.filter(({ line }) => failedInGit.test(line))
+  const path =
+    ofGit[0]?.path ?? refused[0]?.path ?? impliedPath(layout, output) ?? refusedRemote(layout, cwd, output)
   const foreign = /Bad owner or permissions on (\/.*\S)/.exec(output)?.[1]
   if (foreign && process.getuid!() !== 0 && attempt(() => statSync(foreign).uid) === 0)
     return `the sandbox cannot show that root owns ${foreign}, so ssh refuses it; \`ssh -F ~/.ssh/config\` or \`-F none\` skips that file`
   if (path) {
-    const reason = layout.reasonFor(path)
-    return describeRefusal(path, reason) + (ofGit.length > 0 ? halfDone([...new Set(ofGit)], reason) : '')
+    const refusal = describeRefusal(path, layout.reasonFor(path), layout.ruledPathFor(path))
+    return [refusal, ...leftByGit(ofGit)].join('. ')
   }
   const lacksNetwork = failed && !layout.policy.network && failedConnection.test(output)
   return lacksNetwork
@@ -49,7 +58,17 @@ export function explainDenial(
     : undefined
 }
 
-function refusedPaths(layout: Layout, cwd: string, output: string): { path: string; line: string }[] {
+/** One command can fail on both git's configuration and files of the work tree, and each has its own remedy. */
+function leftByGit(refused: Refused[]): string[] {
+  const isSetting = ({ line }: Refused) => line.includes('could not write config file')
+  const files = new Set(refused.filter((each) => !isSetting(each)).map(({ path }) => path))
+  return [
+    ...(files.size > 0 ? [staleFiles([...files])] : []),
+    ...(refused.some(isSetting) ? [unsavedSetting] : []),
+  ]
+}
+
+function refusedPaths(layout: Layout, cwd: string, output: string): Refused[] {
   const lines = output.split(/[\r\n]+/).map((line) => line.slice(0, longestLine))
   const fixed = new Set(layout.rules().map(([path]) => path))
   const errors = [...lines.entries()].filter(([, line]) => failedWrite.test(line) || failedRead.test(line))
@@ -57,9 +76,8 @@ function refusedPaths(layout: Layout, cwd: string, output: string): { path: stri
     const isRefused = (path: string): boolean => {
       if (layout.accessTo(path) === 'none' && existsSync(path)) return true
       if (/busy/i.test(line)) return fixed.has(path)
-      // Linux has another word for what a mount refuses.
-      if (process.platform === 'linux' && !/read-only|EROFS/i.test(line)) return false
-      return failedWrite.test(line) && !layout.canWrite(path)
+      const refusal = process.platform === 'linux' ? refusedByMount : failedWrite
+      return refusal.test(line) && !layout.canWrite(path)
     }
     // Cargo and uv name the path first, and the cause below it.
     const text = /\(os error \d+\)/.test(line)
@@ -93,4 +111,12 @@ function impliedPath(layout: Layout, output: string): string | undefined {
   ]
     .map((path) => realPath(resolve(path)))
     .find((path) => existsSync(path) && layout.accessTo(path) === 'none')
+}
+
+/** A push to a repository on this machine does not say why it could not write there. */
+function refusedRemote(layout: Layout, cwd: string, output: string): string | undefined {
+  if (!output.includes('unable to create temporary object directory')) return undefined
+  const remote = /failed to push some refs to '(?:file:\/\/)?(.+)'/.exec(output)?.[1]
+  const path = remote && realPath(resolve(layout.policy.repository?.tree ?? cwd, remote))
+  return path && existsSync(path) && !layout.canWrite(path) ? path : undefined
 }

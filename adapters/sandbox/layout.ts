@@ -62,9 +62,13 @@ export class Layout {
     }
   }
 
-  /** The path must be free of links. */
+  /** The path whose rule decides for this one, which must be free of links. */
+  ruledPathFor(path: string): string | undefined {
+    return [...ancestorsOf(path), path].findLast((each) => this.#rules.has(each))
+  }
+
   reasonFor(path: string): Reason {
-    const ruled = [...ancestorsOf(path), path].findLast((each) => this.#rules.has(each))
+    const ruled = this.ruledPathFor(path)
     return ruled ? this.#rules.get(ruled)! : 'outside'
   }
 

@@ -19,5 +19,7 @@ export function refusalOf(sandbox: Placed, action: 'read' | 'write', path: strin
   if (action === 'read')
     return layout.accessTo(real) === 'none' ? describeRefusal(real, layout.reasonFor(real)) : undefined
   if (layout.gitFolders.some((folder) => real === `${folder}/commondir`)) return describeRefusal(real, 'git')
-  return layout.canWrite(real) ? undefined : describeRefusal(real, layout.reasonFor(real))
+  return layout.canWrite(real)
+    ? undefined
+    : describeRefusal(real, layout.reasonFor(real), layout.ruledPathFor(real))
 }

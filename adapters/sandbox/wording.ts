@@ -13,15 +13,16 @@ export function describeSandbox({ mode, writable = [], network = true }: Sandbox
 /** Whether a job's `detail` tells of something that the sandbox refused. */
 export const wasDenied = (detail: string | undefined): boolean => /(?:^|; )the sandbox /.test(detail ?? '')
 
-export function describeRefusal(path: string, reason: Reason): string {
+/** `guarded` is the path whose rule refuses this one. Opening only a file in it would not let git replace that file. */
+export function describeRefusal(path: string, reason: Reason, guarded = path): string {
   const allow = (flag: string) => `the user can allow it with ${flag}`
   return {
     // A folder that is writable, but holds something guarded.
     writable: `the sandbox keeps ${path} from being moved or removed`,
     outside: `the sandbox does not allow writing to ${path}; ${allow('--writable')}`,
     'read-only': `the sandbox keeps ${path} read-only, as the user asked with --read-only`,
-    git: `the sandbox guards ${path}, which decides what git runs; ${allow('--writable')}`,
-    settings: `the sandbox guards ${path}, as a coding agent's settings; ${allow('--writable')}`,
+    git: `the sandbox guards ${path}, which decides what git runs; ${allow(`--writable ${guarded}`)}`,
+    settings: `the sandbox guards ${path}, as a coding agent's settings; ${allow(`--writable ${guarded}`)}`,
     'own-code': `the sandbox guards ${path}, which xstate-jobs runs from; the user can install that elsewhere`,
     hidden: `the sandbox hides ${path}, which is private to the user or to xstate-jobs`,
     credentials: `the sandbox hides ${path}, which holds credentials; ${allow('--readable')}`,
@@ -29,17 +30,18 @@ export function describeRefusal(path: string, reason: Reason): string {
   }[reason]
 }
 
-/** What git has left undone, after it could not write these files. */
-export function halfDone(paths: string[], reason: Reason): string {
-  if (reason === 'git') {
-    return (
-      '. Git did not save the setting, though a push or a rename has happened. To finish, repeat the command outside ' +
-      'the sandbox, or after a rename run `git config --rename-section branch.OLD branch.NEW` there'
-    )
-  }
+/** Repeating the command is no remedy: `git submodule add` and `git switch -c` refuse to run twice. */
+export const unsavedSetting =
+  'Git did not save a setting, but the rest of the command may have taken effect. To finish, save just that setting ' +
+  'outside the sandbox if it is still needed, as with `git config`, `git remote add`, `git branch -u`, ' +
+  '`git submodule update --init` or, after a rename, `git config --rename-section branch.OLD branch.NEW`'
+
+/** What is left to do after git could not write these files of its work tree. */
+export function staleFiles(paths: string[]): string {
   const named = paths.slice(0, 5).join(', ') + (paths.length > 5 ? ' and more' : '')
   return (
-    `. Git could not update ${named}, so a commit now could undo the branch's change. To finish, run \`git restore\` ` +
-    'on each outside the sandbox, or delete one that the branch does not have'
+    `Git could not update ${named}, so check \`git status\` before you commit. If git went on, as a switch does, run ` +
+    '`git restore` on each outside the sandbox, or delete one that the branch does not have. If it stopped, as a merge ' +
+    'or a rebase does, undo what it did to other files, and then repeat it outside the sandbox'
   )
 }

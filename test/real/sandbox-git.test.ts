@@ -179,4 +179,56 @@ describe('when git cannot update a guarded file', () => {
     expect(outside('git restore .claude/settings.json .mcp.json; git status --porcelain')).toBe('')
     expect(read(join(cwd, '.mcp.json'))).toBe('new\n')
   })
+
+  test("a switch that also sets an upstream never advises restoring or deleting git's configuration", async () => {
+    const { bash, outside, cwd } = setUpSandbox()
+    outside(differing('.claude/settings.json'))
+    const answer = await bash('git switch --track -c copy other')
+    expect(answer).toContain(`Git could not update ${cwd}/.claude/settings.json, so`)
+    expect(answer).toMatch(/`git branch -u`.*give bash outside_sandbox/)
+  })
+
+  test('a submodule is finished by saving its setting, as the command cannot be repeated', async () => {
+    const { bash, outside, elsewhere } = setUpSandbox()
+    outside(`(cd ${elsewhere}; ${repository}); ${repository}`)
+    const answer = await bash(`git submodule add ${elsewhere} sub`)
+    expect(answer).toContain('`git submodule update --init`')
+    expect(answer).not.toMatch(/repeat|has happened/)
+    outside('git submodule update --init')
+    expect(await bash('git submodule status')).toMatch(/^ \w+ sub /)
+  })
+
+  test('a merge that stops says to undo what it left, and the remedy works', async () => {
+    const { bash, outside } = setUpSandbox()
+    outside(differing('.claude/settings.json', 'plain'))
+    expect(await bash('git merge other')).toContain('undo what it did to other files')
+    expect(await bash('git status --porcelain; git restore plain')).toContain(' M plain\n')
+    expect(outside('git merge -q other; git status --porcelain; cat .claude/*')).toBe('new\n')
+  })
+
+  test('the path that the note gives for --writable lets the switch through', async () => {
+    const { bash, outside, cwd } = setUpSandbox()
+    outside(differing('.claude/settings.json'))
+    const writable = /--writable (\S+)\./.exec(await bash('git switch other'))?.slice(1)
+    outside('git switch -qf main')
+    const opened = setUpSandbox({ cwd, sandbox: { mode, writable } })
+    expect(await opened.bash('git switch -q other; cat .claude/*')).toBe(
+      'new\n[status: completed, exit code: 0]',
+    )
+  })
+})
+
+describe('a refused write whose error does not say so', () => {
+  test('a push to a repository on this machine names that repository', async () => {
+    const { bash, outside, elsewhere } = setUpSandbox()
+    outside(`${repository}; git init -q --bare ${elsewhere}`)
+    for (const remote of [elsewhere, `file://${elsewhere}`])
+      expect(await bash(`git push ${remote} main`)).toContain(`does not allow writing to ${elsewhere};`)
+  })
+
+  test("Node's recursive mkdir, as in `npm install -g`, names the folder", async () => {
+    const { bash, elsewhere } = setUpSandbox()
+    const answer = await bash(`node -e 'fs.promises.mkdir("${elsewhere}/a", { recursive: true })'`)
+    expect(answer).toContain(`does not allow writing to ${elsewhere}/a;`)
+  })
 })
