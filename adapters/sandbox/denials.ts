@@ -32,25 +32,39 @@ interface Refused {
   line: string
 }
 
+/** What git is known to have left unwritten, whatever the command printed. */
+interface Unwritten {
+  files: string[]
+  config: string | undefined
+}
+
 export function explainDenial(
   layout: Layout,
   cwd: string,
   output: string,
   failed: boolean,
+  unwritten: Unwritten,
 ): string | undefined {
   // Many programs try a socket such as D-Bus's, and do well without it.
   const refused = refusedPaths(layout, cwd, output).filter(
     ({ path }) => failed || layout.reasonFor(path) !== 'socket',
   )
-  const ofGit = refused.filter(({ line }) => failedInGit.test(line))
+  const { files, config } = withPrinted(unwritten, refused)
   const path =
-    ofGit[0]?.path ?? refused[0]?.path ?? impliedPath(layout, output) ?? refusedRemote(layout, cwd, output)
+    files[0] ??
+    config ??
+    refused[0]?.path ??
+    impliedPath(layout, output) ??
+    refusedRemote(layout, cwd, output)
   const foreign = /Bad owner or permissions on (\/.*\S)/.exec(output)?.[1]
   if (foreign && process.getuid!() !== 0 && attempt(() => statSync(foreign).uid) === 0)
     return `the sandbox cannot show that root owns ${foreign}, so ssh refuses it; \`ssh -F ~/.ssh/config\` or \`-F none\` skips that file`
   if (path) {
     const refusal = describeRefusal(path, layout.reasonFor(path), layout.ruledPathFor(path))
-    return [refusal, ...leftByGit(ofGit)].join('. ')
+    // One command can fail on both git's configuration and files of the work tree, and each has its own remedy.
+    return [refusal, files.length > 0 && staleFiles(files), config && unsavedSetting]
+      .filter(Boolean)
+      .join('. ')
   }
   const lacksNetwork = failed && !layout.policy.network && failedConnection.test(output)
   return lacksNetwork
@@ -58,14 +72,12 @@ export function explainDenial(
     : undefined
 }
 
-/** One command can fail on both git's configuration and files of the work tree, and each has its own remedy. */
-function leftByGit(refused: Refused[]): string[] {
+/** A merge that stops changes nothing in the index, so only its errors tell of it. */
+function withPrinted({ files, config }: Unwritten, refused: Refused[]): Unwritten {
+  const ofGit = refused.filter(({ line }) => failedInGit.test(line))
   const isSetting = ({ line }: Refused) => line.includes('could not write config file')
-  const files = new Set(refused.filter((each) => !isSetting(each)).map(({ path }) => path))
-  return [
-    ...(files.size > 0 ? [staleFiles([...files])] : []),
-    ...(refused.some(isSetting) ? [unsavedSetting] : []),
-  ]
+  const printed = ofGit.filter((each) => !isSetting(each)).map(({ path }) => path)
+  return { files: [...new Set([...printed, ...files])], config: config ?? ofGit.find(isSetting)?.path }
 }
 
 function refusedPaths(layout: Layout, cwd: string, output: string): Refused[] {

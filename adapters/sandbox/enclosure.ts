@@ -7,14 +7,15 @@ import type { Wrap } from '../process/spawn-bash.js'
 import { oneLine } from '../text/wording.js'
 import { bubblewrap } from './bubblewrap.js'
 import { cacheVariables } from './caches.js'
-import { CommondirWatch } from './commondir.js'
 import { explainDenial } from './denials.js'
+import { GitWatch } from './git-watch.js'
 import type { Launcher } from './launcher.js'
 import { Layout } from './layout.js'
 import type { Placed } from './options.js'
 import { realPath } from './paths.js'
 import { policyOf, type Policy } from './policy.js'
 import { seatbelt } from './seatbelt.js'
+import { TrackedFiles } from './tracked-files.js'
 
 const launchers: Partial<Record<NodeJS.Platform, Launcher>> = { linux: bubblewrap, darwin: seatbelt }
 
@@ -45,7 +46,7 @@ export function enforceable(sandbox: Placed): Policy {
 
 /** The sandbox of one command. Give `wrap` to the spawn, and call `close` once the whole tree has gone. */
 export class Enclosure {
-  #made: { layout: Layout; cwd: string; commondirs: CommondirWatch } | undefined
+  #made: { layout: Layout; cwd: string; git: GitWatch; tracked: TrackedFiles } | undefined
 
   constructor(
     readonly host: ProcessHost,
@@ -58,7 +59,7 @@ export class Enclosure {
     const scratch = policy.shared.flatMap((folder) => attempt(() => host.scratchRootIn(folder)) ?? [])
     const layout = new Layout(policy, scratch)
     const cwd = resolve(command.cwd ?? '.')
-    this.#made = { layout, cwd, commondirs: new CommondirWatch(layout.gitFolders) }
+    this.#made = { layout, cwd, git: new GitWatch(layout.gitFolders), tracked: new TrackedFiles(layout) }
     const env = { ...this.#withCaches(layout, command.env), ...command.leaderEnv }
     return launcher().prepare({ layout, cwd, env, firstDescriptor })
   }
@@ -74,13 +75,16 @@ export class Enclosure {
   /** What the sandbox refused the command that printed this. */
   denial(output: string, failed: boolean): string | undefined {
     if (!this.#made) return undefined
-    const { layout, cwd, commondirs } = this.#made
-    const removed = commondirs.check()
+    const { layout, cwd, git, tracked } = this.#made
+    const removed = git.removeCommondir()
     if (removed) return `the sandbox removed ${removed}, which would give git another configuration`
-    return explainDenial(layout, cwd, output, failed)
+    return explainDenial(layout, cwd, output, failed, {
+      files: tracked.leftBehind(),
+      config: git.unsavedConfig(),
+    })
   }
 
-  readonly close = (): void => this.#made?.commondirs.close()
+  readonly close = (): void => this.#made?.git.close()
 
   /** A folder that the command's variables choose stands if it can be written in. */
   #withCaches(layout: Layout, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {

@@ -40,7 +40,7 @@ export const unsavedSetting =
 export function staleFiles(paths: string[]): string {
   const named = paths.slice(0, 5).join(', ') + (paths.length > 5 ? ' and more' : '')
   return (
-    `Git could not update ${named}, so check \`git status\` before you commit. If git went on, as a switch does, run ` +
+    `Git could not update ${named}, so check \`git status\` before you commit. If git was to change it and went on, as a switch does, run ` +
     '`git restore` on each outside the sandbox, or delete one that the branch does not have. If it stopped, as a merge ' +
     'or a rebase does, undo what it did to other files, and then repeat it outside the sandbox'
   )

@@ -180,6 +180,16 @@ describe('when git cannot update a guarded file', () => {
     expect(read(join(cwd, '.mcp.json'))).toBe('new\n')
   })
 
+  test('so does a command that hides what git printed, and only that one', async () => {
+    const { bash, outside, cwd } = setUpSandbox()
+    outside(`${differing('.claude/settings.json')}; echo mine > .claude/notes`)
+    const plain = '(no output)\n[status: completed, exit code: 0]'
+    expect(await bash('git add -A; git commit -qm notes')).toBe(plain)
+    expect(await bash('git switch other &>/dev/null')).toContain(`${cwd}/.claude/settings.json`)
+    expect(await bash('git remote add origin /a &>/dev/null; true')).toContain('Git did not save a setting')
+    expect(await bash('git status &>/dev/null')).toBe(plain)
+  })
+
   test("a switch that also sets an upstream never advises restoring or deleting git's configuration", async () => {
     const { bash, outside, cwd } = setUpSandbox()
     outside(differing('.claude/settings.json'))
