@@ -1,12 +1,13 @@
 import type * as FastCheck from 'fast-check'
 import { loadPeer } from '../package/peers.js'
-import { checkCancelEffect } from './cancel-effect.js'
 import { coverageOf, type ProducerCoverage } from './coverage.js'
 import type { Experience } from './experience.js'
 import { checkOptions, type ProducerCheck } from './options.js'
+import { probe } from './probes.js'
 import { rules } from './rules.js'
 import { fixedSchedules, inputSchedules, inWords, plain, restartSchedules, schedules } from './schedule.js'
 import { Search } from './search.js'
+import { faults } from './tracing/resource.js'
 import { withTracing } from './tracing/tracer.js'
 
 /** Work may succeed for few of its inputs, so this many more are tried before it is said never to. */
@@ -24,26 +25,23 @@ export async function checkProducer<Input = undefined>(
   const fc = await loadPeer('checkProducer', '--save-dev fast-check', () => import('fast-check'))
   const { seed = Math.floor(Math.random() * 2 ** 31) } = check
   const search = new Search(check, fc)
-  const whyNoCancelEffect = await withTracing(() => examine(search, fc, seed).finally(() => search.cleanUp()))
+  await withTracing(() => examine(search, fc, seed).finally(() => search.cleanUp()))
 
   if (search.failure) throw reportOf(search, seed)
   if (check.expectedOutput !== undefined) checkOutputWasSeen(search.experience)
-  return coverageOf(check, search.experience, seed, whyNoCancelEffect)
+  return coverageOf(check, search.experience, seed)
 }
 
-/** Gives the reason why the effect of a cancel was not checked, if it was not. */
-async function examine<Input>(search: Search<Input>, fc: typeof FastCheck, seed: number) {
+async function examine<Input>(search: Search<Input>, fc: typeof FastCheck, seed: number): Promise<void> {
   const { check, experience } = search
   // Each draw has a seed of its own, or they would be made from the same numbers.
   await search.explore(fixedSchedules, seed)
   if (!check.expectsFailure) await checkSuccess(search, seed + 4)
-  let why: string | undefined = 'ignoresCancel is set'
-  if (!check.ignoresCancel && !search.failure) why = await checkCancelEffect(search)
+  await probe(search)
   if (experience.takesInput) await search.explore(inputSchedules, seed + 1)
   if (experience.persists && experience.storeLasts) await search.explore(restartSchedules, seed + 2)
   await search.explore(fc.sample(schedules(fc), { seed: ~seed, numRuns: check.numRuns ?? 30 }), seed + 3)
   await search.lookBack()
-  return why
 }
 
 async function checkSuccess<Input>(search: Search<Input>, seed: number): Promise<void> {
@@ -69,6 +67,9 @@ function reportOf<Input>({ check, fc, failure, stoppedBecause }: Search<Input>, 
   const report = [
     `The producer broke a rule: ${rules[rule]}.`,
     `Observed: ${observed}`,
+    ...(schedule.fault && !schedule.target
+      ? [`${faults[schedule.fault.how].advice}. Then release the rest, and end as failed or try again.`]
+      : []),
     ...(check.input ? [`Input: ${fc.stringify(input)}`] : []),
     'Schedule:',
     ...inWords(schedule),

@@ -1,5 +1,5 @@
 import type { TerminalStatus } from '../../actors/index.js'
-import { tookEffect } from './cancel-effect.js'
+import { tookEffect } from './cancel-verdict.js'
 import type { Experience } from './experience.js'
 import type { ProducerCheck } from './options.js'
 import { rules, type Rule } from './rules.js'
@@ -7,13 +7,14 @@ import { rules, type Rule } from './rules.js'
 /** What a check that passed has exercised. */
 export interface ProducerCoverage {
   seed: number
+  /** Apart from those in which the kit made something fail. */
   runs: number
   /** The other runs are those whose `run()` threw. */
   endings: Record<TerminalStatus, number>
-  /** The runs that were cancelled before their end, and of those the ones that were cut short. */
+  /** The runs that were cancelled before their end, and of those the ones that were seen to be cut short. */
   cancels: { sent: number; tookEffect: number }
   restarts: number
-  /** The pass says nothing of these. */
+  /** The pass says nothing of these, or not all. Each `why` tells how to have it checked. */
   unchecked: { rule: string; why: string }[]
 }
 
@@ -21,20 +22,30 @@ export function coverageOf<Input>(
   check: ProducerCheck<Input>,
   experience: Experience<Input>,
   seed: number,
-  whyNoCancelEffect: string | undefined,
 ): ProducerCoverage {
-  const { runs, restarts, takesInput, persists } = experience
+  // A failure that the kit brought about says nothing of how the work ends.
+  const runs = experience.runs.filter((run) => !run.schedule.fault)
+  const { restarts, takesInput, persists, doubts } = experience
   const count = (status: TerminalStatus) => runs.filter((run) => run.status === status).length
   const cancelled = runs.filter((run) => run.cancelled)
   const effective = cancelled.filter((run) => tookEffect(run, experience))
 
-  const whyNoSuccess = check.expectsFailure ? 'expectsFailure is set' : 'the work outlasts settleWithinMs'
+  const whyNoSuccess = check.expectsFailure
+    ? 'expectsFailure is set; also check work that succeeds'
+    : 'the work outlasts settleWithinMs; also check work that ends sooner'
   const whyNoRestart = check.openStore
     ? 'no restart was possible: openStore must open the same store each time'
     : 'openStore is not given'
+  const unseenEffect =
+    effective.length === 0 &&
+    'no cancel was seen to cut the work short; also check work that goes on until it is cancelled'
+  const whyNoEffect = check.ignoresCancel ? 'ignoresCancel is set' : unseenEffect
   const unrestarted = persists && restarts === 0 && whyNoRestart
   const whys: Partial<Record<Rule, string | false | undefined>> = {
-    cancelTakesEffect: whyNoCancelEffect,
+    cancelTakesEffect: whyNoEffect || doubts.cancelTakesEffect,
+    noRetryAfterCancel: whyNoEffect,
+    endsKilled: whyNoEffect,
+    settlesAfterFault: doubts.settlesAfterFault,
     succeeds: !runs.some((run) => run.leftAlone && run.status === 'completed') && whyNoSuccess,
     faithfulReads: check.expectedOutput === undefined && 'expectedOutput is not given',
     inputArrives: takesInput && check.inputText === undefined && 'inputText is not given',

@@ -1,21 +1,9 @@
-import { isDeepStrictEqual } from 'node:util'
 import type { TerminalStatus } from '../../actors/index.js'
+import type { Entry } from './history.js'
 import { Leftovers } from './leftovers.js'
-import type { Activity } from './rules.js'
+import type { Rule } from './rules.js'
 import type { Schedule } from './schedule.js'
-import type { ResourceKind } from './tracing/resource.js'
-
-export interface PastWait {
-  kind: ResourceKind
-  site: string
-  /** The site, and how the wait ended. */
-  course: string
-  words: string
-  tookMs: number
-  /** Nobody downloads or starts a thread in order to clean up. */
-  mayBeCleanUp: boolean
-  atCancel: 'over' | 'pending' | 'not begun'
-}
+import type { Activity } from './tracing/resource.js'
 
 /** What came of a trial that broke no rule. */
 export interface Run<Input> {
@@ -26,13 +14,13 @@ export interface Run<Input> {
   detail: string | undefined
   /** A cancel came before the end. */
   cancelled: boolean
-  /** What the work did in that very tick. */
-  response?: Activity | undefined
+  /** What the work did about it. */
+  response: Activity
   /** Nothing that the schedule did could have changed the ending. */
   leftAlone: boolean
   tookMs: number
   output: string
-  waits: PastWait[]
+  history: Entry[]
 }
 
 /** What one trial passes on to the next. */
@@ -41,8 +29,8 @@ export class Experience<Input> {
   readonly leftovers = new Leftovers()
   /** How long the work took when it was first left alone. `Infinity` if it did not end. */
   durationMs: number | undefined
-  /** Where the step `longestWait` pauses. */
-  longestWaitSite: string | undefined
+  /** For each rule, the first reason why it was checked only in part. */
+  readonly doubts: Partial<Record<Rule, string | undefined>> = {}
   /** A violation has been found, and may have left resources open for good. */
   shrinking = false
   takesInput = false
@@ -57,8 +45,8 @@ export class Experience<Input> {
     return this.runs.filter((run) => run.leftAlone && Object.is(run.input, input))
   }
 
-  runOf(schedule: Schedule, input: Input): Run<Input> | undefined {
-    return this.runs.find((run) => isDeepStrictEqual(run.schedule, schedule) && Object.is(run.input, input))
+  doubt(rule: Rule, why: string | undefined): void {
+    this.doubts[rule] ??= why
   }
 
   /** The output, if runs that are left alone agree on it. */

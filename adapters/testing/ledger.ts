@@ -1,23 +1,34 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { attempt } from '../flow/attempt.js'
-import type { PastWait } from './experience.js'
+import type { Entry, Target } from './history.js'
 import type { OpenResource } from './options.js'
-import { show, type Activity, type Judge } from './rules.js'
+import { show, type Judge } from './rules.js'
+import type { Schedule } from './schedule.js'
 import { runFor } from './tracing/context.js'
 import type { Origin } from './tracing/origin.js'
-import { inFull, siteOf, type Resource, type Wait, type Witness } from './tracing/resource.js'
-import { holdsWithin } from './waits.js'
+import { inFull, siteOf, type Activity, type Resource, type Witness } from './tracing/resource.js'
+import { afterPromises, holdsWithin } from './waits.js'
+
+type Progress = Pick<Entry, 'begunAt' | 'endedAt' | 'course' | 'atCancel' | 'endedAfterCancel'>
+
+export const noActivity: Readonly<Activity> = { deeds: 0, signals: 0, timers: 0, callbacks: 0 }
 
 /** What one run's work opened and waited for. */
 export class Ledger implements Witness {
-  readonly #waits: (Wait & { beganAt: number; endedAt: number })[] = []
-  readonly activity: Activity = { deeds: 0, callbacks: 0 }
   /** Hears of each resource as it is opened. */
   onOpened: ((resource: Resource) => void) | undefined
-  readonly #openedAt = new Map<Resource, number>()
+  /** What the schedule's fault has struck. */
+  failed: Resource | undefined
+  readonly #progress = new Map<Resource, Progress>()
+  readonly #activity = { ...noActivity }
+  /** The activity since the first cancel: that of its own tick, and all signals. */
+  readonly response = { ...noActivity }
+  #cancel: 'none' | 'in this tick' | 'past' = 'none'
+  #events = 0
 
   constructor(
     readonly judge: Pick<Judge, 'broke'>,
+    readonly fault: Schedule['fault'],
     readonly staysOpen: (resource: OpenResource) => boolean,
   ) {}
 
@@ -27,23 +38,52 @@ export class Ledger implements Witness {
   }
 
   opened(resource: Resource): void {
-    this.#openedAt.set(resource, performance.now())
-    this.activity.deeds++
+    this.#progress.set(resource, {
+      begunAt: this.#events++,
+      endedAt: Infinity,
+      course: undefined,
+      atCancel: this.#cancel === 'none' ? 'over' : 'not begun',
+      endedAfterCancel: false,
+    })
+    this.did(resource.kind === 'timer' ? 'timers' : 'deeds')
+    if (
+      resource.kind === this.fault?.target.kind &&
+      !this.failed &&
+      this.find(this.fault.target) === resource
+    ) {
+      this.failed = resource
+      resource.fail?.(this.fault.how)
+    }
     this.onOpened?.(resource)
   }
 
-  woke(): void {
-    this.activity.callbacks++
+  did(what: keyof Activity): void {
+    this.#activity[what]++
+    if (this.#cancel === 'in this tick' || (this.#cancel === 'past' && what === 'signals'))
+      this.response[what]++
   }
 
-  signalled(): void {
-    this.activity.deeds++
+  waited(resource: Resource, course: string): void {
+    const ending = { course, endedAt: this.#events++, endedAfterCancel: this.#cancel !== 'none' }
+    Object.assign(this.#progress.get(resource)!, ending)
   }
 
-  waited(resource: Resource, how: string, tookMs?: number): void {
-    const beganAt = this.#openedAt.get(resource)!
-    const endedAt = performance.now()
-    this.#waits.push({ resource, how, tookMs: tookMs ?? endedAt - beganAt, beganAt, endedAt })
+  noteCancel(): void {
+    for (const [resource, progress] of this.#progress) {
+      if (resource.isOpen() && !resource.isBackground?.()) progress.atCancel = 'pending'
+    }
+    this.#cancel = 'in this tick'
+    void this.rest().then(() => (this.#cancel = 'past'))
+  }
+
+  /** Until the work has done all that it can in this tick, so that what it does next is its answer to the next step. */
+  async rest(): Promise<void> {
+    for (let callbacks = -1; callbacks !== this.#activity.callbacks; await afterPromises())
+      ({ callbacks } = this.#activity)
+  }
+
+  find({ kind, site, nth }: Target): Resource | undefined {
+    return this.all.filter((one) => one.kind === kind && isRecorded(one) && siteOf(one) === site)[nth]
   }
 
   threw(error: unknown, as: 'exception' | 'rejection', origin: Origin | undefined): void {
@@ -53,7 +93,7 @@ export class Ledger implements Witness {
   }
 
   get all(): Resource[] {
-    return [...this.#openedAt.keys()]
+    return [...this.#progress.keys()]
   }
 
   /** What is open and is the work's to close. */
@@ -66,17 +106,29 @@ export class Ledger implements Witness {
     return this.open.filter((resource) => !resource.isBackground?.())
   }
 
-  waitsAround(cancelledAt: number): PastWait[] {
-    const waits = this.#waits.filter(({ resource }) => this.#answersFor(resource))
-    return waits.map(({ resource, how, tookMs, beganAt, endedAt }) => ({
-      kind: resource.kind,
-      site: siteOf(resource),
-      course: `${siteOf(resource)} ${how}`,
-      words: inFull(resource),
-      tookMs,
-      mayBeCleanUp: resource.kind !== 'worker' && how !== 'GET',
-      atCancel: endedAt < cancelledAt ? 'over' : beganAt < cancelledAt ? 'pending' : 'not begun',
-    }))
+  get history(): Entry[] {
+    const counts = new Map<string, number>()
+    return this.all.filter(isRecorded).flatMap((resource) => {
+      const { kind, repeats = false } = resource
+      const site = siteOf(resource)
+      const nth = counts.get(site) ?? 0
+      counts.set(site, nth + 1)
+      if (!this.#answersFor(resource)) return []
+      const isShared = resource.isOpen() && resource.isBackground?.()
+      return {
+        ...this.#progress.get(resource)!,
+        kind,
+        site,
+        nth,
+        repeats,
+        words: inFull(resource),
+        // Ports and ids differ from run to run, but its delay is all that tells one timer from another.
+        purpose: `${site} ${kind === 'timer' ? resource.describe() : resource.describe().replace(/\d+/g, '')}`,
+        mayCommit: !resource.onlyReads,
+        isWait: !resource.isIncidental?.(),
+        faults: isShared ? [] : (resource.faults?.() ?? []),
+      }
+    })
   }
 
   #answersFor(resource: Resource): boolean {
@@ -112,4 +164,9 @@ export class Ledger implements Witness {
       if (!resource.isBackground?.() || piledUp(resource)) attempt(() => this.run(() => resource.close()))
     }
   }
+}
+
+/** Work may open thousands of files, and only those of streams are made to fail. */
+function isRecorded(resource: Resource): boolean {
+  return resource.kind !== 'file' || resource.fail !== undefined
 }

@@ -1,8 +1,9 @@
 import { setTimeout as pause } from 'node:timers/promises'
 import { within } from '../flow/within.js'
-import { isInput, isRestart, type Step } from './schedule.js'
+import { expectRecovery, hold } from './probe-steps.js'
+import { isInput, isRestart, type Schedule, type Step } from './schedule.js'
 import type { Subject } from './subject.js'
-import { siteOf, type Resource } from './tracing/resource.js'
+import type { Resource } from './tracing/resource.js'
 import { afterPromises, comesWithin } from './waits.js'
 import type { WatchedWork } from './watched-work.js'
 
@@ -10,20 +11,24 @@ import type { WatchedWork } from './watched-work.js'
 const endlessPaceMs = 50
 /** In units of `settleWithinMs`, how long to wait for what must come. */
 const greatPatience = 10
+const briefHoldMs = 25
 
 /** Takes the steps of a schedule. */
 export class Player<Input> {
   /** It leaves out steps that did not apply. */
   readonly played: Step[] = []
-  /** The work was sent input that the author knows nothing of. */
-  improvised = false
+  /** The work was sent input that the author knows nothing of, or was made to fail. */
+  improvised: boolean
   #sentInputText = false
 
   constructor(
     readonly subject: Subject<Input>,
+    readonly schedule: Schedule,
     readonly input: Input,
     readonly expectsOutput: boolean,
-  ) {}
+  ) {
+    this.improvised = schedule.fault !== undefined
+  }
 
   /** Steps that do not wait give no promise. They stay in one tick, as they would for a caller. */
   take(step: Step, work: WatchedWork): Promise<void> | void {
@@ -31,6 +36,7 @@ export class Player<Input> {
     if (isInput(step) && (!work.hooks.input || work.outcome)) return
     if (isRestart(step) && (work.cancelled || work.outcome)) return
     this.played.push(step)
+    const { ledger, settleWithinMs, experience } = referee
     switch (step) {
       case 'cancel':
         // The registry spares a finished job its cancel, but a caller who holds the hooks may not.
@@ -50,9 +56,35 @@ export class Player<Input> {
       case 'longPause':
         return pause(30)
       case 'firstWait':
-        return this.#awaitOpening(work, (one) => one.kind !== 'file' && !one.isBackground?.())
-      case 'longestWait':
-        return this.#awaitOpening(work, (one) => siteOf(one) === referee.experience.longestWaitSite)
+        return this.#awaitOpening(
+          work,
+          experience.durationMs === Infinity ? endlessPaceMs : settleWithinMs,
+          () => ledger.held.some(({ kind }) => kind !== 'file'),
+        )
+      case 'reachWait':
+        this.#sendInputText(work)
+        return this.#awaitOpening(work, 2 * settleWithinMs, () => this.#target !== undefined)
+      case 'cancelBriefly':
+      case 'cancelAtWait':
+        referee.holding = hold(
+          referee,
+          this.#target,
+          work,
+          step === 'cancelBriefly' ? briefHoldMs : settleWithinMs,
+        )
+        return work.cancel('cancelled by the schedule')
+      case 'holdWait':
+        referee.holding = hold(referee, this.#target, work, settleWithinMs, () =>
+          work.cancel('cancelled by the schedule'),
+        )
+        return referee.holding
+      case 'leaveAlone':
+        return comesWithin(settleWithinMs, work.ended).then(() => {})
+      case 'recover':
+        this.#sendInputText(work)
+        return this.#awaitOpening(work, 2 * settleWithinMs, () => ledger.failed !== undefined).then(() =>
+          expectRecovery(referee, work),
+        )
       case 'firstOutput':
         return this.#awaitWrite(work)
       case 'halfway':
@@ -72,15 +104,23 @@ export class Player<Input> {
     }
   }
 
-  async #awaitOpening(work: WatchedWork, isAwaited: (resource: Resource) => boolean): Promise<void> {
-    const { ledger, settleWithinMs, experience } = this.subject.referee
-    const limitMs = experience.durationMs === Infinity ? endlessPaceMs : settleWithinMs
-    await this.#awaitRest()
-    while (!work.outcome && this.#ageMs < limitMs && !ledger.open.some(isAwaited)) {
+  /** It goes on in the tick of the opening, so what was opened cannot have ended, however busy the machine. */
+  async #awaitOpening(work: WatchedWork, limitMs: number, hasOpened: () => boolean): Promise<void> {
+    const { ledger } = this.subject.referee
+    await ledger.rest()
+    while (!work.outcome && this.#ageMs < limitMs && !hasOpened()) {
       const opened = new Promise((resolve) => (ledger.onOpened = resolve))
       await within(limitMs - this.#ageMs, Promise.race([opened, work.ended]))
-      await this.#awaitRest()
+      await ledger.rest()
     }
+  }
+
+  /** Says whether there is any. */
+  #sendInputText(work: WatchedWork): boolean {
+    const { inputText } = this.subject.referee.check
+    if (inputText === undefined || !work.hooks.input || work.outcome) return false
+    if (!this.#sentInputText) work.input(inputText, true)
+    return (this.#sentInputText = true)
   }
 
   /** It goes on in the tick of the write, so that even short work on a busy machine has not ended by then. */
@@ -92,21 +132,12 @@ export class Player<Input> {
     unwatch()
   }
 
-  /** Until the work has done all that it can in this tick, so that what it does next is its answer to the next step. */
-  async #awaitRest(): Promise<void> {
-    const { activity } = this.subject.referee
-    for (let callbacks = -1; callbacks !== activity.callbacks; await afterPromises())
-      ({ callbacks } = activity)
-  }
-
   /** The first wait measures the work. Later ones are cut short, or endless work would cost the full limit each. */
   async #awaitEnd(work: WatchedWork): Promise<void> {
     const { referee, restarted } = this.subject
     const { check, experience, settleWithinMs } = referee
     const isUndisturbed = !work.cancelled && !this.improvised
-    if (isUndisturbed && check.inputText !== undefined && work.hooks.input && !work.outcome) {
-      if (!this.#sentInputText) work.input(check.inputText, true)
-      this.#sentInputText = true
+    if (isUndisturbed && this.#sendInputText(work)) {
       return this.#expectEnd(work, 'inputArrives', 'inputText was sent and its input closed')
     }
     if (isUndisturbed && restarted && experience.leftAloneWith(this.input).length > 0) {
@@ -147,6 +178,10 @@ export class Player<Input> {
       if (work.output) return
       await within(this.subject.referee.settleWithinMs, work.ended)
     }
+  }
+
+  get #target(): Resource | undefined {
+    return this.subject.referee.ledger.find(this.schedule.target!)
   }
 
   get #paceMs(): number {

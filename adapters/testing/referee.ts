@@ -1,7 +1,8 @@
 import type { Experience } from './experience.js'
 import { Ledger } from './ledger.js'
 import type { ProducerCheck } from './options.js'
-import type { Activity, Judge, Rule, Violation } from './rules.js'
+import type { Judge, Rule, Violation } from './rules.js'
+import type { Schedule } from './schedule.js'
 import { inFull, type Resource } from './tracing/resource.js'
 import { afterPromises, holdsWithin } from './waits.js'
 
@@ -18,14 +19,16 @@ export class Referee<Input> implements Judge {
   asksIsReleased = true
   /** What was open in the background when `done` settled. */
   left: Resource[] = []
+  holding: Promise<void> | undefined
 
   constructor(
     readonly check: ProducerCheck<Input>,
     readonly experience: Experience<Input>,
+    fault: Schedule['fault'],
     readonly hasOwnJobs: () => boolean,
   ) {
     this.settleWithinMs = check.settleWithinMs ?? 1000
-    this.ledger = new Ledger(this, (resource) => {
+    this.ledger = new Ledger(this, fault, (resource) => {
       try {
         return Boolean(check.staysOpen?.(resource))
       } catch (error) {
@@ -35,8 +38,8 @@ export class Referee<Input> implements Judge {
     })
   }
 
-  get activity(): Activity {
-    return this.ledger.activity
+  noteCancel(): void {
+    this.ledger.noteCancel()
   }
 
   run<Result>(action: () => Result): Result {

@@ -9,6 +9,9 @@ export const rules = {
   cancelRepeats: 'cancel can be repeated, and never throws then either',
   settlesInTime: 'cancel makes done settle in time',
   cancelTakesEffect: 'cancel cuts the work short',
+  noRetryAfterCancel: 'no retry begins after a cancel',
+  endsKilled: 'work that a cancel cut short says killed',
+  settlesAfterFault: 'done settles when something that the work opened fails',
   doneNeverRejects: 'done never rejects',
   validOutcome: 'done gives a valid outcome',
   releasedAtDone: 'resources are released by the time done settles',
@@ -38,15 +41,12 @@ export interface Failure<Input> extends Violation {
   schedule: Schedule
 }
 
-export interface Activity {
-  /** Things opened, and signals sent. */
-  deeds: number
-  callbacks: number
-}
-
 export interface Judge {
   readonly settleWithinMs: number
-  readonly activity: Activity
+  /** Resolves once the kit holds none of the work's timers. */
+  readonly holding: Promise<void> | undefined
+  /** To be called just before a cancel that comes in time. */
+  noteCancel(): void
   /** Calls into the producer. */
   run<Result>(action: () => Result): Result
   /** Holds what is open at this moment against the rule. It does not reject. */

@@ -1,14 +1,15 @@
 import type * as FastCheck from 'fast-check'
+import type { Target } from './history.js'
+import { faults, type Fault } from './tracing/resource.js'
 
-const steps = {
+/** Any generated schedule may have these. */
+const commonSteps = {
   cancel: 'cancel it',
   read: 'read its output',
   tick: 'let pending promises run',
   pause: 'pause for 5 ms',
   longPause: 'pause for 30 ms',
   firstWait: 'pause until it waits for a timer, a request, a socket, a worker or a process',
-  longestWait: 'pause until its longest wait has begun',
-  firstOutput: 'pause until it has written something',
   halfway: 'pause until it is halfway',
   nearEnd: 'pause until it is about to end',
   end: 'wait for it to end',
@@ -16,6 +17,17 @@ const steps = {
   dispose: 'dispose of its owner',
   input: 'send it input',
   closeInput: 'close its input',
+} as const
+
+const steps = {
+  ...commonSteps,
+  firstOutput: 'pause until it has written something',
+  reachWait: 'pause until it waits for',
+  cancelAtWait: 'cancel it, and keep that wait from ending if it is a timer',
+  cancelBriefly: 'cancel it, and for a moment keep that wait from ending if it is a timer',
+  holdWait: 'keep that timer from firing',
+  leaveAlone: 'leave it alone for settleWithinMs',
+  recover: 'wait for it to end, or to try again',
   restart: 'restart the host, which detaches it and re-attaches it',
   lateRestart: 'shut the host down, and start it again once the work has had time to end',
 } as const
@@ -26,6 +38,10 @@ export interface Schedule {
   /** The owner's disposal begins before `run` has returned, so the job is cancelled as it is registered. */
   disposeDuringRun: boolean
   steps: Step[]
+  /** The wait that `reachWait` pauses for. */
+  target?: Target
+  /** What is made to fail as it is opened. */
+  fault?: { target: Target; how: Fault } | undefined
 }
 
 /**
@@ -77,9 +93,7 @@ export const isRestart = (step: Step): boolean => step === 'restart' || step ===
 export const isInput = (step: Step): boolean => step === 'input' || step === 'closeInput'
 
 export function schedules(fc: typeof FastCheck): FastCheck.Arbitrary<Schedule> {
-  const drawn = (Object.keys(steps) as Step[]).filter(
-    (step) => !isRestart(step) && step !== 'longestWait' && step !== 'firstOutput',
-  )
+  const drawn = Object.keys(commonSteps) as Step[]
   return fc.record({
     disposeDuringRun: fc.nat(7).map((roll) => roll === 7),
     steps: fc.array(fc.constantFrom(...drawn), { maxLength: 6 }),
@@ -107,11 +121,13 @@ export function simplifications({ disposeDuringRun, steps: played }: Schedule): 
   ]
 }
 
-export function inWords({ disposeDuringRun, steps: played }: Schedule): string[] {
+export function inWords({ disposeDuringRun, steps: played, target, fault }: Schedule): string[] {
   const start = disposeDuringRun
     ? 'start the job, and dispose of its owner as run() returns'
     : 'start the job'
-  return [start, ...played.map((step) => steps[step])].map((words, index) => `  ${index + 1}. ${words}`)
+  const failure = fault ? [`this ${faults[fault.how].words}: ${fault.target.words}`] : []
+  const rest = played.map((step) => (step === 'reachWait' ? `${steps[step]} ${target!.words}` : steps[step]))
+  return [start, ...failure, ...rest].map((words, index) => `  ${index + 1}. ${words}`)
 }
 
 export function plain(...played: Step[]): Schedule {

@@ -112,7 +112,8 @@ export class Search<Input> {
 
   /** Ends at a schedule from which no one step can be taken away. */
   async #shrinkSchedule(): Promise<void> {
-    if (!this.failure) return
+    // A probe is as short as it can be.
+    if (!this.failure || this.failure.schedule.fault || this.failure.schedule.target) return
     const tried = new Set<string>()
     for (;;) {
       const { schedule, input } = this.failure

@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn, setTimeout as pause } from 'node:timers/promises'
 import type { Experience, Run } from './experience.js'
+import { noActivity } from './ledger.js'
 import type { ProducerCheck } from './options.js'
 import { difference } from './output-reader.js'
 import { Player } from './player.js'
@@ -28,12 +29,12 @@ export class Trial<Input> {
   ) {
     const { expectedOutput } = check
     this.#expectedOutput = typeof expectedOutput === 'function' ? expectedOutput(input) : expectedOutput
-    this.referee = new Referee(check, experience, () => {
+    this.referee = new Referee(check, experience, schedule.fault, () => {
       const { id, host } = this.#subject
       return id !== undefined && host.isLive(id)
     })
     this.#subject = new Subject(this.referee, schedule.steps.some(isRestart))
-    this.#player = new Player(this.#subject, input, Boolean(this.#expectedOutput))
+    this.#player = new Player(this.#subject, schedule, input, Boolean(this.#expectedOutput))
   }
 
   /** It stops at the first violation, and includes the cancel that ends work which the schedule left running. */
@@ -59,7 +60,8 @@ export class Trial<Input> {
         leftAlone: false,
         tookMs: 0,
         output: '',
-        waits: [],
+        response: noActivity,
+        history: [],
       }
       return { ...nothing, input: this.input, schedule: this.played, detail }
     } finally {
@@ -113,18 +115,19 @@ export class Trial<Input> {
   }
 
   #runOf(work: WatchedWork): Run<Input> {
-    const { cancelledAt = Infinity, cancelledInTime: cancelled, endedAt, outcome, output } = work
+    const { cancelledInTime: cancelled, endedAt, outcome, output } = work
     return {
       input: this.input,
       schedule: this.played,
       status: outcome!.status,
       detail: outcome!.detail,
       cancelled,
-      response: work.response,
-      leftAlone: !cancelled && !this.#player.improvised && !this.#subject.willRestart,
+      response: this.referee.ledger.response,
+      leftAlone:
+        !cancelled && !this.#player.improvised && !this.#subject.willRestart && !this.schedule.target,
       tookMs: endedAt - this.#subject.startedAt,
       output,
-      waits: this.referee.ledger.waitsAround(cancelledAt),
+      history: this.referee.ledger.history,
     }
   }
 

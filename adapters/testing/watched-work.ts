@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util'
 import type { JobHooks, JobOutcome, Persistence } from '../../actors/index.js'
 import { attempt } from '../flow/attempt.js'
 import { OutputReader } from './output-reader.js'
-import { show, type Activity, type Judge, type Rule } from './rules.js'
-import { afterPromises, comesWithin } from './waits.js'
+import { show, type Judge, type Rule } from './rules.js'
+import { comesWithin } from './waits.js'
 
 /** A producer's hooks, with every call and the ending held against the rules. */
 export class WatchedWork {
@@ -14,11 +14,8 @@ export class WatchedWork {
   readonly reader: OutputReader
   outcome: JobOutcome | undefined
   endedAt = Infinity
-  /** Of the first cancel. */
-  cancelledAt: number | undefined
+  cancelled = false
   cancelledInTime = false
-  /** What the work did in the tick of the first cancel. */
-  response: Activity | undefined
   cancelsAtEnd = false
   detached = false
   #deadline: Promise<void> | undefined
@@ -50,21 +47,13 @@ export class WatchedWork {
     }
   }
 
-  get cancelled(): boolean {
-    return this.cancelledAt !== undefined
-  }
-
   cancel(reason: string | undefined): void {
     const rule = this.cancelled ? 'cancelRepeats' : 'cancelNeverThrows'
-    this.cancelledAt ??= performance.now()
+    if (!this.cancelled && !this.outcome) this.judge.noteCancel()
+    this.cancelled = true
     this.cancelledInTime ||= !this.outcome
     this.#deadline ??= this.#awaitDeadline()
-    const { activity } = this.judge
-    const { deeds, callbacks } = activity
     this.#call('cancel', () => this.hooks.cancel(reason), 'cancelIsSynchronous', rule)
-    void afterPromises().then(() => {
-      this.response ??= { deeds: activity.deeds - deeds, callbacks: activity.callbacks - callbacks }
-    })
   }
 
   /** Says whether the text was taken. */
@@ -136,7 +125,8 @@ export class WatchedWork {
   }
 
   async #awaitDeadline(): Promise<void> {
-    const { settleWithinMs } = this.judge
+    const { settleWithinMs, holding } = this.judge
+    if (holding) await holding
     // The look for leaks holds up `ended`, which is no fault of the work.
     if ((await comesWithin(settleWithinMs, this.ended)) || this.outcome) return
     this.judge.broke(

@@ -1,9 +1,12 @@
 import type { ChildProcess } from 'node:child_process'
+import { randomUUID } from 'node:crypto'
+import type { Socket } from 'node:net'
 import { inspect } from 'node:util'
 import type { Worker } from 'node:worker_threads'
 import type { Opening } from './context.js'
+import { failSoon, systemError } from './faults.js'
 import type { Resource } from './resource.js'
-import { spyOn } from './spy.js'
+import { spyOn, wrap } from './spy.js'
 
 const longestCommand = 80
 const mostMessages = 100
@@ -20,9 +23,23 @@ export function processResource(child: ChildProcess, { witness, origin }: Openin
     close: () => child.kill('SIGKILL'),
     mayBeClosing: () => child.killed,
     isBackground: followRefs(child),
+    faults: () => ((child.stdin as Socket | null)?.bytesWritten ? ['spawn', 'stdin'] : ['spawn']),
+    fail(how) {
+      wrap(child, 'spawn', (spawn, [options]) => {
+        // With a folder that does not exist, it is Node itself that fails.
+        const result = spawn.call(child, how === 'spawn' ? { ...options!, cwd: `/${randomUUID()}` } : options)
+        // Until Node has reported the failure, it would send the signal to pid 0, which is this whole process group.
+        if (how === 'spawn') child.kill = () => false
+        if (how === 'stdin' && child.stdin) {
+          child.stdin._writev = (_chunks, done) => done(systemError('write', 'EPIPE'))
+          child.stdin._write = (_chunk, _encoding, done) => done(systemError('write', 'EPIPE'))
+        }
+        return result
+      })
+    },
   }
   spyOn(child, 'emit', (event, code) => {
-    if (event === 'exit' && code !== null && !child.killed) witness.waited(resource, `exit ${inspect(code)}`)
+    if (event === 'exit' && code !== null) witness.waited(resource, `exit ${inspect(code)}`)
   })
   return resource
 }
@@ -30,9 +47,6 @@ export function processResource(child: ChildProcess, { witness, origin }: Openin
 export function workerResource(worker: Worker, { witness, origin }: Opening): Resource {
   let exited = false
   const said: string[] = []
-  // Without digits, since times and ids differ from run to run.
-  const note = (...event: unknown[]) =>
-    said.length < mostMessages && said.push(inspect(event).replace(/\d+/g, ''))
   const resource: Resource = {
     kind: 'worker',
     origin,
@@ -40,14 +54,29 @@ export function workerResource(worker: Worker, { witness, origin }: Opening): Re
     isOpen: () => !exited,
     close: () => void worker.terminate(),
     isBackground: followRefs(worker),
+    onlyReads: true,
+    faults: () => ['crash'],
+    fail: () => failSoon(witness, crash),
   }
-  spyOn(worker, 'postMessage', (message) => note('told', message))
+  function crash(): void {
+    if (exited || said.includes('stopped')) return
+    // A thread that has thrown ends by itself, says nothing more, and exits with 1.
+    exited = true
+    wrap(worker, 'emit', (emit, [event, ...given]) =>
+      event === 'message' || event === 'online'
+        ? false
+        : emit.call(worker, event, ...(event === 'exit' ? [1] : given)),
+    )
+    void worker.terminate()
+    worker.emit('error', new Error('checkProducer made this worker throw'))
+  }
   spyOn(worker, 'terminate', () => said.at(-1) === 'stopped' || said.push('stopped'))
   spyOn(worker, 'emit', (event, value) => {
-    if (event === 'message') note('said', value)
+    // Without digits, since times and ids differ from run to run.
+    if (event === 'message' && said.length < mostMessages) said.push(inspect(value).replace(/\d+/g, ''))
     if (event !== 'exit') return
     exited = true
-    witness.waited(resource, said.join())
+    if (said.join() !== 'stopped') witness.waited(resource, said.join())
   })
   return resource
 }

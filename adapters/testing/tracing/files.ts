@@ -3,6 +3,7 @@ import fs from 'node:fs'
 import { syncBuiltinESMExports } from 'node:module'
 import { attempt } from '../../flow/attempt.js'
 import { contextOf, here } from './context.js'
+import { systemError } from './faults.js'
 import { Origin } from './origin.js'
 import { wrap } from './spy.js'
 
@@ -30,11 +31,14 @@ export function traceFiles(): () => void {
       const callback = given.at(-1)
       if (typeof callback !== 'function') return open(...given)
       let settle: ReturnType<typeof report>
-      open(...given.slice(0, -1), (error: unknown, fd: number) => {
+      let fault: Error | undefined
+      open(...given.slice(0, -1), (refusal: unknown, fd: number) => {
+        if (fault && !refusal) fs.closeSync(fd)
+        const error = refusal ?? fault ?? null
         settle?.(error ? undefined : descriptorOf(fd))
         callback(error, ...(error ? [] : [fd]))
       })
-      settle = report(given[0], 'open')
+      settle = report(given[0], 'open', () => void (fault = systemError('open', 'EMFILE')))
       return undefined
     }),
     wrap(fs.promises, 'open', async (open, given) => {
@@ -64,6 +68,7 @@ export function traceFiles(): () => void {
 function report(
   path: unknown,
   opener: 'open' | 'openSync' | 'promises',
+  fail?: () => void,
 ): ((opened: Descriptor | undefined) => void) | undefined {
   const context = contextOf()
   if (!context) return undefined
@@ -72,6 +77,7 @@ function report(
   filesOpened.set(witness, count)
   const origin = opener === 'openSync' && count > stacksPerRun ? Origin.unknown : here(context).origin
   let state: Descriptor | undefined = { isOpen: () => true, close() {} }
+  const isStream = () => origin.isWithin(/^node:internal\/fs\/streams/)
   witness.opened({
     kind: 'file',
     origin,
@@ -79,7 +85,9 @@ function report(
     isOpen: () => state?.isOpen() ?? false,
     close: () => state?.close(),
     mayBeClosing: () => true,
-    isBackground: () => opener !== 'promises' && !origin.isWithin(/^node:internal\/fs\/streams/),
+    isBackground: () => opener !== 'promises' && !isStream(),
+    isIncidental: () => true,
+    ...(fail && { fail, faults: () => (isStream() ? ['open'] : []) }),
   })
   return (opened) => void (state = opened)
 }

@@ -1,6 +1,7 @@
 // Sockets, servers and watchers, as async_hooks shows them: by the native handle under each.
 import type { Socket } from 'node:net'
 import type { Opening } from './context.js'
+import { failSoon, systemError } from './faults.js'
 import type { Resource, ResourceKind } from './resource.js'
 import { spyOn } from './spy.js'
 
@@ -33,6 +34,9 @@ export function letGo(handle: Handle): void {
 export function handleResource(type: string, handle: Handle, { witness, origin }: Opening): Resource {
   const [kind, words] = handleTypes[type]!
   const isOpen = () => holders.get(handle) === resource
+  // A pipe to a child or a FIFO has no connection to lose.
+  let isConnection = type === 'TCPWRAP'
+  if (type === 'PIPEWRAP') spyOn(handle, 'connect', () => (isConnection = true))
   const resource: Resource = {
     kind,
     origin,
@@ -54,6 +58,15 @@ export function handleResource(type: string, handle: Handle, { witness, origin }
     },
     isBackground: () => !handle.hasRef(),
     isForeign: () => origin.isWithin(handle.hasRef() ? /undici/ : /undici|^node:_http_agent/),
+    isIncidental: () => !isConnection,
+    faults: () => (isConnection ? ['reset'] : []),
+    fail: () =>
+      failSoon(witness, () => {
+        const socket = isOpen() ? wrapperOf(handle) : undefined
+        socket?.destroy?.(
+          socket.connecting ? systemError('connect', 'ECONNREFUSED') : systemError('read', 'ECONNRESET'),
+        )
+      }),
   }
   holders.set(handle, resource)
   spyOn(handle, 'close', () => {

@@ -2,6 +2,7 @@
 import type { ClientRequest } from 'node:http'
 import type { Socket } from 'node:net'
 import type { Opening } from './context.js'
+import { failSoon, systemError } from './faults.js'
 import type { Resource } from './resource.js'
 import { spyOn } from './spy.js'
 
@@ -14,7 +15,7 @@ export interface FetchRequest {
 }
 
 interface Progress {
-  socket?: Socket
+  send(socket: Socket): void
   end(how: 'answered' | 'aborted'): void
 }
 
@@ -26,7 +27,14 @@ export function progressOf(request: FetchRequest): Progress | undefined {
 
 export function fetchResource(request: FetchRequest, { witness, origin }: Opening): Resource {
   let ending: string | undefined
+  let socket: Socket | undefined
+  let isToFail = false
   const progress: Progress = {
+    send(over) {
+      socket = over
+      // Before an answer can come, and the pool lend the connection to somebody else.
+      if (isToFail) process.nextTick(() => over.destroy(systemError('read', 'ECONNRESET')))
+    },
     end(how) {
       if (!ending && how === 'answered') witness.waited(resource, request.method)
       ending ??= how
@@ -37,11 +45,14 @@ export function fetchResource(request: FetchRequest, { witness, origin }: Openin
     origin,
     describe: () => inWords(request.method, request.origin, request.path),
     // A WebSocket keeps the connection for itself.
-    isOpen: () => (request.upgrade && progress.socket ? !progress.socket.destroyed : !ending),
-    close: () => progress.socket?.destroy(),
+    isOpen: () => (request.upgrade && socket ? !socket.destroyed : !ending),
+    close: () => socket?.destroy(),
     // One that is aborted while it connects is told so only once it has.
     mayBeClosing: () => true,
     ranOut: () => ending === 'answered' && !request.upgrade,
+    onlyReads: request.method === 'GET',
+    faults: () => ['reset'],
+    fail: () => void (isToFail = true),
   }
   fetches.set(request, progress)
   return resource
@@ -58,6 +69,9 @@ export function httpResource(request: ClientRequest, { witness, origin }: Openin
     isOpen: () => !closed && !request.destroyed,
     close: () => request.destroy(),
     mayBeClosing: () => true,
+    onlyReads: request.method === 'GET',
+    faults: () => ['reset'],
+    fail: () => failSoon(witness, () => answered || request.destroy(systemError('read', 'ECONNRESET'))),
   }
   spyOn(request, 'emit', (event, response) => {
     closed ||= event === 'close'

@@ -3,6 +3,36 @@ import type { Origin } from './origin.js'
 export type ResourceKind =
   'timer' | 'socket' | 'server' | 'request' | 'file' | 'watcher' | 'worker' | 'process'
 
+/** The ways in which the kit makes things fail. Node can do each of them to any such thing. */
+export const faults = {
+  crash: { words: 'throws an error', advice: "Listen for the worker's error event" },
+  spawn: {
+    words: 'cannot be started (ENOENT)',
+    advice: "Listen for the child's error event, after which no exit comes",
+  },
+  stdin: {
+    words: 'closes its input early (EPIPE)',
+    advice: "Listen for the error event of the child's stdin",
+  },
+  reset: { words: 'loses its connection', advice: 'Handle its error' },
+  open: {
+    words: 'cannot be opened (EMFILE)',
+    advice: "Listen for the stream's error event, or use pipeline()",
+  },
+} as const
+
+export type Fault = keyof typeof faults
+
+/** Counts of what the work has done. */
+export interface Activity {
+  /** Things opened other than timers, and messages sent. */
+  deeds: number
+  /** Sent to processes. */
+  signals: number
+  timers: number
+  callbacks: number
+}
+
 /** Something that the work opened. */
 export interface Resource {
   readonly kind: ResourceKind
@@ -21,22 +51,25 @@ export interface Resource {
   ranOut?(): boolean
   /** Node is about to call its callback. */
   onCallback?(): void
-}
-
-/** A resource that the work waited for, and how that ended. Two runs that did the same have equal `how`s. */
-export interface Wait {
-  resource: Resource
-  how: string
-  tookMs: number
+  readonly repeats?: boolean
+  /** It only gets a result, and changes nothing. */
+  readonly onlyReads?: boolean
+  /** It is not waited for in its own right. */
+  isIncidental?(): boolean
+  /** Keeps a timer from firing until the result is called. The work can still clear it. */
+  hold?(): () => void
+  /** How it could have failed, given the use that was made of it. */
+  faults?(): Fault[]
+  /** To be called as it is opened. */
+  fail?(how: Fault): void
 }
 
 /** Where the tracer reports what one run's work does. */
 export interface Witness {
   opened(resource: Resource): void
-  waited(resource: Resource, how: string, tookMs?: number): void
-  signalled(): void
-  /** One of its callbacks is about to run. */
-  woke(): void
+  /** It came to an end of its own. Two that did the same have an equal `course`. */
+  waited(resource: Resource, course: string): void
+  did(what: keyof Activity): void
   threw(error: unknown, as: 'exception' | 'rejection', origin: Origin | undefined): void
 }
 

@@ -19,11 +19,11 @@ type Call = (...given: unknown[]) => unknown
 export function wrap(
   module: object,
   name: string,
-  around: (original: Call, given: unknown[]) => unknown,
+  around: (original: Call, given: unknown[], subject: unknown) => unknown,
 ): () => void {
   const functions = module as Record<string, Call>
   const original = functions[name]!
-  const wrapped = new Proxy(original, { apply: (_, __, given) => around(original, given) })
+  const wrapped = new Proxy(original, { apply: (_, subject, given) => around(original, given, subject) })
   functions[name] = wrapped
   return () => {
     if (functions[name] === wrapped) functions[name] = original

@@ -7,11 +7,11 @@ import type { Socket } from 'node:net'
 import type { Worker } from 'node:worker_threads'
 import { processResource, workerResource } from './children.js'
 import { contextOf, handDown, here, type Context, type Opening } from './context.js'
+import { traceDeeds } from './deeds.js'
 import { traceFiles } from './files.js'
 import { handleResource, handleTypes, letGo, type Handle } from './handles.js'
 import { fetchResource, httpResource, progressOf, type FetchRequest } from './requests.js'
 import type { Resource } from './resource.js'
-import { wrap } from './spy.js'
 import { timerResource, type Timer } from './timers.js'
 import { catchUncaught } from './uncaught.js'
 
@@ -30,7 +30,7 @@ export async function withTracing<Result>(check: () => Promise<Result>): Promise
 function start(): () => void {
   // Node opens these at their first use, which may be the work's.
   for (const stream of ['stdout', 'stderr']) Reflect.get(process, stream)
-  const undos = [traceCallbacks(), traceChannels(), traceFiles(), traceSignals()]
+  const undos = [traceCallbacks(), traceChannels(), traceFiles(), traceDeeds()]
   return () => undos.forEach((undo) => undo())
 }
 
@@ -69,7 +69,7 @@ function traceCallbacks(): () => void {
       justLeft = undefined
       const context = contextOf()
       // The kit's own calls into the producer have no origin.
-      if (context?.origin) context.witness.woke()
+      if (context?.origin) context.witness.did('callbacks')
       timers.get(executionAsyncResource())?.onCallback?.()
     },
     after() {
@@ -88,18 +88,10 @@ function traceChannels(): () => void {
     'http.client.request.start': ({ request }: { request: ClientRequest }) =>
       open((at) => httpResource(request, at)),
     'undici:request:create': ({ request }: Fetch) => open((at) => fetchResource(request, at)),
-    'undici:client:sendHeaders': ({ request, socket }: Fetch) =>
-      Object.assign(progressOf(request) ?? {}, { socket }),
+    'undici:client:sendHeaders': ({ request, socket }: Fetch) => progressOf(request)?.send(socket),
     'undici:request:trailers': ({ request }: Fetch) => progressOf(request)?.end('answered'),
     'undici:request:error': ({ request }: Fetch) => progressOf(request)?.end('aborted'),
   }) as [string, (message: unknown) => void][]
   for (const [name, listener] of listeners) subscribe(name, listener)
   return () => listeners.forEach(([name, listener]) => unsubscribe(name, listener))
-}
-
-function traceSignals(): () => void {
-  return wrap(process, 'kill', (kill, given) => {
-    contextOf()?.witness.signalled()
-    return kill.apply(process, given)
-  })
 }

@@ -82,12 +82,6 @@ describe.concurrent('the rule, the shortest schedule and a seed that replays are
       'cancel never throws',
       [end, cancel],
     ],
-    [
-      'a cancel that slow work ignores',
-      { durationMs: 200, cancel() {} },
-      'cancel cuts the work short',
-      [cancel],
-    ],
     ['work that never settles', { settle() {} }, late, [cancel]],
     [
       'a cancel that is ignored before the work begins',

@@ -3,6 +3,7 @@ import { checkProducer } from 'xstate-jobs/testing'
 import { propertySettings, propertyTimeoutMs } from '../../../model-tests/settings.js'
 import { cancels } from './catalogue/cancels.js'
 import { errors } from './catalogue/errors.js'
+import { faults } from './catalogue/faults.js'
 import { leaks } from './catalogue/leaks.js'
 import { restarts } from './catalogue/restarts.js'
 import { openSite } from './catalogue/site.js'
@@ -10,7 +11,7 @@ import { openSite } from './catalogue/site.js'
 const site = await openSite()
 afterAll(() => site.close())
 
-const catalogue = Object.entries({ ...errors, ...restarts, ...cancels, ...leaks })
+const catalogue = Object.entries({ ...errors, ...faults, ...restarts, ...cancels, ...leaks })
 
 // Side by side, so that each check also has the leaks and errors of others around it.
 vi.setConfig({ maxConcurrency: 10, testTimeout: propertyTimeoutMs })

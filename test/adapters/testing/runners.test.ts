@@ -59,7 +59,8 @@ test('with no runner, somebody else’s error still ends the process in the midd
 test('a check takes back all that it wrapped, and keeps errors in even if process.emit is replaced meanwhile', async () => {
   const { ended } = runHost(`${preamble}
     import fs, { openSync } from 'node:fs'
-    const wrapped = () => [process.emit, process.kill, openSync, fs.open, fs.close, fs.closeSync, fs.promises.open]
+    import { Socket } from 'node:net'
+    const wrapped = () => [process.emit, process.kill, openSync, fs.open, fs.close, fs.closeSync, fs.promises.open, Socket.prototype._write]
     const before = wrapped()
     await check(nap)
     console.log(wrapped().every((now, index) => now === before[index]))

@@ -7,7 +7,8 @@ import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
 import { pipeline } from 'node:stream/promises'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { afterAll, describe, test } from 'vitest'
+import { Worker } from 'node:worker_threads'
+import { afterAll, describe, expect, test } from 'vitest'
 import { asyncJob } from 'xstate-jobs'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
 import { checkProducer, createFakeJob } from 'xstate-jobs/testing'
@@ -52,7 +53,32 @@ describe.concurrent('no alarm is raised by', () => {
         return nap({ signal }).finally(() => sleep(25))
       },
       'a short commit that cannot be cancelled': async (context) => (await nap(context), sleep(5, 'saved')),
-      'a partial result after a cancel': (context) => nap(context).catch(() => 'as far as it got'),
+      'a partial result after a cancel': (context) =>
+        nap(context).catch(() => ({ status: 'killed', output: 'as far as it got' })),
+      'clean-up after work that the kit cannot see': ({ signal }) =>
+        readFile(site.file, { encoding: 'utf8', signal }).finally(() => sleep(5)),
+      'clean-up after each step': async (context) => {
+        for (let step = 0; step < 2; step++) await nap(context).finally(() => sleep(3))
+      },
+      'a heartbeat': (context) => {
+        const heartbeat = setInterval(() => {}, 2)
+        return nap(context).finally(() => clearInterval(heartbeat))
+      },
+      'an order that is placed in full, and withdrawn after a cancel': async ({ signal }) => {
+        const send = async (method, options) => (await fetch(site.url, { method, ...options })).text()
+        await send('POST')
+        try {
+          await nap({ signal })
+          return await send('GET', { signal })
+        } catch (error) {
+          await send('DELETE')
+          throw error
+        }
+      },
+      'a cancel that is sent to the same address as the call': ({ signal }) => {
+        const call = async (options) => (await fetch(site.url, { method: 'POST', ...options })).text()
+        return call({ signal }).catch((error) => call().then(() => Promise.reject(error)))
+      },
       'an unreferenced interval that all jobs share': (context) => {
         sharedInterval ??= setInterval(() => {}, 1000).unref()
         return nap(context)
@@ -83,6 +109,7 @@ test.concurrent('a connection that jobs share is a leak until staysOpen exempts 
 
 describe.concurrent('a pass tells', () => {
   const whys = ({ unchecked }) => unchecked.map(({ why }) => why)
+  const unseen = expect.stringMatching(/^no cancel was seen to cut the work short; also check/)
 
   test('of the endings, and of the cancels that took effect', async ({ expect }) => {
     const { runs, endings, cancels, unchecked } = await check({ ...ofWork(nap), expectedOutput: 'awake' })
@@ -96,14 +123,29 @@ describe.concurrent('a pass tells', () => {
 
   test('that no cancel could take effect on work that ends at once', async ({ expect }) => {
     const coverage = await check({ ...ofWork(() => 'now'), expectedOutput: 'now' })
-    expect([coverage.cancels.tookEffect, whys(coverage)]).toEqual([0, ['the work ends at once']])
+    expect([coverage.cancels.tookEffect, whys(coverage)]).toEqual([0, [unseen, unseen, unseen]])
+  })
+
+  test('that a cancel which is posted to a busy worker was not seen to do anything', async ({ expect }) => {
+    const posting = ofHooks((settle) => {
+      const worker = new Worker('', { eval: true, execArgv: [] })
+      worker.on('error', () => {}).on('exit', (code) => settle(code === 0 ? 'completed' : 'failed'))
+      return { cancel: () => worker.postMessage('stop') }
+    })
+    const coverage = await check({ ...posting, settleWithinMs: 5000 })
+    expect([coverage.cancels.tookEffect, whys(coverage)[0]]).toEqual([0, unseen])
+  })
+
+  test('of a last wait that may be a commit, or may lack its signal', async ({ expect }) => {
+    const coverage = await check(ofWork(async (context) => (await nap(context), sleep(5, 'saved'))))
+    expect(whys(coverage)[0]).toMatch(/sat out its last wait, a timer of 5 ms.*give it the signal/)
   })
 
   test('that endless work never succeeded, and that its output and input were not compared', async ({
     expect,
   }) => {
     expect(whys(await check({ create: () => createFakeJob(), settleWithinMs: 100 }))).toEqual([
-      'the work outlasts settleWithinMs',
+      'the work outlasts settleWithinMs; also check work that ends sooner',
       'expectedOutput is not given',
       'inputText is not given',
     ])

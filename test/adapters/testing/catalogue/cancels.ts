@@ -1,5 +1,6 @@
-import { execFile } from 'node:child_process'
+import { execFile, spawn } from 'node:child_process'
 import { once } from 'node:events'
+import { watch } from 'node:fs'
 import { mkdir, writeFile } from 'node:fs/promises'
 import { get } from 'node:http'
 import { join } from 'node:path'
@@ -11,6 +12,8 @@ import { ofHooks, ofWork } from './site.js'
 
 const satOut = (what) =>
   new RegExp(`cancel cuts the work short.*\n.*\n  - ${what}.*, opened at .*cancels.ts:\\d+`)
+const untrue = (status) =>
+  new RegExp(`cut short says killed.*\nObserved: the status is ${status}[^]*End as killed`)
 const unless = (faulty, signal) => (faulty ? {} : { signal })
 
 export const cancels = {
@@ -29,7 +32,7 @@ export const cancels = {
         await Promise.resolve()
         for (let page = 0; page < 4; page++) {
           if (page === 0 || !faulty) signal.throwIfAborted()
-          write(await sleep(4, 'page'))
+          write(await sleep(4, 'page', unless(faulty, signal)))
         }
       }),
   ],
@@ -55,6 +58,80 @@ export const cancels = {
         await sleep(2, 'busy', { signal })
         await sleep(150, undefined, unless(faulty, signal))
         return sleep(2, 'ok', { signal })
+      }),
+  ],
+  'a brief back-off that lacks the signal, between attempts that have it': [
+    satOut('a timer of 3 ms'),
+    (faulty) =>
+      ofWork(async ({ signal }) => {
+        for (let attempt = 1; ; attempt++) {
+          signal.throwIfAborted()
+          if (await sleep(2, attempt === 3, { signal }).catch(() => false)) return 'ok'
+          await sleep(3, undefined, unless(faulty, signal))
+        }
+      }),
+  ],
+  'a back-off that lacks the signal, and that only a failure leads to': [
+    satOut('a timer of 5 ms'),
+    (faulty, { url }) =>
+      ofWork(async ({ signal }) => {
+        for (let attempt = 1; ; attempt++) {
+          try {
+            return await (await fetch(url, { signal })).text()
+          } catch (error) {
+            if (attempt === 3) throw error
+            await sleep(5, undefined, unless(faulty, signal))
+          }
+        }
+      }),
+  ],
+  'an endless poll that a cancel does not wake': [
+    satOut('a timer of 5 ms'),
+    (faulty) =>
+      ofWork(async ({ signal }) => {
+        while (!signal.aborted)
+          await new Promise((resolve) => (faulty ? setTimeout(resolve, 5) : resolve(sleep(5, 0, { signal }))))
+      }),
+  ],
+  'a retry that takes the abort for one more error': [
+    /no retry begins after a cancel.*\n.*\n {2}- a request.*cancels.ts.*\nLook at the signal/,
+    (faulty, { url }) =>
+      ofWork(({ signal }) => {
+        const attempt = async () => {
+          const controller = new AbortController()
+          signal.addEventListener('abort', () => controller.abort())
+          return (await fetch(url, { signal: controller.signal })).text()
+        }
+        return attempt().catch(() => (faulty || signal.throwIfAborted(), attempt()))
+      }),
+  ],
+  'a partial result that passes for a whole one': [
+    untrue('completed'),
+    (faulty) =>
+      ofWork(({ signal }) =>
+        sleep(5, 'all', { signal }).catch(() => ({
+          output: 'some',
+          status: faulty ? 'completed' : 'killed',
+        })),
+      ),
+  ],
+  'a command that is called failed when a cancel has killed it': [
+    untrue('failed'),
+    (faulty) =>
+      ofHooks((settle) => {
+        const child = spawn('sleep', ['0.2']).on('error', () => {})
+        child.on('close', (code) =>
+          settle(code === 0 ? 'completed' : child.killed && !faulty ? 'killed' : 'failed'),
+        )
+        return { cancel: () => void child.kill() }
+      }),
+  ],
+  'a watcher that calls a cancel its completion': [
+    untrue('completed'),
+    (faulty, { file }) =>
+      ofHooks((settle) => {
+        const watcher = watch(file)
+        return { cancel: () => (watcher.close(), settle(faulty ? 'completed' : 'killed')) }
       }),
   ],
   'an http.get without its signal': [
@@ -84,6 +161,7 @@ export const cancels = {
         let cancelled = false
         worker
           .on('online', () => (online = true))
+          .on('error', () => settle('failed'))
           .on('exit', () => settle(cancelled ? 'killed' : 'completed'))
         return { cancel: () => ((cancelled = true), (online || !faulty) && void worker.terminate()) }
       }),

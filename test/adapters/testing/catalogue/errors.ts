@@ -14,9 +14,10 @@ export const errors = {
     (faulty, { url }) =>
       ofHooks((settle) => {
         const request = get(`${url}/file`, (response) => response.resume())
-        if (!faulty) request.on('error', () => {})
-        request.on('close', () => settle('completed'))
-        return { cancel: () => void request.destroy() }
+        let status = 'completed'
+        if (!faulty) request.on('error', () => status === 'killed' || (status = 'failed'))
+        request.on('close', () => settle(status))
+        return { cancel: () => ((status = 'killed'), void request.destroy()) }
       }),
   ],
   'a second task that is awaited only after the first': [
@@ -91,7 +92,8 @@ export const errors = {
       expectedOutput: 'echoed',
       ...ofHooks((settle) => {
         const log = createOutputLog()
-        const child = spawn('cat').on('close', (code) => settle(code === 0 ? 'completed' : 'killed'))
+        const child = spawn('cat').on('error', () => {})
+        child.on('close', (code) => settle(child.killed ? 'killed' : code === 0 ? 'completed' : 'failed'))
         child.stdout.on('data', log.write)
         child.stdin.on('error', () => {})
         return {

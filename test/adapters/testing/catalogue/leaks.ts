@@ -133,7 +133,7 @@ export const leaks = {
     (faulty) =>
       ofHooks((settle) => {
         const worker = new Worker('setInterval(() => {}, 1000)', { eval: true, execArgv: [] })
-        worker.on('exit', () => settle('killed'))
+        worker.on('error', () => settle('failed')).on('exit', () => settle('killed'))
         return { cancel: () => (void worker.terminate(), faulty && settle('killed')) }
       }),
   ],
@@ -141,7 +141,8 @@ export const leaks = {
     leak('a child process \\(sleep 60\\)'),
     (faulty) =>
       ofHooks((settle) => {
-        const child = spawn('sleep', ['60']).on('exit', () => settle('killed'))
+        const child = spawn('sleep', ['60'])
+        child.on('error', () => settle('failed')).on('exit', () => settle('killed'))
         return { cancel: () => (child.kill(), faulty && settle('killed')) }
       }),
   ],
@@ -151,6 +152,7 @@ export const leaks = {
       ofWork(async () => {
         const helper = spawn('sleep', ['61'], { stdio: 'ignore' })
         if (faulty) return helper.unref()
+        await once(helper, 'spawn')
         helper.kill()
         await once(helper, 'exit')
       }),

@@ -40,7 +40,7 @@ function build(flaw, { folder }, hasAgent) {
   const builds = []
   const launch = () => {
     const agent = hasAgent ? spawn('sleep', ['62'], { stdio: 'ignore' }) : undefined
-    agent?.unref()
+    agent?.on('error', () => {}).unref()
     return agent
   }
   const follow = (ticket, seen) => {
