@@ -46,7 +46,7 @@ export function timerResource(timer: Timer, { witness, origin }: Opening): Resou
 
 /** For a timer that is about to fire: it starts over instead. The promises of `node:timers/promises` rest on these too. */
 function postpone(timer: Timer): void {
-  const { _onTimeout: callback } = timer
+  const callback: unknown = Reflect.get(timer, '_onTimeout')
   timer._onTimeout = () => {
     timer._onTimeout = callback
     timer.refresh()

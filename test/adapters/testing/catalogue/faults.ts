@@ -40,7 +40,7 @@ export const faults = {
       ofHooks((settle) => {
         const child = spawn('true').on('error', () => faulty || settle('failed'))
         child.on('exit', () => settle(child.killed ? 'killed' : 'completed'))
-        return { cancel: () => void (child.pid ? child.kill() : settle('killed')) }
+        return { cancel: () => (child.pid ? child.kill() : settle('killed')) }
       }),
   ],
   'a child whose input has no listener for its error': [
