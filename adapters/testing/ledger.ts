@@ -125,7 +125,7 @@ export class Ledger implements Witness {
         // Ports and ids differ from run to run, but its delay is all that tells one timer from another.
         purpose: `${site} ${kind === 'timer' ? resource.describe() : resource.describe().replace(/\d+/g, '')}`,
         mayCommit: !resource.onlyReads,
-        isWait: !resource.isIncidental?.(),
+        isWait: !resource.isIncidental?.() && !(kind === 'process' && resource.isBackground?.()),
         faults: isShared ? [] : (resource.faults?.() ?? []),
       }
     })

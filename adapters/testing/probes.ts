@@ -95,7 +95,8 @@ async function fail<Input>(search: Search<Input>, { input }: Run<Input>, target:
     const failed = run.history.find((entry) => isAt(entry, target))
     if (!failed) return search.experience.doubt('settlesAfterFault', notAgain(target))
     const retry = run.history.find((one) => one.purpose === failed.purpose && one.begunAt > failed.begunAt)
-    if (!retry && run.cancelled) {
+    // A child that has closed its input may well go on.
+    if (!retry && run.cancelled && how !== 'stdin') {
       const why = `the work went on after a failure of ${target.words}; give it work that ends within settleWithinMs`
       search.experience.doubt('settlesAfterFault', why)
     }
