@@ -6,7 +6,6 @@ export type Timer = NodeJS.Timeout & {
   _idleTimeout: number
   _repeat: number | null
   _destroyed: boolean
-  _onTimeout: unknown
 }
 
 /** An unreferenced timer that is shorter than this is part of the ending. */
@@ -46,7 +45,7 @@ export function timerResource(timer: Timer, { witness, origin }: Opening): Resou
 
 /** For a timer that is about to fire: it starts over instead. The promises of `node:timers/promises` rest on these too. */
 function postpone(timer: Timer): void {
-  const callback: unknown = Reflect.get(timer, '_onTimeout')
+  const callback = Reflect.get(timer, '_onTimeout')
   timer._onTimeout = () => {
     timer._onTimeout = callback
     timer.refresh()
