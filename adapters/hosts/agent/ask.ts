@@ -1,14 +1,11 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import type { StepResult, ToolCallRepairFunction, ToolSet } from 'ai'
-import { withEither } from '../../flow/with-either.js'
 import { bytesOf } from '../../text/wording.js'
 import { unlessAborted } from './abort.js'
 import { asError } from './as-error.js'
 import { offeredName } from './log/messages.js'
 import type { Usage } from './log/usage.js'
-import { asTheHost, patiently } from './patience.js'
+import { providerMiddleware, type Listener, type SilenceLimits } from './middleware.js'
 import type { Prompt } from './prompt.js'
-import { closedEarly, isLasting } from './refusals.js'
 import { sdk } from './sdk.js'
 import type { Session } from './session.js'
 
@@ -17,41 +14,40 @@ export type Answer = Pick<
   'text' | 'reasoningText' | 'toolCalls' | 'response' | 'usage' | 'finishReason' | 'rawFinishReason'
 >
 
-export interface Listener {
-  onPiece(type: 'text' | 'reasoning', text: string): void
-  /** The text so far is void, and the reply begins again. */
-  onRetry(error: Error): void
-}
+type Call = Parameters<typeof sdk.generateText<ToolSet>>[0] & Parameters<typeof sdk.streamText<ToolSet>>[0]
+type Model = Parameters<typeof sdk.wrapLanguageModel>[0]['model']
 
-type Call = Parameters<typeof sdk.streamText<ToolSet>>[0] & { abortSignal: AbortSignal }
-
-/** One answer from the model. The SDK retries a request that is refused, and this retries a stream that breaks. */
+/** One answer from the model. */
 export async function ask(
   { options, log }: Session,
-  prompt: Prompt,
+  { messages, ...prompt }: Prompt,
   abortSignal: AbortSignal,
   listener?: Listener,
 ): Promise<Answer> {
   abortSignal.throwIfAborted()
   await unlessAborted(abortSignal, log.flush())
   abortSignal.throwIfAborted()
-  const { model, settings, stream } = options
-  const call = { ...settings, ...prompt, model, abortSignal, experimental_repairToolCall: byOfferedName }
-  if (!stream) {
-    const result = await patiently(() => sdk.generateText(call))
-    if (result.reasoningText && !abortSignal.aborted) listener?.onPiece('reasoning', result.reasoningText)
-    if (result.text && !abortSignal.aborted) listener?.onPiece('text', result.text)
-    return result
+  const { settings, stream } = options
+  const middleware = providerMiddleware(Object(settings?.timeout) as SilenceLimits, listener)
+  const call: Call = {
+    ...settings,
+    ...prompt,
+    model: options.model,
+    abortSignal,
+    experimental_repairToolCall: byOfferedName,
+    // The SDK checks all of `messages` against its schema in every call, which would be most of a long session's work.
+    messages: messages.slice(0, 1),
+    // By now the SDK has adapted the model of an older provider package.
+    prepareStep: ({ model }) => ({
+      messages,
+      model: sdk.wrapLanguageModel({ model: model as Model, middleware }),
+    }),
   }
-  for (let retries = 0; ; retries++) {
-    const answer = await patiently(() =>
-      streamed(call, (...piece) => asTheHost(() => listener?.onPiece(...piece))),
-    )
-    if (!(answer instanceof Error)) return answer
-    if (retries >= (settings?.maxRetries ?? 2)) throw answer
-    await sleep(Math.min(500 * 4 ** retries, 30_000), undefined, { signal: abortSignal })
-    listener?.onRetry(answer)
-  }
+  if (stream) return streamed(call)
+  const result = await sdk.generateText(call)
+  if (result.reasoningText && !abortSignal.aborted) listener?.onPiece('reasoning', result.reasoningText)
+  if (result.text && !abortSignal.aborted) listener?.onPiece('text', result.text)
+  return result
 }
 
 /** A budget must also hold with a provider that counts nothing. */
@@ -67,30 +63,14 @@ export function usageOf({ options }: Session, { usage, response }: Answer, promp
   return { ...counted, inputTokens: Math.ceil(promptBytes / 4), outputTokens, estimated: true }
 }
 
-/** Gives the error of a stream that is worth another try, and throws any other. */
-function streamed(call: Call, onPiece: Listener['onPiece']): Promise<Answer | Error> {
-  // This signal also closes a stream that has failed.
-  return withEither(call.abortSignal, undefined, async (signal) => {
-    let began = false
-    try {
-      // The SDK's own `onError` would print what is thrown below.
-      const result = sdk.streamText({ ...call, abortSignal: signal, onError() {} })
-      for await (const part of result.fullStream) {
-        signal.throwIfAborted()
-        if (part.type === 'abort') throw new DOMException(part.reason ?? 'it timed out', 'TimeoutError')
-        if (part.type === 'error') throw part.error
-        if (part.type === 'start-step') began = true
-        if (part.type === 'text-delta') onPiece('text', part.text)
-        if (part.type === 'reasoning-delta' && part.text) onPiece('reasoning', part.text)
-      }
-      const step = (await result.steps)[0]!
-      return closedEarly(step) ? new Error("the model's reply is unfinished: its stream closed early") : step
-    } catch (error) {
-      const broke = began || sdk.NoOutputGeneratedError.isInstance(error)
-      if (broke && !signal.aborted && !isLasting(error)) return asError(error)
-      throw asError(error)
-    }
-  })
+async function streamed(call: Call): Promise<Answer> {
+  // The SDK's own `onError` would print what is thrown below.
+  const result = sdk.streamText({ ...call, onError() {} })
+  for await (const part of result.fullStream) {
+    if (part.type === 'abort') throw new DOMException(part.reason ?? 'it timed out', 'TimeoutError')
+    if (part.type === 'error') throw asError(part.error)
+  }
+  return (await result.steps)[0]!
 }
 
 /** A model that has read a tool's own name in a prompt calls it by that. */

@@ -7,6 +7,7 @@ import { abandonAfterMs, unlessAborted } from './abort.js'
 import { createUnder } from './actors.js'
 import { asError } from './as-error.js'
 import { execute } from './execute.js'
+import { callsWaiting, waitingCallsIn } from './log/entries.js'
 import { isError } from './log/tool-output.js'
 import { limitsOf } from './options.js'
 import { askPerson, isAlwaysDenied, objectionTo, verdictOn } from './permission.js'
@@ -53,11 +54,8 @@ async function runCall(session: Session, pending: PendingCall, signal: AbortSign
   return result
 }
 
-async function endingOf(
-  session: Session,
-  { id, name, input, problem }: PendingCall,
-  turn: AbortSignal,
-): Promise<CallEnding> {
+async function endingOf(session: Session, pending: PendingCall, turn: AbortSignal): Promise<CallEnding> {
+  const { id, name, input, problem } = pending
   const known = session.step.tools.get(name)
   if (!known && session.tools().has(name) && isAlwaysDenied(session.options, name)) {
     return { status: 'denied', value: deniedByPolicy }
@@ -66,7 +64,7 @@ async function endingOf(
     return { status: 'failed', value: problem ?? `${name} cannot be called now.` }
   if (turn.aborted) return { status: 'cancelled' }
   const run = (signal: AbortSignal) =>
-    permitAndRun(session, { id, name, input, agentId: session.owner.id, signal }, known)
+    permitAndRun(session, pending, { id, name, input, agentId: session.owner.id, signal }, known)
   const { part } = known
   if (!part) return run(turn)
 
@@ -80,7 +78,12 @@ async function endingOf(
   return turn.aborted ? ending : { status: 'failed', value: `${name} was removed ${when}` }
 }
 
-async function permitAndRun(session: Session, call: ToolCall, known: KnownTool): Promise<CallEnding> {
+async function permitAndRun(
+  session: Session,
+  pending: PendingCall,
+  call: ToolCall,
+  known: KnownTool,
+): Promise<CallEnding> {
   const { signal } = call
   let repeated: ToolCall | undefined
   try {
@@ -97,9 +100,10 @@ async function permitAndRun(session: Session, call: ToolCall, known: KnownTool):
       actors: {
         policy: fromPromise(async () => verdictOn(session, call, known, repeated)),
         approve: fromPromise(async () => approval(session, repeated ?? call)),
-        guards: fromPromise(
-          async () => (await objectionTo(session, call)) ?? (repeated && objectionTo(session, repeated)),
-        ),
+        guards: fromPromise(async () => {
+          await markPermitted(session, pending)
+          return (await objectionTo(session, call)) ?? (repeated && objectionTo(session, repeated))
+        }),
         execute: fromPromise<unknown>(async () => execute(session, call, known)),
       },
     }),
@@ -119,10 +123,27 @@ async function permitAndRun(session: Session, call: ToolCall, known: KnownTool):
 }
 
 async function approval(session: Session, call: ToolCall): Promise<boolean> {
+  recordWaitingCalls(session)
   const { approved, reason } = await askPerson(session, call)
   if (reason && !approved) throw new Error(`It was not approved. The user said: ${reason}`)
   if (reason) session.note(`The user approved your call of ${call.name}, and said: ${reason}`)
   return approved
+}
+
+/** A person may take days to answer. A session that is resumed meanwhile must know which calls never ran. */
+function recordWaitingCalls(session: Session): void {
+  session.record(
+    callsWaiting(session.calls.flatMap(({ permitted }, position) => (permitted ? [] : position))),
+  )
+}
+
+/** A call must not run while the stored log says that it is waiting. */
+async function markPermitted(session: Session, pending: PendingCall): Promise<void> {
+  const { calls, log } = session
+  pending.permitted = true
+  if (!waitingCallsIn(log.entries).includes(calls.indexOf(pending))) return
+  recordWaitingCalls(session)
+  await log.flush()
 }
 
 function explain({ status, value }: CallEnding, signal: AbortSignal): string {

@@ -5,6 +5,7 @@ import { check, invalid } from '../../options/schema.js'
 import { unlessAborted } from './abort.js'
 import { messagesOf } from './log/messages.js'
 import type { AgentSettings, Decision } from './options.js'
+import { repaired } from './repairs.js'
 import type { KnownTool, Session } from './session.js'
 import type { AgentTool, ToolCall, ToolExecution } from './tool.js'
 
@@ -125,7 +126,7 @@ const metadataOf = (tool: object) =>
 
 export function executionOf(session: Session, { id, signal }: ToolCall, { part }: KnownTool) {
   const { view, options, jobs } = session
-  const messages = messagesOf(view.request.exchanges.slice(0, -1), options.model.provider)
+  const messages = repaired(messagesOf(view.request.exchanges.slice(0, -1)), options.model.provider)
   const owner = part?.from.owner ?? session.owner
   const execution: ToolExecution = { toolCallId: id, abortSignal: signal, messages, jobs, owner }
   return { ...execution, context: undefined }

@@ -1,9 +1,10 @@
 import type { ModelMessage, ToolSet } from 'ai'
 import { bytesOf } from '../../text/wording.js'
-import type { LoggedTool } from './log/entries.js'
+import type { LoggedTool, SessionEntry } from './log/entries.js'
 import { messagesOf, offeredName } from './log/messages.js'
-import { sizeOf } from './log/view.js'
+import { sizeOf, View } from './log/view.js'
 import { isAlwaysDenied } from './permission.js'
+import { repaired } from './repairs.js'
 import { sdk } from './sdk.js'
 import type { Session } from './session.js'
 import type { AgentTool } from './tool.js'
@@ -29,7 +30,7 @@ export async function offer(session: Session): Promise<Session['step']> {
   return { tools, entry: { type: 'step', ...changes } }
 }
 
-export function promptOf({ view, options, step }: Session): Prompt {
+export function promptOf({ step }: Session, view: View): Prompt {
   const { system, exchanges } = view.request
   // Without these two, the SDK only reports a call, and permission is ours to give.
   const tools = Array.from(step.tools, ([name, { tool }]) => {
@@ -38,9 +39,15 @@ export function promptOf({ view, options, step }: Session): Prompt {
   })
   return {
     ...(system && { system }),
-    messages: messagesOf(exchanges, options.model.provider),
+    messages: messagesOf(exchanges),
     tools: Object.fromEntries(tools) as ToolSet,
   }
+}
+
+/** The request that follows these entries. Give those before a `reply` for the request that it answered. */
+export function requestAfter(entries: readonly SessionEntry[], provider = '') {
+  const { system, tools, exchanges } = new View(entries).request
+  return { system, tools, messages: repaired(messagesOf(exchanges), provider) }
 }
 
 /** In bytes, much as it goes over the wire. */

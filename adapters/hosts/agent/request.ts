@@ -1,13 +1,15 @@
 import type { Progress } from '../../../machines/agent/agent-setup.js'
 import { redact } from '../../credentials/withhold.js'
 import { clip, messageOf } from '../../text/wording.js'
-import { ask, usageOf, type Answer, type Listener } from './ask.js'
+import { ask, usageOf, type Answer } from './ask.js'
 import { compactBelow } from './compaction.js'
+import { thinkingDropped, type NewEntry } from './log/entries.js'
 import { offeredName } from './log/messages.js'
+import { isOurs, View } from './log/view.js'
+import type { Listener } from './middleware.js'
 import { promptOf, promptSize } from './prompt.js'
-import { isAboutMedia, isPaused, isTooLong, whyUnfinished } from './refusals.js'
+import { isAboutMedia, isAboutThinking, isPaused, isTooLong, whyUnfinished } from './refusals.js'
 import type { PendingCall, Session } from './session.js'
-import { isOurs } from './log/view.js'
 
 /** A model whose calls are cut off this often in a row is not going to make them fit. */
 const mostUnfinishedReplies = 3
@@ -35,7 +37,10 @@ export async function request(session: Session, signal: AbortSignal): Promise<Pr
   return { text: answer.text, calls: session.calls.length > 0, goesOn: isPaused(answer) }
 }
 
-/** A request that is refused for its length or its media would be refused for ever, so it is made smaller. */
+/**
+ * A request that is refused for its length, its media or its old thinking would be refused for ever, so it is made
+ * smaller. Media and thinking are left out for good only once that is seen to help.
+ */
 async function acceptedAnswer(session: Session, signal: AbortSignal): Promise<Answer> {
   const listener: Listener = {
     onPiece(type, text) {
@@ -47,17 +52,28 @@ async function acceptedAnswer(session: Session, signal: AbortSignal): Promise<An
       session.tell({ type: 'retry', error })
     },
   }
+  const omissions: NewEntry[] = []
   for (;;) {
+    const view = omissions.length > 0 ? new View([...session.log.entries, ...omissions]) : session.view
     try {
-      return await ask(session, promptOf(session), signal, listener)
+      const answer = await ask(session, promptOf(session, view), signal, listener)
+      for (const omission of omissions) session.record(omission)
+      return answer
     } catch (error) {
-      if (signal.aborted || session.textSoFar || !(isTooLong(error) || isAboutMedia(error))) throw error
+      if (signal.aborted || session.textSoFar) throw error
       if (isTooLong(error) && (await compactBelow(session, promptSize(session), signal))) continue
-      const note = `left out because the provider refused it: ${clip(redact(messageOf(error)), 200)}`
-      if (!session.view.hasMedia) throw error
-      session.record({ type: 'media.dropped', note })
+      const omission = omissionFor(error, view)
+      if (!omission) throw error
+      omissions.push(omission)
     }
   }
+}
+
+function omissionFor(error: unknown, view: View): NewEntry | undefined {
+  if (view.hasThinking && isAboutThinking(error)) return thinkingDropped
+  if (!view.hasMedia || !(isTooLong(error) || isAboutMedia(error))) return undefined
+  const note = `left out because the provider refused it: ${clip(redact(messageOf(error)), 200)}`
+  return { type: 'media.dropped', note }
 }
 
 function pendingCall(session: Session, call: Answer['toolCalls'][number]): PendingCall {

@@ -6,10 +6,10 @@ import type { AgentEvent, TurnCause } from '../../../machines/agent/agent-setup.
 import { attempt } from '../../flow/attempt.js'
 import { messageOf } from '../../text/wording.js'
 import type { Part, Parts } from './loaded-plugin.js'
-import { jobIdsIn, lastIndexOf, unfinishedGoal, type NewEntry } from './log/entries.js'
+import { jobIdsIn, lastIndexOf, unfinishedGoal, waitingCallsIn, type NewEntry } from './log/entries.js'
 import { offeredName } from './log/messages.js'
 import type { WritableLog } from './log/session-log.js'
-import { interrupted } from './log/tool-output.js'
+import { interrupted, neverBegan } from './log/tool-output.js'
 import { tokensIn, type Usage } from './log/usage.js'
 import { callsIn, View } from './log/view.js'
 import type { AgentNews } from './news.js'
@@ -24,6 +24,8 @@ export interface PendingCall {
   input: unknown
   /** Why the call cannot be made: an unknown tool, wrong arguments, or an unfinished reply. */
   problem?: string | undefined
+  /** It has its permission, and may be running. */
+  permitted?: true
   /** Waits here until the results before it have been recorded. */
   result?: Result
 }
@@ -191,8 +193,10 @@ export class Session {
   endTurn(ending: Omit<Extract<NewEntry, { type: 'turn.ended' }>, 'type'>): void {
     const last = this.view.exchanges.at(-1)
     const owed = last ? callsIn(last).length : 0
+    const waiting = waitingCallsIn(this.log.entries)
     for (let index = last?.results.length ?? 0; index < owed; index++) {
-      this.record({ type: 'result', ...(this.calls[index]?.result ?? { output: interrupted }) })
+      const output = waiting.includes(index) ? neverBegan : interrupted
+      this.record({ type: 'result', ...(this.calls[index]?.result ?? { output }) })
     }
     if (this.textSoFar) this.record({ type: 'reply', content: [{ type: 'text', text: this.textSoFar }] })
     this.calls = []

@@ -101,6 +101,28 @@ export const entrySchema: z.ZodType<NewEntry> = z.discriminatedUnion('type', [
 /** One line of a session log. `at` is in milliseconds since 1970. */
 export type SessionEntry = NewEntry & { at: number }
 
+// The agent's own `data` entries. Older versions can read these, whereas they would refuse a new type of entry.
+
+/** The model is no longer shown its thinking so far. */
+export const thinkingDropped = { type: 'data', key: 'xstate-jobs/thinking-dropped', value: true } as const
+
+const waitingKey = 'xstate-jobs/waiting-calls'
+
+/** Says which calls of the last reply, by position, have not begun. It holds until the next such entry. */
+export const callsWaiting = (positions: number[]): NewEntry => ({
+  type: 'data',
+  key: waitingKey,
+  value: positions,
+  private: true,
+})
+
+export function waitingCallsIn(entries: readonly SessionEntry[]): number[] {
+  const latest = entries.findLast(
+    (entry) => entry.type === 'reply' || (entry.type === 'data' && entry.key === waitingKey),
+  )
+  return latest?.type === 'data' && Array.isArray(latest.value) ? (latest.value as number[]) : []
+}
+
 export function lastIndexOf(entries: readonly SessionEntry[], type: SessionEntry['type']): number {
   return entries.findLastIndex((entry) => entry.type === type)
 }

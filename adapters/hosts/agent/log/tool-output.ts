@@ -18,6 +18,11 @@ export const interrupted: Output = {
   value: 'Interrupted before a result was recorded. The call may have run in part, and is not repeated.',
 }
 
+export const neverBegan: Output = {
+  type: 'error-text',
+  value: 'Interrupted while waiting for approval. The call did not run. Make it again if it is still needed.',
+}
+
 export function isMedia(part: unknown): boolean {
   const { type, data, url } = Object(part) as Partial<Media>
   return /^((image|file)-(data|url)|media|(reasoning-)?file)$/.test(String(type)) && Boolean(data ?? url)

@@ -1,7 +1,7 @@
 // What the model sees, derived from the log.
 import type { AssistantContent, ToolCallPart } from 'ai'
 import { bytesOf } from '../../../text/wording.js'
-import type { LoggedTool, SessionEntry } from './entries.js'
+import { thinkingDropped, type LoggedTool, type NewEntry } from './entries.js'
 import type { LoggedImage } from './images.js'
 import {
   isMedia,
@@ -29,9 +29,9 @@ export type Exchange =
 /** Providers scale an image to about 1,600 tokens, whatever its size. */
 const mediaBytes = 4 * 1600
 
-/** Follows a log. Each entry is applied once, so a step costs the same however long the session is. */
+/** Follows a log. Each entry is applied once, so a step's cost follows the size of its request, and not of the log. */
 export class View {
-  readonly #entries: readonly SessionEntry[]
+  readonly #entries: readonly NewEntry[]
   readonly #waiting: Exchange[] = []
   readonly #lasting = new WeakSet<Output>()
   #exchanges: Exchange[] = []
@@ -40,7 +40,7 @@ export class View {
   #offered = { system: '', tools: [] as LoggedTool[] }
   #applied = 0
 
-  constructor(entries: readonly SessionEntry[]) {
+  constructor(entries: readonly NewEntry[]) {
     this.#entries = entries
   }
 
@@ -59,12 +59,16 @@ export class View {
     return this.exchanges.some((exchange) => countMedia(exchange) > 0)
   }
 
+  get hasThinking(): boolean {
+    return this.exchanges.some(({ role, content }) => role === 'assistant' && content.some(isThinking))
+  }
+
   wouldTrim(maxBytes: number): boolean {
     const isLong = (output: Output) => !this.#lasting.has(output) && bytesOf(textOf(output)) > maxBytes
     return this.exchanges.some(({ results }) => results.some(isLong))
   }
 
-  #apply(entry: SessionEntry): void {
+  #apply(entry: NewEntry): void {
     const exchanges = this.#exchanges
     const last = exchanges.at(-1)
     switch (entry.type) {
@@ -94,6 +98,9 @@ export class View {
         break
       case 'media.dropped':
         this.#dropMedia(entry.note)
+        break
+      case 'data':
+        if (entry.key === thinkingDropped.key) this.#exchanges = exchanges.map(withoutThinking)
         break
       case 'summary':
         this.#carry(exchanges.splice(0, entry.replaces, said(fromRuntime(entry.text))), entry.lastingBytes)
@@ -136,6 +143,13 @@ export function callsIn({ role, content }: Exchange): ToolCallPart[] {
 
 export const isOurs = (call: { providerExecuted?: boolean | undefined }): boolean => !call.providerExecuted
 
+const isThinking = ({ type }: ReplyPart): boolean => type === 'reasoning'
+
+const withoutThinking = (exchange: Exchange): Exchange =>
+  exchange.role === 'user'
+    ? exchange
+    : { ...exchange, content: exchange.content.filter((part) => !isThinking(part)) }
+
 /** As text to read, in which media are only mentioned. */
 export function transcriptOf(exchanges: readonly Exchange[]): string {
   const plain = exchanges.map((each) =>
@@ -164,13 +178,13 @@ export function sizeOf(exchange: Exchange): number {
 }
 
 /** Providers refuse half a surrogate pair, and `ai` 7 refuses a file's URL as a string. */
-function sendable(entry: SessionEntry): SessionEntry {
+function sendable(entry: NewEntry): NewEntry {
   return JSON.parse(JSON.stringify(entry), (_, value: unknown) => {
     if (typeof value === 'string') return value.replace(/\p{Cs}/gu, '\uFFFD')
     const data = isMedia(value) ? (Object((value as Media).data) as { url?: string | URL }) : {}
     if (typeof data.url === 'string' && URL.canParse(data.url)) data.url = new URL(data.url)
     return value
-  }) as SessionEntry
+  }) as NewEntry
 }
 
 const said = (content: string): Exchange & { role: 'user' } => ({ role: 'user', content, results: [] })

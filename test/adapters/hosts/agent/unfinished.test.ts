@@ -1,5 +1,3 @@
-import { once } from 'node:events'
-import { createServer } from 'node:http'
 import { createAnthropic } from '@ai-sdk/anthropic'
 import { describe, expect, onTestFinished, test } from 'vitest'
 import { everyApi, everyWay, startOn } from './endpoints/index.js'
@@ -73,15 +71,18 @@ test('a stream that keeps closing early is retried as often as maxRetries says',
   expect(requests).toHaveLength(2)
 })
 
-test("the host's own time limit ends a stream, which is not retried", async () => {
-  const settings = { maxRetries: 1, timeout: 50 }
-  const { say, told } = await startOn('anthropic', () => ({ parts: 'So', stalls: never() }), {
-    stream,
-    settings,
-  })
-  expect(await say('Go')).toMatchObject({ reason: 'failed', error: { name: 'TimeoutError' } })
-  expect(told('retry')).toEqual([])
-})
+test.each([50, { chunkMs: 50 }])(
+  "the host's own time limit of %j ends a stream, which is not retried",
+  async (timeout) => {
+    const settings = { maxRetries: 1, timeout }
+    const { say, told } = await startOn('anthropic', () => ({ parts: 'So', stalls: never() }), {
+      stream,
+      settings,
+    })
+    expect(await say('Go')).toMatchObject({ reason: 'failed', error: { name: 'TimeoutError' } })
+    expect(told('retry')).toEqual([])
+  },
+)
 
 test.each([false, true])('a paused turn goes on from the reply so far (stream: %s)', async (stream) => {
   const script = [
@@ -96,37 +97,31 @@ test.each([false, true])('a paused turn goes on from the reply so far (stream: %
   expect(requests[2].raw).toContain('web_search_tool_result')
 })
 
-/** Shortens the 300 s of Node's `fetch`, and gives a function that awaits the timeouts of the host's own requests. */
+/** Shortens the 300 s of Node's `fetch`, and gives undici's class of dispatchers. */
 async function impatientFetch() {
-  const server = createServer(({ url }, response) => url === '/body' && response.write('some'))
-  await once(server.listen(0, '127.0.0.1'), 'listening')
   await fetch('data:,')
   const key = [2, 1]
     .map((version) => Symbol.for(`undici.globalDispatcher.${version}`))
     .find((it) => globalThis[it])
   const usual = globalThis[key]
   globalThis[key] = new usual.constructor({ headersTimeout: 100, bodyTimeout: 100 })
-  onTestFinished(() => {
-    globalThis[key] = usual
-    server.close().closeAllConnections()
-  })
-  const failureOf = (path) =>
-    fetch(`http://127.0.0.1:${server.address().port}${path}`)
-      .then((response) => response.text())
-      .catch(({ cause }) => cause.code)
-  return () => Promise.all(['/headers', '/body'].map(failureOf))
+  onTestFinished(() => void (globalThis[key] = usual))
+  return usual.constructor
 }
 
-test("a model that is silent for longer than fetch waits is asked once, and the host's requests still time out", async () => {
-  const timeouts = await impatientFetch()
-  const [asked, heard, silence] = [gate(), gate(), gate()]
-  const whole = await startOn('anthropic', () => (asked.open(), silence.opened.then(() => 'Done')))
-  const streamed = await startOn('responses', [{ parts: 'Done', stalls: silence.opened }], { stream })
-  // Made from a listener, as a host may.
-  streamed.agent.on('text', () => heard.open(asked.opened.then(timeouts)))
-  const turns = Promise.all([whole.say('Go'), streamed.say('Go')])
-  expect(await heard.opened).toEqual(['UND_ERR_HEADERS_TIMEOUT', 'UND_ERR_BODY_TIMEOUT'])
+test('a model that is silent for longer than fetch waits is not asked again, and a patient fetch waits for it', async () => {
+  const Agent = await impatientFetch()
+  const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 })
+  const [asked, silence] = [gate(), gate()]
+  const patient = await startOn('anthropic', () => (asked.open(), silence.opened.then(() => 'Done')), {
+    fetch: (url, init) => fetch(url, { ...init, dispatcher }),
+  })
+  const answer = patient.say('Go')
+  await asked.opened
+  const whole = await startOn('anthropic', never, { ...retrying, stream: false })
+  const streamed = await startOn('anthropic', () => ({ parts: 'So', stalls: never() }), retrying)
+  for (const { error } of await Promise.all([whole.say('Go'), streamed.say('Go')]))
+    expect(error.message).toMatch(/^the model was silent.*a fetch that waits longer$/)
   silence.open()
-  expect(await turns).toMatchObject([{ text: 'Done' }, { text: 'Done' }])
-  expect([whole.requests.length, streamed.requests.length]).toEqual([1, 1])
+  expect(await answer).toMatchObject({ text: 'Done' })
 })

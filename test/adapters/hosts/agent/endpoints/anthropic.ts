@@ -1,12 +1,13 @@
 // Anthropic's Messages API: how it words a reply, and what it refuses.
+import { createHash } from 'node:crypto'
 import { createAnthropic } from '@ai-sdk/anthropic'
 
 const stops = { length: 'max_tokens', filter: 'refusal', pause: 'pause_turn' }
 const usage = { input_tokens: 1, output_tokens: 1 }
 
-function blockOf({ text, reasoning, search, found, id, name, input }) {
+function blockOf({ text, reasoning, signature, search, found, id, name, input }) {
   if (text !== undefined) return { type: 'text', text }
-  if (reasoning) return { type: 'thinking', thinking: reasoning, signature: 'signed' }
+  if (reasoning) return { type: 'thinking', thinking: reasoning, signature }
   if (search) return { type: 'server_tool_use', id: search, name: 'web_search', input: { query: 'news' } }
   if (found) return { type: 'web_search_tool_result', tool_use_id: found, content: [] }
   return { type: 'tool_use', id, name, input }
@@ -27,8 +28,30 @@ function whole({ parts, stop }) {
   return { type: 'message', id: 'msg', role: 'assistant', content: parts.map(blockOf), stop_reason, usage }
 }
 
+/** A hash of all that comes before a reply. Cache marks are no part of it. */
+function sign({ system, tools, messages }) {
+  const prefix = JSON.stringify([system, tools, messages], (key, value) =>
+    key === 'cache_control' ? undefined : value,
+  )
+  return createHash('sha256').update(prefix).digest('hex')
+}
+
+/** The newest models refuse thinking whose prefix has changed. */
+function staleThinking(body) {
+  const index = body.messages.findIndex(({ content }, at) =>
+    content.some(
+      ({ type, signature }) =>
+        type === 'thinking' && signature !== sign({ ...body, messages: body.messages.slice(0, at) }),
+    ),
+  )
+  if (index >= 0)
+    return `messages.${index}.content.0: Invalid \`signature\` in \`thinking\` block. The block is bound to a different conversation.`
+}
+
 export const anthropic = {
-  model: (baseURL) => createAnthropic({ baseURL, apiKey: 'dummy' })('claude-sonnet-4-5'),
+  sign,
+  staleThinking,
+  model: (baseURL, fetch) => createAnthropic({ baseURL, fetch, apiKey: 'dummy' })('claude-sonnet-4-5'),
   whole,
   pieces: ({ parts }) => [
     { type: 'message_start', message: { id: 'msg', role: 'assistant', usage } },

@@ -18,10 +18,10 @@ const events = (list) => list.map((event) => `data: ${JSON.stringify(event)}\n\n
  * endpoint would. Such a request fails the test.
  *
  * `script` is a list of replies, after which the model says `ok`, or a function of the request. A reply is a part, a
- * list of parts, `{ parts, stop, breaks, stalls }` or `{ refuse }`. A part is some text, a `call`, `{ reasoning }`,
+ * list of parts, `{ parts, stop, breaks, stalls }` or `{ refuse, status }`. A part is some text, a `call`, `{ reasoning }`,
  * `{ search: id }` or `{ found: id }`. A stream `breaks` by `closing` or `overload`, or `stalls` until a promise settles.
  */
-export async function startOn(apiName, script, options = {}) {
+export async function startOn(apiName, script, { fetch, ...options } = {}) {
   const api = apis[apiName]
   const requests = []
   const faults = []
@@ -34,15 +34,22 @@ export async function startOn(apiName, script, options = {}) {
     requests.push(request)
     const found = [...api.faults(request.body), ...(/\\ud[89a-f]/.test(raw) ? ['half a surrogate pair'] : [])]
     faults.push(...found)
-    const given = found[0] ? { refuse: found[0] } : typeof step === 'function' ? await step(request) : step
+    request.stale = api.staleThinking?.(request.body)
+    const refuse = found[0] ?? request.stale
+    const given = refuse ? { refuse } : typeof step === 'function' ? await step(request) : step
     if (given.refuse) {
       const error = { type: 'invalid_request_error', message: given.refuse }
-      return response.writeHead(400).end(JSON.stringify({ type: 'error', error }))
+      return response.writeHead(given.status ?? 400).end(JSON.stringify({ type: 'error', error }))
     }
     const { stop, breaks, stalls } = given
+    const signature = api.sign?.(request.body)
     const parts = [given.parts ?? given]
       .flat()
-      .map((part) => ({ id: `id_${++ids}`, ...(typeof part === 'string' ? { text: part } : part) }))
+      .map((part) => ({
+        id: `id_${++ids}`,
+        signature,
+        ...(typeof part === 'string' ? { text: part } : part),
+      }))
     if (!request.body.stream) return response.end(JSON.stringify(api.whole({ parts, stop })))
     response.writeHead(200, { 'content-type': 'text/event-stream' }).write(events(api.pieces({ parts })))
     await stalls
@@ -57,6 +64,6 @@ export async function startOn(apiName, script, options = {}) {
     server.close().closeAllConnections()
     expect(faults).toEqual([])
   })
-  const model = api.model(`http://127.0.0.1:${server.address().port}/v1`)
+  const model = api.model(`http://127.0.0.1:${server.address().port}/v1`, fetch)
   return { ...(await startAgent([], { ...options, model })), requests }
 }
