@@ -1,18 +1,7 @@
-import { chart, agentInput, type AgentEvent } from './agent-setup.js'
+import { chart, agentInput } from './agent-setup.js'
 import { turnStates } from './turn-states.js'
 
 const passToSession = { actions: 'obey', description: 'For the plugins and the session.' } as const
-
-const goalIs = (status: 'active' | 'paused' | 'blocked') =>
-  ({
-    guard: { type: 'goalIs', params: status },
-    target: `.${status}`,
-    actions: {
-      type: 'updateContext',
-      params: ({ event }: { event: AgentEvent & { type: 'logged.goal' } }) => ({ goal: event.goal }),
-    },
-    description: `It is ${status}.`,
-  }) as const
 
 /** An agent that lives with its jobs. The conversation is in the session log, outside this context. */
 export const agentMachine = chart.createMachine({
@@ -26,7 +15,6 @@ export const agentMachine = chart.createMachine({
   initial: 'open',
   states: {
     open: {
-      type: 'parallel',
       description: 'The agent takes messages.',
       on: {
         'session.opened': {
@@ -53,6 +41,18 @@ export const agentMachine = chart.createMachine({
           actions: { type: 'updateContext', params: { awaited: true } },
           description: 'A plugin has work for an idle agent.',
         },
+        'person.asked': {
+          actions: { type: 'updateContext', params: ({ event }) => ({ question: event.question }) },
+          description: 'A call needs approval, perhaps that of a subagent. Work for an idle agent is held.',
+        },
+        'person.answered': {
+          actions: { type: 'updateContext', params: { question: undefined } },
+          description: 'The question is settled.',
+        },
+        'logged.goal': {
+          actions: { type: 'updateContext', params: ({ event }) => ({ goal: event.goal }) },
+          description: "The log's goal is shown, for a UI to select. A plugin pursues it.",
+        },
         cancel: passToSession,
         'goal.*': passToSession,
         'plugin.*': passToSession,
@@ -66,56 +66,9 @@ export const agentMachine = chart.createMachine({
         },
         close: { target: 'closing', description: 'The session is over.' },
       },
+      initial: 'turn',
       states: {
         turn: turnStates,
-        goal: {
-          description: "The log's goal, for a UI to select. A plugin pursues it.",
-          on: {
-            'logged.goal': [
-              goalIs('active'),
-              goalIs('paused'),
-              goalIs('blocked'),
-              {
-                target: '.none',
-                actions: { type: 'updateContext', params: { goal: undefined } },
-                description: 'It is over.',
-              },
-            ],
-          },
-          initial: 'none',
-          states: {
-            none: { description: 'There is no goal.' },
-            active: { description: 'It opens rounds.' },
-            paused: { description: 'It opens none.' },
-            blocked: { description: 'It needs a person.' },
-          },
-        },
-        person: {
-          description: 'Whether a call awaits approval, also the call of a subagent.',
-          initial: 'free',
-          states: {
-            free: {
-              description: 'Nobody is being asked.',
-              on: {
-                'person.asked': {
-                  target: 'asked',
-                  actions: { type: 'updateContext', params: ({ event }) => ({ question: event.question }) },
-                  description: 'A call needs approval.',
-                },
-              },
-            },
-            asked: {
-              description: 'Work for an idle agent is held.',
-              on: {
-                'person.answered': {
-                  target: 'free',
-                  actions: { type: 'updateContext', params: { question: undefined } },
-                  description: 'The question is settled.',
-                },
-              },
-            },
-          },
-        },
       },
     },
     closing: {

@@ -1,5 +1,5 @@
 // The context, events, guards and actions of the agent's chart. Whoever runs it provides the actions and the actors.
-import { and, assign, emit, fromCallback, fromPromise, raise, setup, stateIn } from 'xstate'
+import { assign, emit, fromCallback, fromPromise, raise, setup } from 'xstate'
 import type { AnyActorRef, EventObject } from 'xstate'
 import type { Goal, GoalStatus } from './goal-machine.js'
 
@@ -36,7 +36,8 @@ export interface AgentContext {
   unread: TurnCause | false
   /** A plugin is waiting for the agent to be idle. */
   awaited: boolean
-  goal?: Goal | undefined
+  /** The latest in the log, until it is completed or cancelled. */
+  goal?: (Goal & { status: GoalStatus }) | undefined
   question?: Question | undefined
 }
 
@@ -49,7 +50,7 @@ export type AgentEvent =
   | { type: 'idle.awaited' | 'person.answered' }
   | { type: 'polled'; woken: TurnCause | false }
   | { type: 'person.asked'; question: Question }
-  | { type: 'logged.goal'; status: GoalStatus; goal: Goal }
+  | { type: 'logged.goal'; goal: AgentContext['goal'] }
   | { type: 'turn.over'; ending: TurnEnding }
   | { type: 'news'; news: EventObject }
 
@@ -116,14 +117,11 @@ export const chart = setup({
   guards: {
     isMessage: ({ event }) => 'text' in event && Boolean(event.text?.trim()),
     unread: ({ context }) => context.unread !== false,
-    awaited: ({ context }) => context.awaited,
+    pollDue: ({ context }) => context.awaited && !context.question,
     woken: ({ event }) => event.type === 'polled' && event.woken !== false,
     stepsLeft: ({ context }) => context.steps < context.maxSteps,
     isSpent: ({ event }) => progressIn(event).spent === true,
     callsTools: ({ event }) => progressIn(event).calls === true,
     goesOn: ({ event }) => progressIn(event).goesOn === true,
-    goalIs: ({ event }, status: GoalStatus) => event.type === 'logged.goal' && event.status === status,
   },
-}).extend({
-  guards: { pollDue: and(['awaited', stateIn({ open: { person: 'free' } })]) },
 })

@@ -10,7 +10,7 @@ const work = {
 /** What the agent's chart should do, written without XState. `play` gives the effects of one move, in order. */
 export class AgentContract {
   turn = 'idle'
-  goal = 'none'
+  goal: object | undefined
   person = 'free'
   life = 'open'
   #maxSteps = 1
@@ -20,15 +20,14 @@ export class AgentContract {
   #effects = []
 
   get value() {
-    const { turn, goal, person, life } = this
-    return life === 'open' ? { open: { turn: turn in work ? { busy: turn } : turn, goal, person } } : life
+    const { turn, life } = this
+    return life === 'open' ? { open: { turn: turn in work ? { busy: turn } : turn } } : life
   }
 
   /** What the context should hold. */
   get shown() {
-    const goal = this.goal === 'none' ? undefined : { objective: 'Ship' }
     return [
-      goal,
+      this.goal,
       this.person === 'asked' ? { id: 'Allow?' } : undefined,
       this.#unread,
       this.#awaited,
@@ -91,10 +90,8 @@ export class AgentContract {
     'wind down': () => this.#end('cancelled'),
     fail: () => this.#end('failed'),
 
-    active: () => (this.goal = 'active'),
-    paused: () => (this.goal = 'paused'),
-    blocked: () => (this.goal = 'blocked'),
-    completed: () => (this.goal = 'none'),
+    'show goal': () => (this.goal = { objective: 'Ship' }),
+    'end goal': () => (this.goal = undefined),
   }
 
   #doWhatIsDue() {

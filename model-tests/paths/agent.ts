@@ -23,12 +23,10 @@ const sent = {
 }
 const opened = { open: { type: 'session.opened', maxSteps: 2 } }
 
-const logged = Object.fromEntries(
-  ['active', 'paused', 'blocked', 'completed'].map((status) => [
-    status,
-    { type: 'logged.goal', status, goal: { objective: 'Ship' } },
-  ]),
-)
+const logged = {
+  'show goal': { type: 'logged.goal', goal: { objective: 'Ship' } },
+  'end goal': { type: 'logged.goal', goal: undefined },
+}
 
 const fail = { error: new Error('failed') }
 const results = {
@@ -71,7 +69,7 @@ const inOrder = (names: Iterable<string>) => [...names].sort()
 
 export const agentPaths = {
   machine: agentMachine,
-  // The goal's region shares nothing with the others.
+  // The goal has no bearing on the rest.
   find: () => [...pathsOf(agentMachine, movesIn), ...pathsOf(agentMachine, () => logged)],
 
   async follow({ agentMachine: machine }, { story, events }) {

@@ -90,7 +90,8 @@ export function descriptorsOf(pid = process.pid) {
 
 /** Runs an ES module in a new Node process, where it can import the built package by name. */
 export function runHost(source, { env = {}, before = ':' } = {}) {
-  const argv = [process.execPath, '--input-type=module', '-e', source]
+  const preload = process.env.HOST_PRELOAD ? ['--import', process.env.HOST_PRELOAD] : []
+  const argv = [process.execPath, ...preload, '--input-type=module', '-e', source]
   const child = spawn('bash', ['--norc', '-c', `${before}; exec "$@"`, 'bash', ...argv], {
     cwd: root,
     env: { PATH: process.env.PATH, ...env },

@@ -2,7 +2,7 @@
 import { messageOf } from '../../text/wording.js'
 import { imagesOf } from './log/images.js'
 import { loadable } from './plugin-faults.js'
-import type { AgentCommand } from './plugin.js'
+import type { AgentCommand, AgentSnapshot } from './plugin.js'
 import type { Session } from './session.js'
 
 type Message = AgentCommand & { type: 'user.message' }
@@ -44,10 +44,13 @@ function carryOut(session: Session, command: AgentCommand): boolean {
       return true
     }
     case 'approval.answer':
-      if (!session.question || session.question.id !== command.id)
+      if (
+        !session.answer ||
+        (session.agent.getSnapshot() as AgentSnapshot).context.question?.id !== command.id
+      )
         throw new Error(`no open question has the id ${command.id}`)
-      session.question.answer(command)
-      session.question = undefined
+      session.answer(command)
+      session.answer = undefined
       return true
     case 'plugin.add':
       session.plugins.add([command.plugin])

@@ -57,9 +57,7 @@ export async function askPerson(session: Session, call: ToolCall): Promise<Decis
       agentId,
       ...(call.question && { question: call.question }),
     }
-    const byEvent =
-      approve === 'events' &&
-      new Promise<Decision>((answer) => (session.question = { id: question.id, answer }))
+    const byEvent = approve === 'events' && new Promise<Decision>((answer) => (session.answer = answer))
     let approved = false
     session.send({ type: 'person.asked', question })
     session.tell({ type: 'approval.requested', ...question })
@@ -70,7 +68,7 @@ export async function askPerson(session: Session, call: ToolCall): Promise<Decis
       approved = said === true
       return { approved, reason: typeof reason === 'string' ? reason.trim() : undefined }
     } finally {
-      session.question = undefined
+      session.answer = undefined
       session.send({ type: 'person.answered' })
       session.tell({ type: 'approval.ended', id: question.id, approved })
     }

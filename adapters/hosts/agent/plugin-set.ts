@@ -5,8 +5,10 @@ import type { PluginStatus } from './news.js'
 import { failureOf, requireActive, type PluginState } from './plugin-faults.js'
 import type { Plugin, PluginHost } from './plugin.js'
 
+/** One attempt to load a plugin. The next attempt has a new slot. */
 interface Slot extends PluginState {
-  loaded?: LoadedPlugin | undefined
+  loaded?: LoadedPlugin
+  loading?: Promise<unknown> | undefined
 }
 
 interface Agent extends Surroundings {
@@ -18,7 +20,6 @@ interface Agent extends Surroundings {
 /** The plugins of one agent, in the order in which they were first given. */
 export class PluginSet {
   readonly #slots = new Map<string, Slot>()
-  readonly #loading = new Set<Promise<unknown>>()
   /** A plugin loads only when the last one of its name has gone. */
   readonly #leaving = new Map<string, Promise<unknown>>()
   #isClosed = false
@@ -26,11 +27,11 @@ export class PluginSet {
   constructor(readonly agent: Agent) {}
 
   get isLoading(): boolean {
-    return this.#loading.size > 0
+    return [...this.#slots.values()].some(({ loading }) => loading)
   }
 
   async settled(): Promise<void> {
-    while (this.isLoading) await Promise.all(this.#loading)
+    while (this.isLoading) await Promise.all(Array.from(this.#slots.values(), async ({ loading }) => loading))
   }
 
   /**
@@ -70,11 +71,7 @@ export class PluginSet {
   }
 
   add(plugins: readonly Plugin[]): void {
-    for (const plugin of plugins) {
-      const earlier = this.#slots.get(plugin.name)
-      this.#slots.set(plugin.name, { plugin, status: 'waiting' })
-      if (earlier) void this.#unload(earlier)
-    }
+    for (const plugin of plugins) void this.#replace(plugin.name, { plugin, status: 'waiting' })
     this.#loadWhatIsReady()
     for (const { name } of plugins)
       if (this.#slots.get(name)?.status === 'waiting') this.agent.changed(name, 'waiting')
@@ -82,16 +79,15 @@ export class PluginSet {
 
   /** Says whether there was one. */
   remove(name: string): boolean {
-    const slot = this.#slots.get(name)
-    if (!slot) return false
-    this.#slots.delete(name)
-    void this.#unload(slot).then(() => this.agent.changed(name, 'removed'))
+    if (!this.#slots.has(name)) return false
+    void this.#replace(name, undefined).then(() => this.agent.changed(name, 'removed'))
     return true
   }
 
   async close(): Promise<void> {
     this.#isClosed = true
-    for (const slot of [...this.#slots.values()].reverse()) void this.#unload(slot)
+    for (const { plugin } of [...this.#slots.values()].reverse())
+      void this.#replace(plugin.name, { plugin, status: 'waiting' })
     this.#slots.clear()
     await Promise.all(this.#leaving.values())
   }
@@ -108,19 +104,19 @@ export class PluginSet {
     const { name } = plugin
     const loaded = new LoadedPlugin(name, this.agent.shareFor(name), this.agent)
     Object.assign(slot, { loaded, status: 'loading' })
-    const setUp = () =>
-      slot.loaded === loaded ? plugin.setup(loaded.add, this.agent.hostFor(loaded.owner)) : undefined
+    const isCurrent = () => this.#slots.get(name) === slot
+    const setUp = () => isCurrent() && plugin.setup(loaded.add, this.agent.hostFor(loaded.owner))
     const succeed = (result: unknown): void => {
       if (typeof result === 'function') loaded.add.undo(result as () => unknown)
-      if (slot.loaded !== loaded) return
+      if (!isCurrent()) return
       this.agent.changed(name, (slot.status = 'active'))
       this.#loadWhatIsReady()
     }
     const fail = (error: unknown): void => {
-      if (slot.loaded !== loaded) return
-      void this.#unload(slot)
-      Object.assign(slot, { status: 'failed', error })
-      this.agent.warn(`the plugin ${name} ${failureOf(slot)}`)
+      if (!isCurrent()) return
+      const failed = { plugin, status: 'failed', error } as const
+      void this.#replace(name, failed)
+      this.agent.warn(`the plugin ${name} ${failureOf(failed)}`)
       this.agent.changed(name, 'failed', error)
     }
 
@@ -131,30 +127,31 @@ export class PluginSet {
       return fail(error)
     }
     if (typeof (Object(result) as Partial<Promise<unknown>>).then !== 'function') return succeed(result)
-    const loading: Promise<unknown> = unlessAborted(
-      loaded.owner.signal,
-      Promise.resolve(result).then(succeed, fail),
-    )
+    slot.loading = unlessAborted(loaded.owner.signal, Promise.resolve(result).then(succeed, fail))
       .catch(() => {})
-      .then(() => this.#loading.delete(loading))
-    this.#loading.add(loading)
+      .then(() => (slot.loading = undefined))
     this.agent.changed(name, 'loading')
   }
 
-  /** Those that need it go first, and wait for it again. */
-  #unload(slot: Slot): Promise<unknown> {
-    const { loaded, plugin } = slot
-    const { name } = plugin
+  /**
+   * The one way in which a plugin leaves, whether it is replaced or removed, fails, loses one that it needs, or ends
+   * with the agent. Those that need it go first, and wait for it again. It resolves when all of them have gone.
+   */
+  #replace(name: string, next: Slot | undefined): Promise<unknown> {
+    const loaded = this.#slots.get(name)?.loaded
+    if (next) this.#slots.set(name, next)
+    else this.#slots.delete(name)
     if (!loaded) return this.#leaving.get(name) ?? Promise.resolve()
-    Object.assign(slot, { loaded: undefined, status: 'waiting' })
-    const dependants = [...this.#slots.values()].filter((other) => other.plugin.needs?.includes(name))
-    const unloaded = dependants.filter((other) => other.loaded)
+
+    const dependants = [...this.#slots.values()].filter(({ plugin }) => plugin.needs?.includes(name))
+    const unloaded = dependants.filter((other) => other.loaded).map(({ plugin }) => plugin)
+    for (const plugin of unloaded) void this.#replace(plugin.name, { plugin, status: 'waiting' })
     const gone: Promise<unknown> = Promise.all([
       this.#leaving.get(name),
-      loaded.unload(dependants.map((other) => this.#unload(other))),
+      loaded.unload(dependants.flatMap(({ plugin }) => this.#leaving.get(plugin.name) ?? [])),
     ]).then(() => this.#leaving.get(name) === gone && this.#leaving.delete(name))
     this.#leaving.set(name, gone)
-    for (const other of unloaded) this.agent.changed(other.plugin.name, 'waiting')
+    for (const plugin of unloaded) this.agent.changed(plugin.name, 'waiting')
     return gone
   }
 }

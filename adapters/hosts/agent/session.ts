@@ -3,6 +3,7 @@ import pLimit from 'p-limit'
 import type { AnyActorRef } from 'xstate'
 import { JobError, type JobRegistry, type Owner } from '../../../actors/index.js'
 import type { AgentEvent, TurnCause } from '../../../machines/agent/agent-setup.js'
+import type { GoalStatus } from '../../../machines/agent/goal-machine.js'
 import { attempt } from '../../flow/attempt.js'
 import { messageOf } from '../../text/wording.js'
 import type { Part, Parts } from './loaded-plugin.js'
@@ -45,8 +46,8 @@ export class Session {
   /** A person is asked one question at a time. */
   readonly questions = pLimit(1)
   readonly warned = new Set<string>()
-  /** The question that awaits an `approval.answer`. */
-  question: { id: string; answer(decision: Decision): void } | undefined
+  /** Takes the `approval.answer` to the question in the chart's context. */
+  answer: ((decision: Decision) => void) | undefined
   /** Resolves once the log has been read. */
   ready: Promise<unknown> | undefined
   /** The tools as they were when the step began, and its entry for the log. */
@@ -138,10 +139,7 @@ export class Session {
   record(entry: NewEntry): void {
     if (!this.isOpen) return
     this.log.append(entry)
-    if (entry.type === 'goal') {
-      const { status, objective, round } = entry
-      this.send({ type: 'logged.goal', status, goal: { objective, round } })
-    }
+    if (entry.type === 'goal') this.#showGoal(entry.status)
     if ('usage' in entry && entry.usage)
       this.tell({ type: 'usage.changed', usage: entry.usage, total: this.log.usage })
   }
@@ -225,8 +223,12 @@ export class Session {
   #resume(): void {
     this.endUnfinishedTurn()
     this.jobs.reserveIds(this.log.entries.flatMap(jobIdsIn))
+    this.#showGoal('paused')
+  }
+
+  #showGoal(status: GoalStatus): void {
     const goal = unfinishedGoal(this.log.entries)
-    if (goal) this.send({ type: 'logged.goal', status: 'paused', goal })
+    this.send({ type: 'logged.goal', goal: goal && { ...goal, status } })
   }
 
   #admit({ kind, value }: Part<keyof Parts>): void {

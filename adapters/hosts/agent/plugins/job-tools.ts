@@ -39,7 +39,7 @@ export const jobTools: Plugin = {
 
 function deliver(notices: JobTools['notices'], add: PluginAdditions, agent: PluginHost): void {
   const state = agent.ref.getSnapshot()
-  let release: Undo | undefined = state.matches({ open: { person: 'asked' } }) ? notices.hold() : undefined
+  let release: Undo | undefined = state.context.question ? notices.hold() : undefined
   if (state.matches({ open: { turn: 'busy' } })) notices.busy()
   add.on('user.message', notices.personSpoke)
   add.on('turn.started', notices.busy)

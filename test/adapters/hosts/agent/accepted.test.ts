@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { createAnthropic } from '@ai-sdk/anthropic'
 import * as ai from 'ai'
 import { describe, expect, test, vi } from 'vitest'
-import { scratchDirectory } from '../../../support/processes.js'
+import { runHost, scratchDirectory } from '../../../support/processes.js'
 import { apis, everyApi, everyWay, startOn } from './endpoints/index.js'
 import { call } from './model.js'
 import { toolOf } from './support.js'
@@ -20,7 +20,9 @@ const giving = (...value) => toolOf(() => {}, { toModelOutput: () => ({ type: 'c
 const long = (name) => `${name} ${'word '.repeat(1000)}`
 const isSummary = ({ body }) => !body.tools
 
-test('these tests run on the version of the AI SDK that they say', () => {
+test('these tests, and the hosts that they spawn, run on the version of the AI SDK that they say', async () => {
+  const host = runHost(`console.log(String('StreamProviderError' in (await import('ai'))))`)
+  expect((await host.ended).output).toBe(`${onAi7}\n`)
   expect('StreamProviderError' in ai).toBe(onAi7)
 })
 

@@ -94,7 +94,8 @@ test("the release's snapshot restores, and its log resumes whole", async () => {
   const { start, hears } = server(agent, { agent: undefined })
   const app = start(readFileSync(new URL('released/snapshot.json', import.meta.url), 'utf8'))
   const restored = app.getSnapshot().children.agent
-  expect(restored.getSnapshot().value).toEqual({ open: { turn: 'idle', goal: 'paused', person: 'free' } })
+  expect(restored.getSnapshot().value).toEqual({ open: { turn: 'idle' } })
+  expect(restored.getSnapshot().context.goal).toEqual({ objective: 'Ship it', round: 1, status: 'paused' })
   restored.send({ type: 'goal.resume' })
   await hears(1)
   app.stop()

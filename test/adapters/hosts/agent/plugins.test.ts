@@ -311,7 +311,10 @@ test('removing the goals pauses the goal, and it goes on when they are back', as
   )
   agent.send({ type: 'goal.set', objective: 'Ship' })
   await turnEnded(1)
-  expect(agent.getSnapshot().matches({ open: { turn: 'idle', goal: 'paused' } })).toBe(true)
+  expect(agent.getSnapshot()).toMatchObject({
+    value: { open: { turn: 'idle' } },
+    context: { goal: { status: 'paused' } },
+  })
   agent.send({ type: 'plugin.add', plugin: goals })
   agent.send({ type: 'goal.resume' })
   await turnEnded(2)

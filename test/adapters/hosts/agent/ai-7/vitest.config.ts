@@ -19,7 +19,7 @@ export default defineConfig({
   ],
   test: {
     ...base.test,
-    include: ['test/adapters/hosts/agent/*.test.ts', 'model-tests/agent/sequences.test.ts'],
-    env: { AI_MAJOR: '7' },
+    include: ['test/adapters/hosts/agent/**/*.test.ts', 'model-tests/agent/sequences.test.ts'],
+    env: { AI_MAJOR: '7', HOST_PRELOAD: new URL('preload.js', import.meta.url).href },
   },
 })
