@@ -98,7 +98,7 @@ export const chart = setup({
     announce: emit((_, news: EventObject) => news),
     updateContext: assign((_, facts: Partial<AgentContext>) => facts),
     // A person's message counts before any other cause.
-    markUnread: assign(({ context }, cause: TurnCause) => ({
+    markUnread: assign(({ context }, cause: TurnCause | false) => ({
       unread: cause === 'message' ? cause : context.unread || cause,
     })),
     markRead: assign({ unread: false }),
@@ -118,7 +118,6 @@ export const chart = setup({
     isMessage: ({ event }) => 'text' in event && Boolean(event.text?.trim()),
     unread: ({ context }) => context.unread !== false,
     pollDue: ({ context }) => context.awaited && !context.question,
-    woken: ({ event }) => event.type === 'polled' && event.woken !== false,
     stepsLeft: ({ context }) => context.steps < context.maxSteps,
     isSpent: ({ event }) => progressIn(event).spent === true,
     callsTools: ({ event }) => progressIn(event).calls === true,

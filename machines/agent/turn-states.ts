@@ -34,15 +34,11 @@ export const turnStates = chart.createStateConfig({
       description: 'The plugins may open a turn. It is over before `send` returns.',
       entry: [{ type: 'updateContext', params: { awaited: false } }, 'poll'],
       on: {
-        polled: [
-          {
-            guard: 'woken',
-            target: 'busy',
-            actions: { type: 'updateContext', params: ({ event }) => ({ unread: event.woken }) },
-            description: 'One has work.',
-          },
-          { target: 'idle', description: 'None has.' },
-        ],
+        polled: {
+          target: 'idle',
+          actions: { type: 'markUnread', params: ({ event }) => event.woken },
+          description: 'If one has work, its turn opens at once.',
+        },
         cancel: { target: 'idle', actions: 'obey', description: 'Its turn never opens.' },
         news: { actions: 'postpone', description: 'Listeners must find the agent idle or busy.' },
       },

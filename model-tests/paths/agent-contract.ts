@@ -62,7 +62,7 @@ export class AgentContract {
     wake: () => (this.#unread ||= 'wake'),
     'await idle': () => (this.#awaited = true),
     'no work': () => this.turn === 'polling' && (this.turn = 'idle'),
-    work: () => this.turn === 'polling' && ((this.#unread = 'wake'), this.#beginTurn()),
+    work: () => this.turn === 'polling' && ((this.#unread ||= 'wake'), this.#beginTurn()),
     news: () =>
       this.#effects.push(...(this.turn === 'polling' ? ['postpone'] : ['tellParent text', 'emit text'])),
     ask: () => (this.person = 'asked'),

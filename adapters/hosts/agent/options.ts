@@ -38,7 +38,8 @@ export interface AgentSettings extends Omit<JobToolsOptions, SetByAgent> {
   tools?: Readonly<Record<string, AgentTool>> | undefined
   /** Passed on with every model request. */
   settings?:
-    | (Omit<CallSettings, 'abortSignal'> & Pick<Parameters<typeof generateText>[0], 'providerOptions'>)
+    | (Omit<CallSettings, 'abortSignal'> &
+        Pick<Parameters<typeof generateText>[0], 'providerOptions' | 'timeout'>)
     | undefined
   /** Emits `text` in pieces as it arrives, instead of once for each step. */
   stream?: boolean | undefined

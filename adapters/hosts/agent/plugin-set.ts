@@ -27,7 +27,7 @@ export class PluginSet {
   constructor(readonly agent: Agent) {}
 
   get isLoading(): boolean {
-    return [...this.#slots.values()].some(({ loading }) => loading)
+    return [...this.#slots.values()].some(({ loading }) => loading !== undefined)
   }
 
   async settled(): Promise<void> {

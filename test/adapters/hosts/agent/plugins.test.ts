@@ -327,7 +327,7 @@ test('between the rounds of a goal the agent is never seen idle, and after the l
   agent.on('turn.ended', () => idleAtEnd.push(isIdle()))
   agent.send({ type: 'goal.set', objective: 'Ship' })
   const idleGoals = new Set()
-  agent.subscribe(({ value }) => value.open?.turn === 'idle' && idleGoals.add(value.open.goal))
+  agent.subscribe(({ value, context }) => value.open?.turn === 'idle' && idleGoals.add(context.goal?.status))
   await turnEnded(2)
   expect([idleAtEnd, [...idleGoals]]).toEqual([[false, true], ['paused']])
 })
