@@ -1,4 +1,4 @@
-import { isTerminal } from '../machines/contract/job.js'
+import { isTerminal, type JobSnapshot } from '../machines/contract/job.js'
 import type { OwnerOptions } from '../machines/contract/options.js'
 import type { JobScope, Owner } from '../machines/contract/owner.js'
 import type { JobRegistry, JobStart } from '../machines/contract/registry.js'
@@ -23,11 +23,13 @@ import type { Runtime } from './state/runtime.js'
 import { Scope } from './state/scope.js'
 import { now } from './timer.js'
 
-/** What the embedding actors need beyond the public API. */
+/** What the embedding actors and the hosts need beyond the public API. */
 export interface Internals {
   readonly runtime: Runtime
   start(job: JobStart<unknown>, invocation: JobRecord['invocation']): JobRecord
   createOwner(id: string, options: OwnerOptions, madeBy: string): Owner
+  /** The handle's own live jobs, with those in the foreground, which no list has. */
+  liveJobsOf(owner: Owner): JobSnapshot[]
 }
 
 /** The key of a property, and not of a WeakMap, so that `{ ...jobs }` has the internals too. */
@@ -82,6 +84,8 @@ export function createApi(runtime: Runtime): JobRegistry {
       runtime,
       start: (declaration, invocation) => start(runtime, declaration, { apiFor: apiForJob, invocation }),
       createOwner: (id, options, madeBy) => createOwner(id, options, parent?.(), madeBy),
+      liveJobsOf: (owner) =>
+        [...recordOf(owner).root.jobs].flatMap((job) => (job.live ? job.snapshot() : [])),
     },
   })
 
