@@ -6,17 +6,20 @@ import { createJobRegistry } from './create-job-registry.js'
 import { checked } from './job-error.js'
 import { createOutputLog } from './output/output-log.js'
 
+/** What the function of an `asyncJob` is given. */
 export interface WorkContext {
   /** Aborts when the job is asked to stop. */
   signal: AbortSignal
+  /** Adds to the job's output. */
   write(this: void, chunk: string | Uint8Array): void
-  /** For jobs of its own: the owners that this creates end with the job. */
+  /** The registry, for starting jobs of its own. The owners that it creates end with this job. */
   readonly jobs: JobRegistry
 }
 
 /** A string is the output. An object may also give a `detail`, `data`, or a status other than `completed`. */
 export type WorkResult<Data = Json> = string | Partial<JobOutcome<Data>> | void
 
+/** The options of `asyncJob`. */
 export interface AsyncJobOptions extends Omit<JobStart, 'run'> {
   /**
    * By default the job streams what it writes, and then its result. With `false` it reads as empty while it is
@@ -26,9 +29,8 @@ export interface AsyncJobOptions extends Omit<JobStart, 'run'> {
 }
 
 /**
- * Makes a correct producer of an async function, which must release its resources before it returns or throws.
- * A throw fails the job. Once the signal has aborted, a throw or an empty return means `killed`, but a result
- * still counts.
+ * Declares a job that runs an async function, which must release its resources before it returns or throws. A throw
+ * fails the job. Once the signal has aborted, a throw or an empty return means `killed`, but a result still counts.
  */
 export function asyncJob<Data = Json>(
   options: AsyncJobOptions,

@@ -5,7 +5,7 @@ import { callSafely } from './call-safely.js'
 import { fromRegistry, registryOf } from './embedding/from-registry.js'
 import { settingsFrom } from './state/settings.js'
 
-/** Starts a registry actor of its own and returns its synchronous API. An idle registry lets the process exit. */
+/** Creates a registry, which starts jobs, keeps their records and stops them. An idle one lets the process exit. */
 export function createJobRegistry(options: RegistryOptions = {}): JobRegistry {
   const { inspect } = options
   const { warn } = settingsFrom(options)

@@ -1,6 +1,7 @@
 import type { Refusal } from '../machines/registry-machine.js'
 import { problemWith, type Rule } from '../machines/validation.js'
 
+/** Why a call was refused. */
 export type JobErrorCode =
   | Refusal
   | 'not-started'

@@ -11,6 +11,7 @@ import { detachFromParent } from '../xstate/unpublished.js'
 import { registriesOfJobs, starters } from './enclosure.js'
 import { waitForJobs } from './turns.js'
 
+/** The fields of a job's declaration, and the actor's `input`. `kind` is `actor` by default. */
 export type ActorJobOptions<Logic extends AnyActorLogic> = Omit<JobDeclaration, 'kind' | 'persist'> &
   Partial<Pick<JobDeclaration, 'kind'>> &
   ('input' extends RequiredActorOptionsKeys<Logic>

@@ -29,6 +29,7 @@ import type {
 import { isFailure, JobFailedError, unstartedResult, type JobResult } from './results.js'
 import { notFoundError, type JobFollower } from './session.js'
 
+/** The actor logic that `fromJob` returns. */
 export type JobLogic<Input, Data = Json, Name extends string = string, Result = JobResult<Data>> = ActorLogic<
   JobActorSnapshot<Data, Result>,
   JobCommand,
@@ -42,10 +43,11 @@ type Success<Data> = [Data] extends [{ stdout: string }]
   ? JobResult<Data> & { snapshot: { data: Data } }
   : JobResult<Data>
 
+/** The options of `fromJob`. */
 export interface FromJobOptions<Input, Name extends string = string> extends InvocationOptions<Input> {
-  /** By name. The parent gets `job.matched` for each line that one of them matches. */
+  /** Named patterns. The parent gets `job.matched` for each line that one of them matches. */
   watch?: FromInput<Input, Readonly<Record<Name, Pattern>>> | undefined
-  /** The parent gets `job.ready`, once, when this holds. */
+  /** A port, a URL or a pattern that shows when the job is ready. The parent then gets `job.ready`, once. */
   ready?: FromInput<Input, Readiness> | undefined
 }
 

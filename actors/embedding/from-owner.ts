@@ -16,6 +16,7 @@ import {
 import type { RegistrySource } from './registry-source.js'
 import type { JobFollower } from './session.js'
 
+/** The actor logic that `fromOwner` returns. */
 export type OwnerLogic = ActorLogic<
   OwnerSnapshot,
   OwnerCommand,
@@ -30,7 +31,10 @@ type Live = OwnerSnapshot['context']['live']
 /** The handle of each actor that holds an owner. */
 export const ownersOfActors = new WeakMap<object, Owner>()
 
-/** An owner on a shared registry, and its controller. Leaving the invoking state disposes of the owner. */
+/**
+ * Creates an owner, and starts and stops its jobs as you send `job.start` and `job.kill`. Leaving the invoking state
+ * disposes of the owner, which stops its jobs.
+ */
 export function fromOwner(
   registry: RegistrySource<OwnerInput | undefined>,
   { scope }: { scope?: JobScope | undefined } = {},

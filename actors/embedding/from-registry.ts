@@ -27,11 +27,16 @@ type Persisted<Input> = Snapshot<unknown> & {
   context: { admitted: number; input?: Input; run?: SavedRun }
 }
 
+/** The actor logic that `fromRegistry` returns. */
 export type RegistryLogic<Input = unknown> = ActorLogic<RegistrySnapshot, { type: 'close' }, Input>
+/** A ref to an actor made from `fromRegistry`. */
 export type RegistryRef = ActorRefFromLogic<RegistryLogic>
 
+/** The options of `fromRegistry`. */
 export interface FromRegistryOptions<Input> extends Omit<RegistryOptions, 'inspect' | 'store'> {
-  /** A store serves one actor. A function is called as each actor starts. */
+  /**
+   * Keeps the records across restarts. A store serves one actor, so prefer a function, which is called as each starts.
+   */
   store?: JobStore | ((args: { input: Input }) => JobStore) | undefined
 }
 

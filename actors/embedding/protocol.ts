@@ -18,19 +18,20 @@ export function valueFor<Input, Value>(option: FromInput<Input, Value>, input: I
 
 /** The options that `fromJob` and `fromJobs` have in common. */
 export interface InvocationOptions<Input> {
-  /** Default: that of the enclosing `actorJob`, or else a private one. */
+  /** The registry to run in. Default: that of the enclosing `actorJob`, or else a private one. */
   registry?: RegistrySource<Input> | undefined
   /** With `false`, every ending goes to `onDone`, and not only success. */
   reject?: boolean | undefined
   /**
-   * Names the work in a registry that has a store. A machine that finds a job of this key takes it up, running or
-   * ended, and starts none. A registry from `fromRegistry` in the same machine needs no key.
+   * Names the work in a registry that has a store. A machine that finds a job with this key uses it, running or ended,
+   * and starts no new one. A registry from `fromRegistry` in the same machine needs no key.
    */
   key?: FromInput<Input, string> | undefined
-  /** The registry's option, for a private registry. */
+  /** Whether inspectors see the job's label. It applies only to a private registry. Default: false. */
   inspectLabels?: boolean | undefined
 }
 
+/** The events that you can send to the actor of `fromJob`. */
 export type JobCommand =
   | { type: 'job.kill'; reason?: string | undefined }
   | { type: 'job.input'; text: string; close?: boolean | undefined }
@@ -49,9 +50,10 @@ export type JobActorEvent<Source extends string | AnyActorLogic = string> = [Sou
   ? Sent<JobNews<Source>>
   : EmittedFrom<Extract<Source, AnyActorLogic>>
 
+/** The snapshot of an actor made from `fromJob`. */
 export type JobActorSnapshot<Data = Json, Result = JobResult<Data>> = Snapshot<Result> & {
   context: {
-    /** The last 50 lines, up to 4 KiB. */
+    /** The last 50 lines of the job's output, up to 4 KiB. */
     tail: string
     /** Undefined until the job has started. */
     job?: JobSnapshot<Data>
@@ -61,13 +63,14 @@ export type JobActorSnapshot<Data = Json, Result = JobResult<Data>> = Snapshot<R
     takenUp?: true
     /** The job outlives its host. */
     persistent?: true
-    /** A shutdown has let go of it. */
+    /** The host has shut down, and the job runs on without it. */
     detached?: true
-    /** The last line that was told, and to which patterns. */
+    /** The last line that was sent as `job.matched`, and the patterns that it was sent for. */
     matched?: { offset: number; names: string[] }
   }
 }
 
+/** The snapshot of an actor made from `fromJobs`. */
 export type JobsActorSnapshot<Data = Json> = Snapshot<JobResult<Data>[]> & {
   context: {
     /** `cancelled` counts the jobs that were stopped, or never started, because of a failure or a `job.kill`. */
@@ -78,7 +81,7 @@ export type JobsActorSnapshot<Data = Json> = Snapshot<JobResult<Data>[]> & {
     stopping?: { reason: string; failure?: number }
     /** Some of the jobs outlive their host. */
     persistent?: true
-    /** A shutdown has let go of one of them. */
+    /** The host has shut down, and one of the jobs runs on without it. */
     detached?: true
   }
 }
@@ -96,17 +99,19 @@ export type OwnerNews =
   | { type: 'job.detached'; snapshot: JobSnapshot; tag: string | undefined }
   | ({ type: 'job.done'; tag: string | undefined } & JobResult)
 
-/** What it sends its parent. */
+/** The events that the actor of `fromOwner` sends its parent. */
 export type OwnerEvent = Sent<OwnerNews>
 
+/** The input of an actor made from `fromOwner`. */
 export interface OwnerInput {
-  /** Default: an id that no other actor has. */
+  /** The owner's id. Default: an id that no other actor has. */
   id?: string | undefined
 }
 
+/** The snapshot of an actor made from `fromOwner`. */
 export type OwnerSnapshot = Snapshot<undefined> & {
   context: {
-    /** Only an id that was chosen. */
+    /** The owner's id, if the input gave one. */
     id?: string | undefined
     /** The jobs that events started, until they end. */
     live: { job: JobSnapshot; tail: string; tag: string | undefined }[]

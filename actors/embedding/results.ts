@@ -7,8 +7,9 @@ import type { JobRecord } from '../state/records.js'
 
 /** A finished job and its output. */
 export interface JobResult<Data = Json> {
+  /** The job's final snapshot, with its `status`, `detail` and `data`. */
   snapshot: JobSnapshot<Data>
-  /** At most 1 MiB. */
+  /** What the job printed, up to 1 MiB. */
   output: string
   /** Set if `output` is not all that the job printed. It then has the beginning and the end. */
   truncated?: true
@@ -19,8 +20,11 @@ export interface JobResult<Data = Json> {
 /** What `onError` gets for a job that ended without success. `cause` is what the work threw, if it did. */
 export class JobFailedError<Data = Json> extends Error {
   override readonly name = 'JobFailedError'
+  /** The failed job's final snapshot. */
   readonly snapshot: JobSnapshot<Data>
+  /** What it printed, up to 1 MiB. */
   readonly output: string
+  /** Whether `output` has only the beginning and the end. */
   readonly truncated: boolean
   /** Every job's result, in order. From `fromJob` that is this job's alone. */
   readonly results: JobResult<Data>[]

@@ -3,7 +3,7 @@ import { merged, overlap, without } from './ranges.js'
 
 /** Somewhere to keep bytes by position. Positions are first written in order, some skipped, and may be overwritten. */
 export interface ByteStore {
-  /** `offset` is the bytes' place in the stream, for a store that would rather go by that. */
+  /** Stores bytes at a position. `offset` is their place in the output, for a store that would rather go by that. */
   write(position: number, bytes: Uint8Array, offset: number): void
   /** Fills `into` from the position. */
   read(position: number, into: Uint8Array, offset: number): void
@@ -11,6 +11,7 @@ export interface ByteStore {
   check?(): void
   /** Nothing more will be written. It is called again once the job's owner has been told of the ending. */
   retire?(reported: boolean): void
+  /** Frees all that the store holds. */
   release(): void
 }
 

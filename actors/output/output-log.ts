@@ -7,6 +7,7 @@ import { HeadAndTail, MemoryStore, type ByteStore } from './head-and-tail.js'
 import { merged, without } from './ranges.js'
 import { byteLength, encode } from './utf8.js'
 
+/** The options of `createOutputLog`. */
 export interface OutputLogOptions {
   /** The most that is kept in memory: a quarter for the beginning, the rest for the end. Default: 4 MiB. */
   memoryBytes?: number | undefined
@@ -17,6 +18,7 @@ export interface OutputLogOptions {
   spill?: { maxBytes: number; open(discard: (reason: string) => void): ByteStore } | undefined
 }
 
+/** Creates a log for a producer's `log` hook. When it is full, it keeps the beginning and the end of the output. */
 export function createOutputLog({ memoryBytes = 4 * 1024 * 1024, spill }: OutputLogOptions = {}): OutputLog {
   checked('memoryBytes', memoryBytes, rules.limit)
   if (spill) checked('spill.maxBytes', spill.maxBytes, rules.limit)

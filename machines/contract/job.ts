@@ -11,11 +11,13 @@ export interface JobKindMap {
   subagent: 'subagent'
 }
 
+/** The kind of a job, which is the first part of its id. */
 export type JobKind = JobKindMap[keyof JobKindMap]
 
 /** `<kind>-N`, counted per kind and never reused. Ids are guessable, so knowing one gives no access to the job. */
 export type JobId = string
 
+/** A value that JSON can hold. */
 export type Json = null | boolean | number | string | readonly Json[] | { readonly [key: string]: Json }
 
 /** The type that a value has after `JSON.stringify` and `JSON.parse`. */
@@ -37,32 +39,43 @@ type JsonOf<Value> = Value extends Json
         }
       : never
 
-/** In characters. */
+/** The size of a terminal, in characters. */
 export interface TerminalSize {
+  /** The width. */
   columns: number
+  /** The height. */
   rows: number
 }
 
 /** A job at one moment. Each snapshot is a fresh object that its receiver may keep or change. */
 export interface JobSnapshot<Data = Json> {
+  /** Such as `bash-1`. */
   id: JobId
+  /** Such as `bash`. */
   kind: JobKind
+  /** What a person or a model sees in a list. */
   label: string
-  /** What it was declared with, to serve in place of its id. */
+  /** The name that the job was declared with, which can be used in place of its id. */
   name?: string
+  /** `completed` does not mean that the work went well. Use `succeeded` to test that. */
   status: JobStatus
   /** The owner's id. An unowned job has none. */
   ownerSession?: string
   /** The job that started this one through its `self.jobs`, and that this one ends with. */
   parentId?: JobId
+  /** The most output that a host should show a model at once. */
   outputLimitBytes?: number
   /** Set if the job runs on a terminal: `peekBytes` gives what that was sent, and `input` types on it. */
   terminal?: TerminalSize
+  /** A few words on the ending, such as `exit code: 3`. */
   detail?: string
+  /** The producer's result, as JSON. */
   data?: Data
+  /** When the job started, in milliseconds on the registry's clock. */
   startedAt: number
+  /** When the job ended, if it has. */
   finishedAt?: number
-  /** No notice is owed: the owner has been told of the ending, or asked for it with `kill`, or is being disposed of. */
+  /** Whether the owner needs no notice, because it knows of the ending, killed the job, or is being disposed of. */
   reported: boolean
 }
 

@@ -2,11 +2,12 @@ import type { JobId, JobSnapshot } from './job.js'
 import type { Undo } from './owner.js'
 
 /**
- * `dropped` counts further endings, whose records were dropped before they could be told. `flagged` holds the
- * jobs that need their owner.
+ * A batch of finished jobs, oldest first. `dropped` counts the endings whose records were dropped before the owner
+ * could be told. `flagged` has the jobs that were passed to `flag`.
  */
 export type Endings = JobSnapshot[] & { dropped?: number; flagged?: JobSnapshot[] }
 
+/** The options of `openNotices`. */
 export interface NoticeOptions<Batch> {
   /**
    * Opens a turn for an idle owner. The batch counts as told once this returns, or its promise resolves. If it
@@ -28,11 +29,11 @@ export interface Notices<Batch = Endings> {
    * `evenIfEnded` is not set.
    */
   flag(this: void, id: JobId, isDue: () => boolean, options?: { evenIfEnded?: boolean | undefined }): void
-  /** A turn has begun, so its steps will take what comes. */
+  /** Says that a turn has begun. The owner is not woken until `idle`, so call `take` before each step. */
   busy(this: void): void
-  /** The turn has ended. What it did not take may now wake the owner. */
+  /** Says that the turn has ended. Endings that it did not take may now wake the owner. */
   idle(this: void): void
-  /** Restores the wake budget, and forgets failed wakes. */
+  /** Allows wakes again after `maxWakes` in a row, or after five that failed. */
   personSpoke(this: void): void
   /** Pauses wake-ups until the returned function is called. After several calls, each must be undone. */
   hold(this: void): Undo

@@ -4,26 +4,30 @@ import type { JobStore } from './store.js'
 
 /** XState's clock, with the time as well. `SimulatedClock` is one. */
 export interface Clock {
-  /** Default: `Date.now`. */
+  /** The time in milliseconds. Default: `Date.now`. */
   now?(): number
+  /** Starts a timer, and returns a handle for `clearTimeout`. */
   setTimeout(callback: () => void, delayMs: number): unknown
+  /** Cancels a timer. */
   clearTimeout(handle: unknown): void
 }
 
+/** The options of `createJobRegistry`. */
 export interface RegistryOptions {
-  /** Running and stopping jobs take a slot each. Unowned jobs share one set of slots. Default: 10. */
+  /** How many jobs an owner can have running or stopping. Jobs without an owner share one limit. Default: 10. */
   maxConcurrentJobsPerOwner?: number | undefined
   /**
-   * Past this many, the oldest reported record is dropped. If none is reported, the oldest is dropped with a warning.
-   * Default: 1,000.
+   * How many records of finished jobs are kept for each owner. Past that, the oldest reported one is dropped, or else
+   * the oldest, with a warning. Default: 1,000.
    */
   maxFinishedJobsPerOwner?: number | undefined
-  /** A job that is still stopping after this long settles `failed`. Default: 30 s. */
+  /** How long a job may take to stop before it is marked as `failed`. Default: 30 s. */
   stopTimeoutMs?: number | undefined
   /** Told of errors that the registry caught, such as a listener's. Default: `console.warn`. */
   onWarning?: ((message: string, cause?: unknown) => unknown) | undefined
   /** Keeps the records across restarts, and is closed with the registry. Default: they die with the process. */
   store?: JobStore | undefined
+  /** The source of time and timers. Default: the real clock. */
   clock?: Clock | undefined
   /** XState's inspection observer. It sees ids, kinds, counts, statuses, times and details, and nothing else. */
   inspect?: Observer<InspectionEvent> | ((event: InspectionEvent) => void) | undefined
@@ -31,12 +35,15 @@ export interface RegistryOptions {
   inspectLabels?: boolean | undefined
 }
 
+/** The options of `createOwner`. */
 export interface OwnerOptions {
+  /** The group of owners to put this one in, from `createScope`. Default: none. */
   scope?: JobScope | undefined
-  /** Default: the registry's `maxConcurrentJobsPerOwner`. */
+  /** How many live jobs this owner can have. Default: the registry's `maxConcurrentJobsPerOwner`. */
   maxConcurrentJobs?: number | undefined
 }
 
+/** The options of `runInForeground`. */
 export interface ForegroundOptions {
   /** An abort kills the job. The call then rejects with the signal's reason, once the work has gone. */
   signal?: AbortSignal | undefined

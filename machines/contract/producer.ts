@@ -4,15 +4,16 @@ import type { Owner } from './owner.js'
 
 /** A `JobStart` without its `run`. */
 export interface JobDeclaration {
+  /** The first part of the job's id, such as `bash`. Add your own to `JobKindMap`. */
   kind: JobKind
   /** What a person or a model sees in a list. */
   label: string
   /**
-   * Serves wherever an id does, and means the live job of that name, or else the last one to finish. It is refused
-   * while the owner reaches a live job that has it.
+   * A name that can be used in place of the id. It means the live job of that name, or else the last one to finish.
+   * The job is refused while its owner can reach a live job of the same name.
    */
   name?: string | undefined
-  /** Without one, the job is open to every caller. */
+  /** The job's owner. Without one, every caller can reach the job. */
   owner?: Owner | undefined
   /** The most UTF-8 bytes that one answer or notice about this job may give a model. */
   outputLimitBytes?: number | undefined
@@ -44,9 +45,9 @@ export interface JobHooks<Data = Json> {
   cancel(reason?: string): void
   /** Resolves once the work has ended and its resources are released. It never rejects. */
   done: Promise<JobOutcome<Data>>
-  /** All output since the last call. The last call comes as the job settles. */
+  /** Returns all output since the last call. The last call comes as the job ends. */
   readOutput?(): string
-  /** The log that the work writes to. The registry ends it at settlement and releases it with the record. */
+  /** The log that the work writes to. The registry ends it with the job, and releases it with the job's record. */
   log?: OutputLog | undefined
   /** Passes text to the work. It throws if the text cannot be taken. */
   input?(text: string, options: { close: boolean }): void
@@ -57,8 +58,8 @@ export interface JobHooks<Data = Json> {
   /** For work that is found again: its terminal's size, if that may have changed while no host was watching. */
   terminal?: TerminalSize | undefined
   /**
-   * For work that can leave a part of itself running. It is given the way to make that part a job of the same owner,
-   * even over the limit. That throws, and runs nothing, once this job or its owner is ending.
+   * For work that can leave a part of itself running. Call `start` to make that part a job of the same owner, even if
+   * the owner is at its limit. Once this job or its owner is ending, `start` throws and runs nothing.
    */
   onSuccession?(start: (successor: Successor) => JobId): void
   /** Whether a process of this machine is part of the work. */
@@ -75,6 +76,7 @@ export interface JobHooks<Data = Json> {
 export interface Successor extends Pick<JobDeclaration, 'timeoutMs' | 'elapsedMs' | 'persist'> {
   /** Makes its label from the other job's. */
   label(earlier: string): string
+  /** Returns the new job's hooks. */
   run(stored?: StoredRun): JobHooks
 }
 
@@ -85,18 +87,21 @@ export interface Successor extends Pick<JobDeclaration, 'timeoutMs' | 'elapsedMs
 export interface Persistence {
   /** How a later host finds the work. `producer` is the name of the `PersistentProducer` that can. */
   ticket: { readonly producer: string; readonly [key: string]: Json }
-  /** The ticket has been stored. */
+  /** Called once the ticket has been stored. */
   commit(): void
   /** The host is shutting down: let go of the work without stopping it. `done` need never resolve. */
   detach(): void
 }
 
+/** How the work ended. */
 export interface JobOutcome<Data = Json> {
+  /** Use `killed` only if the work stopped because it was asked to. */
   status: TerminalStatus
   /** A few words on the ending, such as `exit code: 3`. It reaches inspectors, so keep secrets out. */
   detail?: string | undefined
   /** The result of a job that has neither `log` nor `readOutput`. */
   output?: string | undefined
+  /** A result for programs, which is copied as JSON into the job's snapshot. */
   data?: Data | undefined
   /** What the work threw. The machine that invoked the job gets it; no snapshot or store does. */
   error?: unknown

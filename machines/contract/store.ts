@@ -12,11 +12,13 @@ export interface StoredJob extends JobSnapshot {
   output?: string | undefined
   /** How to find the work again. Only a live job that outlives its host has this and `stopTimeoutMs`. */
   ticket?: Json | undefined
+  /** How long the job may take to stop. */
   stopTimeoutMs?: number | undefined
   /** The record is of no use to a later host, which removes it. The jobs that another job started have this. */
   transient?: true | undefined
   /** The work starts at `commit`, which has yet to come. */
   neverStarted?: true | undefined
+  /** Set if a machine started the job. */
   invocation?: StoredInvocation | undefined
 }
 
@@ -49,6 +51,7 @@ export interface JobStore {
   has?(id: JobId): boolean
   /** Writes a new record and its kind's counter, both or neither. False says that another host has the number. */
   add(job: StoredJob, number: number): boolean | void
+  /** Replaces a record. */
   update(job: StoredJob): void
   /** Removes the record and all that belongs to it. `stillRead` is its log, if that must stay readable. */
   remove(id: JobId, stillRead?: OutputLog): void
@@ -56,16 +59,19 @@ export interface JobStore {
   folderOf(id: JobId): string
   /** Keeps what the log holds, and all that is written to it from now on. */
   keepOutput(id: JobId, log: OutputLog, onFault: (error: unknown) => void): void
+  /** The output that was kept for a job. */
   outputOf(id: JobId): KeptOutput
   /** Reconnects to work that an earlier host left running. */
   reattach(id: JobId, ticket: Json): JobHooks
   /** Why no later host would find what is stored from here on, if that is so. `persist` is then refused. */
   whyNotDurable?(): string | undefined
+  /** Called when the registry has been disposed of. */
   close(): void
 }
 
 /** A producer whose work outlives its host. A store picks it by the `producer` in a job's ticket. */
 export interface PersistentProducer {
+  /** The name that its tickets have as `producer`. */
   readonly name: string
   /**
    * Reconnects to the work. It never starts anything. Offsets go on from the last host's: the registry adds
