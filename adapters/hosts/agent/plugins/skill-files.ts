@@ -1,10 +1,9 @@
 // Reads `NAME/SKILL.md`: YAML front matter between two lines of dashes, and then the instructions.
-import { readdirSync, readFileSync, statSync } from 'node:fs'
+import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
-import { parse } from 'yaml'
-import { attempt } from '../../../flow/attempt.js'
 import { expandHome } from '../../../options/expand-home.js'
 import { messageOf, oneLine } from '../../../text/wording.js'
+import { fieldsIn, isKeptForPeople } from './front-matter.js'
 
 export interface Skill {
   name: string
@@ -16,6 +15,7 @@ export interface Skill {
 }
 
 const largestFileBytes = 1024 * 1024
+const deepestLevel = 6
 const frontMatter = /^\s*-{3,}[ \t]*\n(?<yaml>(?:.*\n)*?)(?:-{3,}|\.{3})[ \t]*(?:\n|$)/
 
 /** Each fault is a warning that names its file, and costs only that skill. */
@@ -43,7 +43,8 @@ export function readSkill(file: string): Skill {
   const match = frontMatter.exec(text)
   if (!match)
     throw new Error('it must begin with front matter: a name and a description between two lines of ---')
-  const fields = fieldsIn(match.groups!['yaml']!.replaceAll('\u00a0', ' '))
+  const yaml = match.groups!['yaml']!.replaceAll('\u00a0', ' ')
+  const fields = fieldsIn(yaml)
   const field = (key: string) => (typeof fields[key] === 'string' ? oneLine(fields[key], 2000) : '')
   if (!field('description')) throw new Error('its front matter has no description')
   return {
@@ -51,46 +52,32 @@ export function readSkill(file: string): Skill {
     description: field('description'),
     file,
     body: text.slice(match[0].length).trim(),
-    hidden: /^(true|yes)$/i.test(field('disable-model-invocation')),
+    hidden: isKeptForPeople(yaml),
   }
 }
 
-function fieldsIn(yaml: string): Record<string, unknown> {
-  // Every value is text, so that a skill named 1.10 or no stays that.
-  const read = (source: string): unknown => parse(source, { schema: 'failsafe', logLevel: 'error' })
-  // People write prose after a key, in which YAML would refuse a colon or a bracket, and drop all from a `#` on.
-  const quoting = (key: string) =>
-    yaml.replace(
-      new RegExp(String.raw`^(${key}):[ \t]*(?![\s"'|>])(.+(?:\n[ \t]+.*)*)`, 'gim'),
-      (_, name: string, prose: string) => `${name}: ${JSON.stringify(prose)}`,
-    )
-  try {
-    const fields = Object(attempt(() => read(quoting('description'))) ?? read(quoting('[\\w-]+'))) as object
-    return Object.fromEntries(Object.entries(fields).map(([key, value]) => [key.toLowerCase(), value]))
-  } catch (cause) {
-    throw new Error(`its front matter is not YAML: ${messageOf(cause).split('\n')[0]!.replace(/:$/, '')}`, {
-      cause,
-    })
-  }
-}
-
-/** A folder may itself be a skill. */
-function filesIn(folder: string, warn: (message: string) => void): string[] {
-  const isSkillFile = (name: string) => name.toLowerCase() === 'skill.md'
-  const namesIn = (path: string): string[] => {
+/** The shallowest come first. A folder may itself be a skill, and what lies within a skill is that skill's own. */
+function filesIn(top: string, warn: (message: string) => void): string[] {
+  const files: string[] = []
+  const visited = new Set<string>()
+  const queue = [{ folder: top, level: 0 }]
+  for (const { folder, level } of queue) {
     try {
-      return readdirSync(path).sort()
+      const real = realpathSync(folder)
+      if (visited.has(real)) continue
+      visited.add(real)
+      const names = readdirSync(folder).sort()
+      const own = names.find((name) => name.toLowerCase() === 'skill.md')
+      if (own) files.push(join(folder, own))
+      else if (level === deepestLevel) throw new Error(`they lie more than ${deepestLevel} folders deep`)
+      else {
+        const inner = names.filter((name) => name !== '.git' && name !== 'node_modules')
+        queue.push(...inner.map((name) => ({ folder: join(folder, name), level: level + 1 })))
+      }
     } catch (error) {
-      const isStrayFile = path !== folder && (error as NodeJS.ErrnoException).code === 'ENOTDIR'
-      if (!isStrayFile) warn(`the skills in ${path} cannot be read: ${messageOf(error)}`)
-      return []
+      const isStrayFile = level > 0 && (error as NodeJS.ErrnoException).code === 'ENOTDIR'
+      if (!isStrayFile) warn(`the skills in ${folder} cannot be read: ${messageOf(error)}`)
     }
   }
-  const names = namesIn(folder)
-  const own = names.find(isSkillFile)
-  if (own) return [join(folder, own)]
-  return names.flatMap((name) => {
-    const file = namesIn(join(folder, name)).find(isSkillFile)
-    return file ? [join(folder, name, file)] : []
-  })
+  return files
 }

@@ -43,7 +43,8 @@ function named(all: Skill[], given: string): Skill {
 /** Read again, so that an edit counts. */
 function load({ name, file }: Skill, maxBytes: number): string {
   try {
-    const { body, description } = readSkill(file)
+    const { body, description, hidden } = readSkill(file)
+    if (hidden) throw new Error('it is now kept for people to invoke')
     if (bytesOf(body) > maxBytes) throw new Error('it would fill more than a third of the context window')
     return `The skill ${name}. Paths in it are relative to ${dirname(file)}.\n\n${body || description}`
   } catch (cause) {

@@ -42,6 +42,11 @@ test('front matter is read as people save it', async () => {
     quoted: [skill('# mine\ndescription: "A \\"b\\"" # why'), 'A "b"'],
     pasted: [skill('description:\u00a0A\u00a0b'), 'A b'],
     below: [skill('description:\n  A b'), 'A b'],
+    paragraphs: [skill('description: A b\n\n  Use when: c\nlicense: MIT'), 'A b Use when: c'],
+    unindented: [skill('description: A b\n\nUse when: c\nlicense: MIT'), 'A b Use when: c'],
+    next: [skill('description:\n  Use when: x'), 'Use when: x'],
+    remark: [skill('name: remark # short\ndescription: A b\nargument-hint: [a] [b]'), 'A b'],
+    offered: [skill('description: A b\ndisable-model-invocation: false # for now'), 'A b'],
     hinted: [skill('description: A b\nargument-hint: [file] [line]'), 'A b'],
     bodiless: ['---\ndescription: A b\n---', 'A b'],
     ruled: [skill('description: A --- b', 'One\n---\nTwo'), 'A --- b'],
@@ -58,6 +63,43 @@ test('front matter is read as people save it', async () => {
   expect(new Set(listed(requests[0]))).toEqual(
     new Set([...expected, '- 1.10: no', '- release: Cuts a release.']),
   )
+})
+
+test('a skill that its author kept for people is never offered, however loosely that is written', async () => {
+  const lines = [
+    'argument-hint: [env] [tag]\ndisable-model-invocation: true # people only',
+    'disable-model-invocation: On',
+    'disable-model-invocation:true',
+    'disable-model-invocation:\n  true',
+    '  disable-model-invocation: true',
+    '"Disable_Model_Invocation" : "true"',
+    'disable-model-invocation = true',
+    'disableModelInvocation: ture',
+  ]
+  const files = lines.map((line, index) => [`s${index}/SKILL.md`, skill(`description: Deploys.\n${line}`)])
+  const folder = folderWith({ ...Object.fromEntries(files), 'release/SKILL.md': plain })
+  const { say, requests } = await startAgent([call('skill', { name: 'release' })], {
+    ...quiet,
+    skills: [folder],
+  })
+  writeFileSync(join(folder, 'release/SKILL.md'), skill(`description: A\n${lines[0]}`))
+  await say('Go')
+  expect(listed(requests[0])).toEqual(['- release: Cuts a release.'])
+  expect(requests[1].last).toContain('kept for people')
+})
+
+test("skills are found in folders of categories, but not within another skill, and a link's loop ends", async () => {
+  const folder = folderWith({
+    'category/x/SKILL.md': skill('description: X'),
+    'category/x/examples/y/SKILL.md': skill('description: Y'),
+    'archive/release/SKILL.md': skill('description: Old.'),
+    'release/SKILL.md': plain,
+  })
+  symlinkSync(folder, join(folder, 'category/loop'))
+  const { say, requests, told } = await startAgent([], { ...quiet, skills: [folder] })
+  await say('Go')
+  expect(listed(requests[0])).toEqual(['- release: Cuts a release.', '- x: X'])
+  expect(told('warning')).toMatchObject([{ message: expect.stringContaining('archive/release') }])
 })
 
 test('a broken skill is a warning that names its file, once for an agent and its children, and the others load', async () => {
