@@ -17,6 +17,12 @@ const otherNames: Record<string, string[]> = {
   tty: ['pty', 'terminal'],
   env: ['environment'],
   ready: ['readywhen', 'waitfor'],
+  path: ['filepath', 'file', 'filename', 'targetfile', 'absolutepath'],
+  start_line: ['offset', 'line', 'fromline'],
+  max_lines: ['limit', 'numlines'],
+  content: ['contents', 'text', 'filetext'],
+  old_string: ['oldstr', 'oldtext', 'old'],
+  new_string: ['newstr', 'newtext', 'new'],
 }
 
 /**
@@ -29,15 +35,18 @@ export function asMeant(
   refuse: (name: string, why: string) => void,
 ): unknown {
   if (typeof input !== 'object' || Array.isArray(input)) return input ?? {}
+  const isRequired = (typed: string) =>
+    required.some((own) => own === typed || (!Object.hasOwn(input!, own) && means(typed, own)))
   const given = Object.entries(input ?? {}).filter(
-    ([name, value]) => required.includes(name) || (value !== null && value !== undefined && value !== ''),
+    ([name, value]) => isRequired(name) || (value !== null && value !== undefined && value !== ''),
   )
   // An argument that is given twice keeps its second name, and is refused under it.
   const free = new Set(Object.keys(properties).filter((own) => !given.some(([name]) => name === own)))
   return Object.fromEntries(
     given.map(([typed, value]) => {
-      const isMeant = (own: string) => [bare(own), ...(otherNames[own] ?? [])].includes(bare(typed))
-      const name = Object.hasOwn(properties, typed) ? typed : ([...free].find(isMeant) ?? typed)
+      const name = Object.hasOwn(properties, typed)
+        ? typed
+        : ([...free].find((own) => means(typed, own)) ?? typed)
       free.delete(name)
       if (name.endsWith('_ms') && !bare(typed).endsWith('ms') && isBareNumber(value)) {
         refuse(typed, `a bare number may be seconds or milliseconds; give ${name}, or a unit, as in "120s"`)
@@ -45,6 +54,10 @@ export function asMeant(
       return [name, asType(name, value, properties[name])]
     }),
   )
+}
+
+function means(typed: string, own: string): boolean {
+  return [bare(own), ...(otherNames[own] ?? [])].includes(bare(typed))
 }
 
 function bare(name: string): string {
