@@ -2,7 +2,7 @@
 export const slowFiles = [
   'model-tests/paths/mutants',
   'test/package/**/*',
-  'test/docs/{chat,examples,pipeline}',
+  'test/docs/{examples,pipeline}',
   'test/adapters/testing/catalogue',
   'test/adapters/hosts/{cli,mcp}/*',
   'test/adapters/hosts/inspector/cost',

@@ -13,6 +13,7 @@ const dshRange = '>=0.1.0-rc.8 <0.1.7-0'
  */
 export const peerRanges: Readonly<Record<string, string>> = {
   '@agentclientprotocol/sdk': '^2.12.1',
+  '@ai-sdk/openai-compatible': '^2.0.0 || ^3.0.0',
   '@deepseek-ai/cordis': '^4.0.1',
   '@deepseek-ai/dsh-agent': dshRange,
   '@deepseek-ai/dsh-jobs': dshRange,

@@ -11,6 +11,7 @@ const groundwork = ['credentials', 'disk', 'flow', 'options', 'package', 'text']
 const allowedEdges = {
   'hosts/agent': ['hosts/tools', 'producers/shell', 'producers/subagent', 'producers/workflow', 'sandbox'],
   'hosts/cli': [
+    'hosts/agent',
     'hosts/clients',
     'hosts/control',
     'hosts/inspector',

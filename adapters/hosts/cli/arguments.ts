@@ -38,6 +38,8 @@ export function directory(value: string): string {
   throw new InvalidArgumentError('There is no such directory.')
 }
 
+export const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
+
 /** For a flag that may be repeated, or given a list with commas. */
 export function names(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...value.split(/[\s,]+/).filter(Boolean)]

@@ -5,6 +5,7 @@ import { Command, CommanderError } from 'commander'
 import { redact } from '../../credentials/withhold.js'
 import { manifest } from '../../package/manifest.js'
 import { messageOf } from '../../text/wording.js'
+import { addAgentCommand } from './commands/agent.js'
 import { addJobCommands } from './commands/jobs.js'
 import { addMcpCommand } from './commands/mcp.js'
 import { addRunCommand } from './commands/run.js'
@@ -31,6 +32,7 @@ const program = new Command('xstate-jobs')
 
 // Subcommands inherit the settings above. Each imports what it needs only when it runs.
 addRunCommand(program)
+addAgentCommand(program)
 addMcpCommand(program)
 addSetupCommand(program)
 addWorkerCommand(program)

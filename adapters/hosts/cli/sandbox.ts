@@ -1,5 +1,6 @@
 import { Option, type Command } from 'commander'
 import type { Placed, SandboxMode } from '../../sandbox/options.js'
+import { repeated } from './arguments.js'
 
 export interface SandboxFlags {
   sandbox?: SandboxMode
@@ -9,8 +10,6 @@ export interface SandboxFlags {
   hide?: string[]
   network: boolean
 }
-
-const repeated = (value: string, earlier: string[] = []): string[] => [...earlier, value]
 
 export function addSandboxFlags(command: Command): Command {
   const modes = ['read-only', 'workspace-write'] satisfies SandboxMode[]

@@ -1,8 +1,7 @@
 // A run without a window ends with its turn, and its jobs with it. The model hears of that before it happens.
-import { internalsOf } from '../../../actors/internal.js'
-import { listeningPorts } from '../../process/listeners.js'
 import type { Conversation } from '../mcp/conversation.js'
 import { liveJobIds } from '../tools/context.js'
+import { isService, unfinishedWork } from '../tools/unfinished-work.js'
 
 export class LastCall {
   readonly #told = new Set<string>()
@@ -20,15 +19,11 @@ export class LastCall {
     )
   }
 
-  /** A service is not expected to end, and a persistent job outlives the run. */
   #unfinishedWork(): string[] {
     const { context } = this.conversation
-    const { jobs, owner, memory } = context
-    const { runtime } = internalsOf(jobs)
-    const isPersistent = (id: string) => runtime.lookUp(id, owner).stored?.ticket !== undefined
-    const isService = (id: string) => (memory.of(id).bashInput as { ready?: unknown } | undefined)?.ready
-    const ids = liveJobIds(context).filter((id) => !isPersistent(id) && !isService(id))
-    const listeners = ids.length > 0 ? listeningPorts() : []
-    return ids.filter((id) => !listeners.some(({ pid }) => jobs.hasProcess(id, pid, owner)))
+    return unfinishedWork(
+      context,
+      liveJobIds(context).filter((id) => !isService(context.memory.of(id).bashInput)),
+    )
   }
 }

@@ -12,7 +12,7 @@ interface Manifest {
 }
 
 /** The optional peers that the command line can use. */
-const remotePeers = ['bullmq', 'ioredis']
+const usablePeers = ['bullmq', 'ioredis', 'ai', '@ai-sdk/openai-compatible']
 
 export const programIn = (packageRoot: string): string => join(packageRoot, 'dist/adapters/hosts/cli/bin.js')
 
@@ -24,7 +24,7 @@ export function copyPackage(destination: string): void {
 
   /** The original of each folder that has been copied. */
   const originals = new Map<string, string>()
-  const queue = [{ from: source, to: destination, names: [...dependenciesOf(source), ...remotePeers] }]
+  const queue = [{ from: source, to: destination, names: [...dependenciesOf(source), ...usablePeers] }]
   for (const { from, to, names } of queue) {
     for (const name of names) {
       // An optional one may be missing, such as the binary of another platform.
