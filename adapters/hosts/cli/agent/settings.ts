@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url'
 import { expandHome } from '../../../options/expand-home.js'
 import { check } from '../../../options/schema.js'
 import { enforceable } from '../../../sandbox/enclosure.js'
-import { sandboxAt, sandboxField } from '../../../sandbox/options.js'
+import { sandboxAt, sandboxField, type Placed } from '../../../sandbox/options.js'
 import { isFile } from '../../../sandbox/paths.js'
 import { messageOf } from '../../../text/wording.js'
 import type { AgentOptions } from '../../agent/index.js'
@@ -57,7 +57,7 @@ export async function settingsFrom(flags: AgentFlags, refuse: Refuse): Promise<S
     skills: given.skills ?? skillFolders(cwd),
     passEnv,
     env: { ...ownKey, ...given.env, ...passed.env },
-    sandbox: guarding(paths, cwd, sandboxFrom({ ...flags, cwd }) ?? given.sandbox),
+    sandbox: sandboxOf(sandboxFrom({ ...flags, cwd }), given.sandbox && sandboxAt(cwd, given.sandbox), paths),
   }
 }
 
@@ -100,11 +100,18 @@ function skillFolders(cwd: string): string[] {
     .reverse()
 }
 
-/** A profile runs outside the sandbox, so nothing within may change it. A sandbox that cannot work is refused now. */
-function guarding(profiles: string[], cwd: string, given: Settings['sandbox']): Settings['sandbox'] {
-  if (!given) return undefined
-  const placed = sandboxAt(cwd, given)
-  const sandbox = { ...placed, readOnly: [...(placed.readOnly ?? []), ...profiles] }
+/** The flags' sandbox keeps what the profile's forbids. One that cannot work is refused now. */
+function sandboxOf(ofFlags: Placed | undefined, ofProfile: Placed | undefined, profiles: string[]) {
+  const chosen = ofFlags ?? ofProfile
+  if (!chosen) return undefined
+  const both = [ofFlags, ofProfile]
+  const sandbox = {
+    ...chosen,
+    // A profile runs outside the sandbox, so nothing within may change it.
+    readOnly: [...both.flatMap((each) => each?.readOnly ?? []), ...profiles],
+    hidden: both.flatMap((each) => each?.hidden ?? []),
+    network: both.every((each) => each?.network !== false),
+  }
   enforceable(sandbox)
   return sandbox
 }

@@ -32,12 +32,11 @@ export class Terminal {
   readonly tell = (message: string): void => this.print(`xstate-jobs: ${redact(message)}`)
 
   chat({ onMessage, onEnd }: Chat): void {
-    const editor = this.#openEditor().on('close', onEnd)
-    editor.on('line', (text) => {
-      if (this.#held) return
+    const editor = this.#openEditor((text) => {
       editor.prompt()
       if (text.trim()) onMessage(text)
     })
+    editor.on('close', onEnd)
     editor.setPrompt(chatPrompt)
     editor.prompt()
   }
@@ -79,9 +78,10 @@ export class Terminal {
     this.#editor?.close()
   }
 
-  #openEditor(): Interface {
+  /** `onLine` gets the lines that answer no question. */
+  #openEditor(onLine?: (text: string) => void): Interface {
     const editor = createInterface({ input: this.keyboard!, output: process.stderr, prompt: '' })
-    editor.on('line', (text) => this.#answers.emit('answer', text))
+    editor.on('line', (text) => this.#answers.emit('answer', text) || onLine?.(text))
     // While the editor has the terminal, Ctrl-C is a key like any other.
     editor.on('SIGINT', () => process.emit('SIGINT', 'SIGINT'))
     editor.on('error', () => editor.close())

@@ -50,7 +50,7 @@ async function agentWith(contents, more = {}) {
     textOf: (path) => readFileSync(join(cwd, path), 'utf8'),
     replies,
     requests,
-    async run(...calls) {
+    run: async (...calls) => {
       replies.unshift(calls)
       await say('Go')
       return requests.at(-1).results.slice(-calls.length)

@@ -143,6 +143,22 @@ test.for([
   expect([exitCode, stderr.split('\n'), requests]).toEqual([2, [expect.stringMatching(cause)], []])
 })
 
+test.runIf(canSandbox)('--sandbox keeps what the profile hides, and guards the profile', async () => {
+  const { run, requests } = await userOf(
+    [[call('read', { path: '.env' }), call('write', { path: 'p.mjs', content: '' })]],
+    {
+      'project/.env': 'private',
+      'project/p.mjs':
+        "export default { policy: { write: 'allow' }, sandbox: { mode: 'read-only', hidden: ['project/.env'] } }",
+    },
+  )
+  await run('agent', '--profile', 'project/p.mjs', '--cwd', 'project', '--sandbox', 'workspace-write', 'Go')
+  expect(requests[1].results).toEqual([
+    expect.stringContaining('sandbox hides'),
+    expect.stringMatching(/keeps .* read-only/),
+  ])
+})
+
 test('a write that fails half way leaves the file as it was', async () => {
   const write = (path) => call('write', { path, content: 'x'.repeat(100_000) })
   const user = await userOf([[call('read', { path: 'a' }), write('a'), write('b')]], { a: 'one' })
