@@ -110,7 +110,9 @@ function servicesOf(add: PluginAdditions): Set<string> {
   const calls = new Set<string>()
   const services = new Set<string>()
   // Only a guard is also shown the call of `bash` that a `job_restart` repeats.
-  add.guard(({ id, name, input }) => void (name === 'bash' && isService(input) && calls.add(id)))
+  add.guard(({ id, name, input }) => {
+    if (name === 'bash' && isService(input)) calls.add(id)
+  })
   add.on('call.ended', ({ id, jobId }) => calls.delete(id) && jobId && services.add(jobId))
   return services
 }

@@ -15,6 +15,10 @@ export function personAt(terminal: Terminal): { progress: Plugin; approve: Agent
     inherited: false,
     setup(add, { owner, options, warn }) {
       ownId = owner.id
+      // The SDK would print a notice on stdout, which is for the answer.
+      globalThis.AI_SDK_LOG_WARNINGS ??= ({ warnings }) => {
+        for (const warning of warnings) warn(`the model's provider warns: ${JSON.stringify(warning)}`)
+      }
       const inBackground = new Set<string>()
       add.on('call.started', ({ name, input }) => terminal.print(`• ${briefCall(name, input)}`))
       add.on('call.ended', ({ name, ok, denied, result, jobId }) => {
