@@ -6,23 +6,31 @@ export const modes = ['read-only', 'workspace-write'] as const
 
 export type SandboxMode = (typeof modes)[number]
 
-/** A relative path starts from the host's working directory, or from the worker's. */
+/**
+ * What a confined command may reach. A relative path starts from the host's working directory, or from the
+ * worker's.
+ */
 export interface SandboxOptions {
+  /** `workspace-write` lets commands write in the workspace and its repository, and `read-only` does not. */
   mode: SandboxMode
-  /** Default: the `cwd` that is given beside the sandbox. */
+  /**
+   * The project's folder. It cannot be your home, or `/tmp` itself. Default: the `cwd` that is given beside the
+   * sandbox.
+   */
   workspace?: string | undefined
-  /** Further folders that commands may write in, in either mode. */
+  /** Further folders, files, sockets or devices that commands may write to, in either mode. Each must exist. */
   writable?: readonly string[] | undefined
   /** Files and folders that commands cannot change, though they lie in a writable folder. */
   readOnly?: readonly string[] | undefined
-  /** Well-known credential files that commands may read after all. */
+  /** Well-known credential files that commands may read after all, such as `~/.kube`. */
   readable?: readonly string[] | undefined
-  /** Further files and folders that commands cannot read. */
+  /** Further files and folders that commands cannot read, such as `.env`. */
   hidden?: readonly string[] | undefined
-  /** Default: true. */
+  /** With `false`, commands reach only the loopback. On Linux, each has a loopback of its own. Default: `true`. */
   network?: boolean | undefined
 }
 
+/** A mode alone, or a mode with further options. */
 export type Sandbox = SandboxMode | SandboxOptions
 
 export type Placed = SandboxOptions & { workspace: string }

@@ -12,17 +12,21 @@ import { DroppedResults } from './dropped-results.js'
 import { createServer } from './server.js'
 import { LineTransport } from './transport.js'
 
+/** The options of `serveMcp`. */
 export interface McpOptions extends Omit<
   JobToolsOptions,
   'jobs' | 'owner' | 'wake' | 'delivery' | 'maxWakes' | 'promoteDelegations'
 > {
-  /** Disposed of when the connection closes. Default: a new registry. */
+  /** The registry. It is disposed of when the connection closes, even if it is yours. Default: a new one. */
   jobs?: JobRegistry | undefined
-  /** Added to what the server tells the model about itself. */
+  /** Text to add to what the server tells the model about itself. */
   instructions?: string | undefined
-  /** Default: this process's. Nothing else may write to `stdout`. */
+  /** The stream from which requests are read. Default: `process.stdin`. */
   stdin?: Readable | undefined
+  /** The stream to which answers are written. Nothing else may write to it. Default: `process.stdout`. */
   stdout?: Writable | undefined
+  /** The longest wait that the model can ask for. Default: 50,000, since many clients give up on a call at 60 s. */
+  maxWaitMs?: number | undefined
 }
 
 export const mcpSchema = schemaOf<McpOptions>({
@@ -35,14 +39,20 @@ export const mcpSchema = schemaOf<McpOptions>({
   }),
 })
 
+/** What `serveMcp` returns. */
 export interface McpSession {
+  /** The registry that holds every conversation's jobs. */
   readonly jobs: JobRegistry
-  /** That of the first conversation to call. Its model reaches the jobs that a program starts for it, and hears of their endings. */
+  /**
+   * The owner of the first conversation to call a tool. Its model can reach a job that you start with this owner,
+   * and hears of its ending.
+   */
   readonly owner: Owner
   /** The names of this process's variables that commands do not get, for the host to show to its user. */
   readonly withheld: readonly string[]
   /** Resolves when the connection has closed and every job has gone. */
   readonly closed: Promise<void>
+  /** Closes the connection, and resolves when `closed` does. */
   close(this: void): Promise<void>
 }
 

@@ -23,9 +23,11 @@ export interface BashOptions extends Pick<
   ShellJobOptions,
   'cwd' | 'env' | 'graceMs' | 'sandbox' | 'maxLogBytes' | 'maxTotalLogBytes'
 > {
-  /** The host's variables that commands get although their names look like credentials. */
+  /**
+   * The host's variables that commands get although they look like credentials: names, or patterns such as `AWS_*`.
+   */
   passEnv?: readonly string[] | undefined
-  /** Declares each command's job, such as a remote's `shellJob`. Default: the local one. */
+  /** The producer that `bash` uses, such as a remote's `shellJob`. Default: the local `shellJob`. */
   shell?: ((options: ShellJobOptions) => JobStart) | undefined
 }
 

@@ -16,14 +16,15 @@ import { defineTool, type JobTool } from './tool.js'
 
 type SetByTools = 'owner' | 'label' | 'outputLimitBytes' | 'maxDepth' | 'sandbox'
 
+/** The options that give a model tools with which to hand work to other agents. */
 export interface DelegationOptions {
-  /** Each gives one tool, `subagent_<name>`. */
+  /** The providers of subagents. Each gives one tool, `subagent_<name>`. */
   subagents?: readonly SubagentProvider[] | undefined
-  /** Gives the `workflow` tool. */
+  /** A provider and the options of a workflow, which give the `workflow` tool. */
   workflow?: Omit<WorkflowJobOptions, SetByTools | 'script' | 'args'> | undefined
   /** Gives the `ralph` tool. The model may ask for fewer rounds than `maxRounds`, and never for more. */
   ralph?: Omit<RalphJobOptions, SetByTools | 'objective'> | undefined
-  /** The levels of delegation allowed from here. Default: 3. */
+  /** How many levels of agents may delegate to further agents. Default: 3. */
   maxDepth?: number | undefined
 }
 
@@ -39,7 +40,10 @@ const schema = schemaOf<AloneOptions>({ ...delegationFields, ...optional({ outpu
 
 type DelegationTool = JobTool<unknown, RunAnswer>
 
-/** Patterns, because an optional key would add `undefined` to the AI SDK's type of every tool result. */
+/**
+ * The delegation tools, by name. The keys are patterns, because an optional key would add `undefined` to the AI
+ * SDK's type of every tool result.
+ */
 export type DelegationTools = Record<`${'subagent_' | 'workflow' | 'ralph'}${string}`, DelegationTool>
 
 type Runner = (

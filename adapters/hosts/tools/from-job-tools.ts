@@ -10,11 +10,12 @@ import { NoticeLedger, type SavedNotices } from './notice-ledger.js'
 import type { NoticeBatch } from './notice-text.js'
 import { ParentNotices, personEventsField } from './parent-notices.js'
 
+/** The options of `fromJobTools`. */
 export interface FromJobToolsOptions<Input = unknown> extends Omit<
   JobToolsOptions,
   'jobs' | 'owner' | 'wake'
 > {
-  /** Default: that of the enclosing `actorJob`, or else a private one. */
+  /** The registry that holds the jobs. Default: that of the enclosing `actorJob`, or else a private one. */
   registry?: RegistrySource<Input> | undefined
   /** The owner's id. Default: one that no other actor has. */
   id?: string | undefined
@@ -26,6 +27,7 @@ export interface FromJobToolsOptions<Input = unknown> extends Omit<
   inspectLabels?: boolean | undefined
 }
 
+/** The snapshot of an actor that was made from `fromJobTools`. */
 export type JobToolsSnapshot = Snapshot<undefined> & {
   context: {
     /** The model's background jobs that have yet to end. */
@@ -33,6 +35,7 @@ export type JobToolsSnapshot = Snapshot<undefined> & {
   }
 }
 
+/** The actor logic that `fromJobTools` returns. */
 export type JobToolsLogic<Input = unknown> = ActorLogic<
   JobToolsSnapshot,
   { type: never },
@@ -40,8 +43,9 @@ export type JobToolsLogic<Input = unknown> = ActorLogic<
   AnyActorRef['system']
 >
 
+/** What `toolsOf` returns. */
 export interface ActorTools extends Pick<JobTools, 'tools' | 'guidance' | 'withheld'> {
-  /** For a model that is to hear of endings in the middle of a turn. What this gives is not sent as an event. */
+  /** Gives the notices that are due, for a model in the middle of a turn. They are then not sent as an event. */
   takeNotices(this: void): NoticeBatch | undefined
 }
 

@@ -20,11 +20,15 @@ import { extentOf } from './shown.js'
 import { defineTool, type Answer } from './tool.js'
 import { firstThatFits } from './wording.js'
 
+/** What `job_input` resolves to. */
 export interface InputAnswer extends Answer {
+  /** The job, as it was when the call answered. */
   job: JobSnapshot
+  /** How many bytes were sent. */
   bytes: number
-  /** These two are there if the call waited. */
+  /** Why the wait for a reply ended, if the call waited. */
   result?: ReplyResult
+  /** The job's reply, if the call waited. */
   output?: string
 }
 

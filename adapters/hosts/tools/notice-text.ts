@@ -9,14 +9,17 @@ import { extentOf, showTail } from './shown.js'
 import type { Telling } from './untold-lines.js'
 import { duration, firstThatFits, idAndName, lines, statusLine } from './wording.js'
 
-/** A runtime event, not a message from a person. What the jobs printed is fenced within `text`. */
+/** The notices that a model is due at one moment. */
 export interface NoticeBatch {
+  /** With this, the batch can be sent as an XState event. */
   type: 'jobs.finished'
+  /** The jobs that have ended. It can be empty, so always pass on `text`. */
   jobs: JobSnapshot[]
   /** Live jobs that are waiting for input. */
   atPrompt?: JobSnapshot[]
   /** Jobs that have printed lines which match their `notify_on`. */
   notifying?: JobSnapshot[]
+  /** The notices, as the model should get them. */
   text: string
 }
 

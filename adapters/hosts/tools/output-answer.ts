@@ -7,8 +7,11 @@ import { extentOf, type Source } from './shown.js'
 import type { Answer } from './tool.js'
 import { firstThatFits, lines, notUtf8Note, statusLine } from './wording.js'
 
+/** What `job_output` resolves to. */
 export interface OutputAnswer extends Answer {
+  /** The job, as it was when the call answered. */
   job: JobSnapshot
+  /** The output that the answer shows, without the status line. */
   output: string
   /** Where the output that did not fit begins. */
   nextOffset?: number

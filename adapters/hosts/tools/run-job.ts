@@ -11,7 +11,10 @@ import { extentOf, type Source } from './shown.js'
 import type { Answer } from './tool.js'
 import { firstThatFits, idAndName, lines, notUtf8Note, statusLine } from './wording.js'
 
-/** The value of a tool that starts work. There is a `jobId` only if the work went to the background. */
+/**
+ * What `bash`, `job_restart` and the delegation tools resolve to. It has a `jobId` if the work became a background
+ * job, and otherwise the outcome of the work.
+ */
 export type RunAnswer = Answer &
   ({ jobId: string; output: string } | ({ jobId?: undefined; output: string } & Omit<JobOutcome, 'output'>))
 

@@ -10,13 +10,15 @@ const nobodyToAsk =
   'nothing was run: a command leaves the sandbox only if the user agrees, and there is nobody to ask here; ' +
   'give the user the command to run'
 
-/** Every tool's value holds its rendering for the model. */
+/** What a call of any tool resolves to. */
 export interface Answer {
+  /** The answer as the model should get it. The other fields are for your program. */
   text: string
 }
 
+/** The options of a tool's `execute`. */
 export interface CallOptions {
-  /** An aborted call rejects, and uses up neither output nor notice. */
+  /** Aborts the call, which then rejects. The model gets any output or notice that the call would have given later. */
   abortSignal?: AbortSignal | undefined
   /** A person has read this call's `question`, and said yes. Without this, a call that has one is refused. */
   personAgreed?: boolean | undefined
@@ -24,17 +26,21 @@ export interface CallOptions {
 
 /** A tool in the shape that the Vercel AI SDK takes. Other frameworks need `jsonSchema` and `execute`. */
 export interface JobTool<Input = unknown, Value extends Answer = Answer> {
+  /** What the model is told about the tool. */
   readonly description: string
   /** `reads` changes no job, `controls` acts on one, `runs` starts any command, and `delegates` starts an agent. */
   readonly effect: 'reads' | 'controls' | 'runs' | 'delegates'
+  /** Its arguments, as a zod schema. */
   readonly inputSchema: z.ZodType<Input>
+  /** Its arguments, as JSON Schema. */
   readonly jsonSchema: { type: 'object'; [keyword: string]: unknown }
-  /** Checks its input. A wrong argument or id rejects with a message that is meant for the model. */
+  /** Checks the input and runs the call. If it rejects, give the model the message, which says what to correct. */
   execute(this: void, input: Input, options?: CallOptions): Promise<Value>
   /** The call of another tool that this call repeats, and whose permission it needs. It throws if there is none. */
   standsFor?(this: void, input: Input): { name: string; input: unknown }
   /** What a person must agree to before this call may run, if anything. It throws for input that `execute` would refuse. */
   question?(this: void, input: Input): string | undefined
+  /** Tells the AI SDK to give the model only the answer's `text`. */
   toModelOutput(this: void, call: { output: Answer }): { type: 'text'; value: string }
 }
 

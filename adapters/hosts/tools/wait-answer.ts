@@ -7,8 +7,11 @@ import { showTail, type Source } from './shown.js'
 import type { Answer } from './tool.js'
 import { duration, firstThatFits, idAndName, lines, statusLine } from './wording.js'
 
+/** What `job_wait` resolves to. */
 export interface WaitAnswer extends Answer {
+  /** Why the wait ended. `not-yet` means that another job failed, or matched its `notify_on`. */
   result: 'matched' | 'listening' | 'finished' | 'idle' | 'waiting-for-input' | 'not-yet' | 'timed-out'
+  /** The jobs that the answer is about. */
   jobs: JobSnapshot[]
   /** The line that matched. */
   line?: string

@@ -14,17 +14,19 @@ import { optional, schemaOf } from '../../options/schema.js'
 import { sandboxField, type Sandbox } from '../../sandbox/options.js'
 import { longestSide, shortestSide } from './terminal-size.js'
 
+/** The options of `shellJob` for a command that bash reads. */
 export interface ShellJobOptions extends ShellSettings {
-  /** Runs through `bash -c`. */
+  /** The bash source to run, through `bash -c`. */
   command: string
   file?: undefined
   args?: undefined
 }
 
+/** The options of `shellJob` for a program and its arguments. */
 export interface ProgramJobOptions extends ShellSettings {
-  /** The program: a path, or a name to find on `PATH`. */
+  /** The program: a path, which may be relative to `cwd`, or a name to find on the job's `PATH`. */
   file: string
-  /** No shell reads them, so any text is one argument, as it is. */
+  /** Its arguments. No shell reads them, so each string is one argument, exactly as it is. */
   args?: readonly string[] | undefined
   command?: undefined
 }
@@ -46,19 +48,23 @@ export interface DeclareShellJob<Options> {
 }
 
 export interface ShellSettings {
+  /** Whom the job belongs to. Default: nobody, so every owner can reach it. */
   owner?: Owner | undefined
-  /** Default: the host's working directory. */
+  /** The directory to run in. Default: the host's working directory. */
   cwd?: string | undefined
   /** Changes to the host's environment. `undefined` removes a variable. */
   env?: Readonly<Record<string, string | undefined>> | undefined
   /** The variables whose values are masked in the output: names, or patterns such as `AWS_*`. Default: none. */
   maskEnv?: readonly string[] | undefined
-  /** Default: the command, or its first 1,000 characters. Credentials in either are hidden. */
+  /**
+   * What lists and notices call the job, with any credentials hidden. Default: the command, up to 1,000 characters.
+   */
   label?: string | undefined
-  /** Serves in place of the job's id. Only one live job can have it. */
+  /** A name that serves in place of the job's id. Only one live job can have it. */
   name?: string | undefined
+  /** How long the job may run before it is stopped. Default: no limit. */
   timeoutMs?: number | undefined
-  /** The time between SIGTERM and SIGKILL. Default: 3 s. */
+  /** The time from SIGTERM to SIGKILL when the job is stopped. Default: 3,000. */
   graceMs?: number | undefined
   /** Gives stdout, alone and whole, as `data.stdout`. The log still has both streams. It cannot go with `tty`. */
   captureStdout?: boolean | undefined
@@ -66,20 +72,24 @@ export interface ShellSettings {
   maxStdoutBytes?: number | undefined
   /** Keeps stdin open for the registry's `input`. Default: closed. */
   stdin?: boolean | undefined
-  /** Runs the command on a terminal, which the registry's `input` types on. With `true` it is 120 by 40. */
+  /** Runs the command on a terminal, on which the registry's `input` types. `true` is 120 columns by 40 rows. */
   tty?: boolean | TerminalSize | undefined
-  /** What the command leaves running as it exits goes on as a job of its own. Default: it is stopped. */
+  /** Makes the processes that the command leaves running a job of their own. By default they are stopped. */
   adoptLeftovers?: boolean | undefined
-  /** Leaves running what the command left behind when it exited by itself, as no job. It overrides `adoptLeftovers`. */
+  /**
+   * Lets the processes that the command leaves running go on until the host ends, though not as a job. It overrides
+   * `adoptLeftovers`.
+   */
   keepDescendants?: boolean | undefined
-  /** Outlives the host, which needs a registry with a store. It cannot go with `keepDescendants`. */
+  /** Lets the command outlive the host. The registry must have a store. It cannot go with `keepDescendants`. */
   persist?: boolean | undefined
   /** Confines the command. Where that cannot be done, it does not run. Default: none. */
   sandbox?: Sandbox | undefined
+  /** The most bytes that a model gets in one answer or notice about this job. Default: the tools' limit. */
   outputLimitBytes?: number | undefined
   /** The most output that this job keeps on disk. Default: 64 MiB. */
   maxLogBytes?: number | undefined
-  /** When the files of all the host's jobs hold this much, old logs give way. Default: 1 GiB. */
+  /** The most output on disk for all of the host's jobs. Beyond it, logs lose their middles. Default: 1 GiB. */
   maxTotalLogBytes?: number | undefined
 }
 

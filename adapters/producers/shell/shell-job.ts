@@ -19,7 +19,10 @@ import { terminalOf } from './terminal-size.js'
 
 type Options = ShellJobOptions | ProgramJobOptions
 
-/** Declares a job that runs a command or a program. It settles once its whole process tree is gone and its output is in. */
+/**
+ * Describes a job that runs a command or a program. Nothing runs until a registry starts it. The job ends only
+ * when all of its processes have gone and all of their output has been read.
+ */
 export const shellJob = ((options: Options) => shellJobOn(processes, options)) as DeclareShellJob<Options>
 
 export function shellJobOn(host: ProcessHost, options: Options): JobStart {
