@@ -3,19 +3,31 @@ import { withoutBuiltInPrefix, writtenNameOf } from '../../../actors/internal.js
 
 /** A machine's configuration as plain JSON, which `createMachine` and Stately's editor take. */
 export interface ChartJson {
+  /** The state's id, which a transition's target gives after a `#`. */
   id: string
+  /** Absent for an ordinary state, with or without children. */
   type?: 'parallel' | 'final' | 'history'
+  /** The description that the machine's author gave the state. */
   description?: string
+  /** The key of the child state that is entered first. */
   initial?: string
+  /** How much a history state remembers. */
   history?: 'shallow' | 'deep'
   /** Where a history state leads before there is any history. */
   target?: string
+  /** The names of the actions that run when the state is entered. */
   entry?: string[]
+  /** The names of the actions that run when the state is left. */
   exit?: string[]
+  /** The actors that run while the machine is in this state. */
   invoke?: { id: string; src: string }[]
+  /** The transitions for each type of event. */
   on?: Record<string, TransitionJson[]>
+  /** The transitions for each delay. */
   after?: Record<string, TransitionJson[]>
+  /** The transitions that need no event. */
   always?: TransitionJson[]
+  /** The child states, by key. */
   states?: Record<string, ChartJson>
 }
 
@@ -27,7 +39,10 @@ export interface TransitionJson {
   description?: string
 }
 
-/** States, transitions, names and descriptions. Context, input, params and meta, which can hold anything, stay out. */
+/**
+ * Returns a machine's states, transitions and descriptions as plain JSON, with the names of its actions, guards
+ * and actors. It leaves out context, input, params and meta, because those can hold anything.
+ */
 export function chartJson(machine: AnyStateMachine): ChartJson {
   return stateJson(machine.root)
 }

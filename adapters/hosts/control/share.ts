@@ -12,15 +12,19 @@ import { closeServer, createRouteServer } from './http.js'
 import { openOwnHost, type OwnHost } from './own-host.js'
 
 export interface ShareOptions {
-  /** What `ps` shows as the project. Default: the working directory. */
+  /** The folder that `xstate-jobs ps` shows as these jobs' project. Default: the working directory. */
   project?: string | undefined
-  /** The folder of the registry's store. Its jobs can then be reached while no host is alive. */
+  /**
+   * The folder of the registry's store, which must exist. The commands then reach its jobs while no host is alive
+   * too.
+   */
   state?: string | undefined
 }
 
 export interface Sharing extends AsyncDisposable {
-  /** Pass it as `inspect` to `createJobRegistry`, or to `createActor` for a machine that has jobs. */
+  /** Pass it as `inspect` to `createJobRegistry`, `createActor` or `createAgent`. */
   inspect(this: void, event: InspectionEvent): void
+  /** Stops sharing, and removes the socket. */
   close(this: void): Promise<void>
 }
 
@@ -30,8 +34,9 @@ const schema = schemaOf<ShareOptions>(optional({ project: processText, state: pr
 const mostSockets = 20
 
 /**
- * Lets this user's `xstate-jobs ps`, `logs`, `kill` and the rest reach the jobs that `inspect` observes. It does not
- * keep the process alive. If it cannot listen, that costs a warning.
+ * Lets your `xstate-jobs ps`, `logs`, `kill` and the other commands reach the jobs of every registry and machine
+ * that you give the result's `inspect` to. It does not keep the process alive. If it cannot make its socket, it
+ * prints a warning and resolves all the same.
  */
 export async function shareJobs(options: ShareOptions = {}): Promise<Sharing> {
   return share(hostFor(options))

@@ -6,8 +6,12 @@ const limitKeys = ['maxConcurrentJobsPerOwner', 'maxFinishedJobsPerOwner', 'stop
 
 type Limits = Pick<RegistryOptions, (typeof limitKeys)[number]>
 
+/** The `config` of the plugin's row: three limits of the registry, and the inspector. */
 export interface DshJobsConfig extends Limits {
-  /** `true` or options serve the inspector while the plugin is loaded. A function gets XState's events instead. */
+  /**
+   * `true`, or the inspector's options, serves the inspector's page while the plugin is loaded. A function or an
+   * observer gets XState's inspection events instead. Default: `false`.
+   */
   inspect?: boolean | InspectorOptions | RegistryOptions['inspect']
 }
 

@@ -11,7 +11,7 @@ import { inDshTerms, refusingInDshTerms } from './refusals.js'
 import { Scopes } from './scopes.js'
 import { startJob } from './start-job.js'
 
-/** The Cordis plugin that serves `ctx.jobs` from a job registry. */
+/** The plugin for DeepSeek Harness that serves `ctx.jobs`, in place of `@deepseek-ai/dsh-jobs-local`. */
 export class XStateJobs extends dshJobs.JobRegistry {
   /** The registry behind `ctx.jobs`. The plugin disposes of it. */
   readonly registry: JobRegistry
@@ -45,7 +45,7 @@ export class XStateJobs extends dshJobs.JobRegistry {
     return this.inspection?.open()
   }
 
-  /** Whoever has it can read and stop every agent's jobs. */
+  /** The inspector's address, if it is running. Whoever has it can read and stop every agent's jobs. */
   get inspectorUrl(): string | undefined {
     return this.inspection?.url
   }

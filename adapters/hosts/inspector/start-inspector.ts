@@ -8,11 +8,11 @@ import { serveLocally } from './server.js'
 import { StatelyFeed } from './stately-feed.js'
 
 export interface InspectorOptions {
-  /** On 127.0.0.1. Default: any free one. */
+  /** The port to listen on, at 127.0.0.1. Default: any free port. */
   port?: number | undefined
-  /** Does not print the address on stderr. */
+  /** Does not print the page's address on stderr. Default: `false`. */
   quiet?: boolean | undefined
-  /** The viewer that the page opens when it is asked to. Default: `https://stately.ai/inspect`. */
+  /** The address that the button "Open Stately's viewer" loads. Default: `https://stately.ai/inspect`. */
   viewerUrl?: string | undefined
 }
 
@@ -21,14 +21,18 @@ const statelyViewer = 'https://stately.ai/inspect'
 const schema = schemaOf<InspectorOptions>(optional({ port: passedOn, quiet: flag, viewerUrl: passedOn }))
 
 export interface Inspector extends AsyncDisposable {
-  /** Whoever has it can read every job's output, type into it and stop it. */
+  /** The page's address. Whoever has it can read, stop and type into every job. */
   readonly url: string
-  /** Pass it as `inspect` to `createJobRegistry`, or to `createActor` for a machine that embeds a registry. */
+  /** Pass it as `inspect` to `createJobRegistry`, `createActor` or `createAgent`. */
   inspect(this: void, event: InspectionEvent): void
+  /** Gives open pages up to 3 s to fetch the last news, and then stops serving. */
   close(this: void): Promise<void>
 }
 
-/** Serves a page of the jobs of every registry that `inspect` observes. It does not keep the process alive. */
+/**
+ * Serves a page that shows the jobs of every registry and machine that you give the result's `inspect` to. It does
+ * not keep the process alive. It rejects if the port is in use.
+ */
 export async function startInspector(options: InspectorOptions = {}): Promise<Inspector> {
   schema.check(options)
   const { port = 0, viewerUrl = statelyViewer } = options

@@ -13,19 +13,26 @@ import { settingsFrom, type RemoteOptions } from './settings.js'
 
 type LocalOnly = 'stdin' | 'tty' | 'keepDescendants' | 'adoptLeftovers'
 
-/** `cwd` and `env` are relative to the worker's. `maxLogBytes` caps the server's copy too, and is 4 MiB by default. */
+/**
+ * The options of `shellJob` that work on a worker. A relative `cwd` starts from the worker's, and `env` changes
+ * the worker's environment. `maxLogBytes` also limits the server's copy of the output, and is 4 MiB by default.
+ */
 export type RemoteShellJobOptions = Omit<ShellJobOptions, LocalOnly>
 
 type JobOptions = RemoteShellJobOptions | Omit<ProgramJobOptions, LocalOnly>
 
+/** A host's connection to a queue. Put it in a store's `producers`, so that its jobs are taken up after a restart. */
 export interface Remote extends PersistentProducer, AsyncDisposable {
-  /** Declares a command that a worker runs. With a store it outlives the host, unless `persist` is false. */
+  /** Describes a command for a worker to run. With a store it outlives the host, unless `persist` is `false`. */
   shellJob: DeclareShellJob<JobOptions>
   /** Stops the jobs that are still attached, and disconnects. Dispose of the registry first. */
   close(this: void): Promise<void>
 }
 
-/** Connects in the background. A job that cannot reach the server fails, and says why. */
+/**
+ * Connects a host to a queue of workers. It returns at once and connects in the background. If the server cannot
+ * be reached, each job fails and says why.
+ */
 export function connectRemote(options: RemoteOptions): Remote {
   const settings = settingsFrom(options)
   const { limits } = settings

@@ -3,19 +3,23 @@ import { isIP } from 'node:net'
 import { passedOn, passing, string, whole } from '../../options/fields.js'
 import { invalid, optional, schemaOf } from '../../options/schema.js'
 
+/** Where hosts and workers meet. */
 export interface ServerOptions {
-  /** `redis://[user:password@]host[:port][/db][?query]`, or `rediss://` for TLS. */
+  /** The Valkey or Redis server, as `redis://[user:password@]host[:port][/db]`. Use `rediss://` for TLS. */
   url: string
-  /** Hosts and workers meet on a queue of the same name. Default: `default`. */
+  /** The name of the queue: up to 100 letters, digits, dots, `-` and `_`. Default: `default`. */
   queue?: string | undefined
-  /** For a URL that has none. */
+  /** The password, if the URL has none. */
   password?: string | undefined
 }
 
 export interface RemoteOptions extends ServerOptions {
   /** How long a worker, a host or the server may be disconnected before it counts as gone. Default: 15 s. */
   lostAfterMs?: number | undefined
-  /** The same for one that is silent with its connection open, as when it sleeps. Default: 10 minutes. */
+  /**
+   * How long one of them may be silent with its connection open, as when its machine sleeps. It is never less than
+   * `lostAfterMs`. Default: 10 minutes.
+   */
   maxPauseMs?: number | undefined
 }
 

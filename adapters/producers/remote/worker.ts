@@ -17,9 +17,9 @@ import { closingMs, ignore, Server } from './server.js'
 import { serverFields, settingsFrom, silenceLimitsFrom, type ServerOptions } from './settings.js'
 
 export interface WorkerOptions extends ServerOptions {
-  /** The most commands at a time. Default: 10. */
+  /** The most commands that run at a time. Default: 10. */
   concurrency?: number | undefined
-  /** Where commands run. Default: this process's working directory. */
+  /** The folder in which commands run. Default: this process's working directory. */
   cwd?: string | undefined
   /** The worker's variables that commands get although their names look like credentials. */
   passEnv?: readonly string[] | undefined
@@ -29,7 +29,7 @@ export interface WorkerOptions extends ServerOptions {
   sandbox?: Sandbox | undefined
   /** An XState inspector for the commands that run here, such as that of `shareJobs`. */
   inspect?: RegistryOptions['inspect']
-  /** Default: `console.warn`. */
+  /** Gets a message about each fault that the worker survives. Default: `console.warn`. */
   onWarning?: ((message: string) => void) | undefined
 }
 
@@ -46,16 +46,20 @@ const schema = schemaOf<WorkerOptions>({
   }),
 })
 
+/** A worker that is taking jobs. `await using` drains it. */
 export interface RemoteWorker extends AsyncDisposable {
-  /** Takes no more jobs, and resolves once those that it has have ended and been reported. */
+  /** Takes no more jobs, and resolves once the running ones have ended. */
   drain(this: void): Promise<void>
-  /** Drains, but stops the jobs that it has. They fail. */
+  /** Takes no more jobs, stops the running ones, and resolves once they have ended. Those jobs end `failed`. */
   stop(this: void): Promise<void>
 }
 
 const startLimits = silenceLimitsFrom({ maxPauseMs: 15_000 })
 
-/** Resolves once it takes jobs, and rejects if the server refuses it or is out of reach for 15 s. */
+/**
+ * Runs the commands of a queue in this process. It resolves once the worker is taking jobs, and rejects if the
+ * server refuses it or is out of reach for 15 s. After that it reconnects for as long as that takes.
+ */
 export async function startWorker(options: WorkerOptions): Promise<RemoteWorker> {
   schema.check(options)
   const {

@@ -12,6 +12,7 @@ import { programFields, programProvider, type Launch, type ProgramOptions } from
 import type { SubagentAnswer, SubagentProvider, SubagentRequest } from './provider.js'
 
 export interface AcpOptions extends ProgramOptions {
+  /** The agent's executable, as a path or a name on `PATH`. */
   command: string
   /** The reply to each of the agent's requests for permission. Default: `reject`. */
   permissions?: 'reject' | 'allow' | undefined
@@ -39,7 +40,10 @@ const replies = {
 
 const sdk = '@agentclientprotocol/sdk'
 
-/** Delegates to any agent that speaks the Agent Client Protocol on stdio. It needs `@agentclientprotocol/sdk`. */
+/**
+ * A provider that runs any agent which speaks the Agent Client Protocol on its stdin and stdout. It needs the
+ * package `@agentclientprotocol/sdk`. Creating it starts nothing.
+ */
 export function acpProvider(options: AcpOptions): SubagentProvider {
   schema.check(options)
   const { command, permissions = 'reject', model } = options

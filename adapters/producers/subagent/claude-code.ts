@@ -8,13 +8,16 @@ import type { SubagentAnswer, SubagentProvider, SubagentRequest } from './provid
 const permissionModes = ['dontAsk', 'plan', 'acceptEdits', 'auto', 'bypassPermissions'] as const
 
 export interface ClaudeCodeOptions extends ProgramOptions {
-  /** Default: `dontAsk`, which denies whatever the user's settings do not already allow. */
+  /** What the agent may do. The default, `dontAsk`, denies whatever your settings do not already allow. */
   permissionMode?: (typeof permissionModes)[number] | undefined
-  /** Rules such as `Edit` or `Bash(npm test:*)`. */
+  /** Rules for what else the agent may do, such as `Edit` or `Bash(npm test:*)`. */
   allowedTools?: readonly string[] | undefined
-  /** Loads the settings, hooks, MCP servers, skills and agents of the project in `cwd`, which can run any command. */
+  /**
+   * Loads the settings, hooks, MCP servers, skills and agents of the project in `cwd`. Those can run any command.
+   * Default: `false`.
+   */
   trustProject?: boolean | undefined
-  /** Default: the one in the user's Claude Code settings. */
+  /** The model that Claude Code uses. Default: the one in your Claude Code settings. */
   model?: string | undefined
 }
 
@@ -37,7 +40,7 @@ interface ClaudeEvent {
   permission_denials?: { tool_name: string }[]
 }
 
-/** Delegates to `claude -p`, with the user's own login and settings. */
+/** A provider that runs `claude -p`, with your own login and settings. Creating it starts nothing. */
 export function claudeCodeProvider(options: ClaudeCodeOptions = {}): SubagentProvider {
   schema.check(options)
   const { permissionMode = 'dontAsk', allowedTools = [], trustProject = false, model } = options

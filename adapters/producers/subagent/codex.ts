@@ -9,11 +9,14 @@ import type { SubagentAnswer, SubagentProvider, SubagentRequest } from './provid
 const sandboxes = ['read-only', 'workspace-write', 'danger-full-access'] as const
 
 export interface CodexOptions extends ProgramOptions {
-  /** Default: `read-only`. */
+  /** Codex's own sandbox, which decides what its commands may change. Default: `read-only`. */
   sandbox?: (typeof sandboxes)[number] | undefined
-  /** The configured MCP servers that stay on beside a sandbox. They run outside it. Default: none. */
+  /**
+   * The names of your MCP servers that stay on. They run outside Codex's sandbox. Default: none, except that
+   * `danger-full-access` leaves them all on.
+   */
   mcpServers?: readonly string[] | undefined
-  /** Default: the one in the user's Codex configuration. */
+  /** The model that Codex uses. Default: the one in your Codex configuration. */
   model?: string | undefined
 }
 
@@ -34,7 +37,7 @@ interface ErrorBody {
   detail?: unknown
 }
 
-/** Delegates to `codex exec`, with the user's own login and configuration. */
+/** A provider that runs `codex exec`, with your own login and configuration. Creating it starts nothing. */
 export function codexProvider(options: CodexOptions = {}): SubagentProvider {
   schema.check(options)
   const { sandbox = 'read-only', mcpServers = [], model } = options

@@ -17,20 +17,23 @@ import { depthEnvironment } from './depth.js'
 import { environmentFor, type Environment } from './environment.js'
 import type { SubagentAnswer, SubagentProvider, SubagentRequest, SubagentRun } from './provider.js'
 
+/** The options of every provider that runs an executable. */
 export interface ProgramOptions {
+  /** Names the model's tool, `subagent_<name>`. Default: `codex`, `claude-code` or `acp`. */
   name?: string | undefined
+  /** Tells the model what this agent is, and what it may do. Default: a sentence that names the agent. */
   description?: string | undefined
-  /** The executable: a name on PATH, or a path. */
+  /** The executable, as a path or a name on `PATH`. Default: `codex` or `claude`. */
   command?: string | undefined
-  /** Further arguments for it. */
+  /** Further arguments for the executable. */
   args?: readonly string[] | undefined
-  /** Default: the host's working directory. */
+  /** The folder in which the agent works. Default: the host's working directory. */
   cwd?: string | undefined
   /** Changes to the host's environment. `undefined` removes a variable. */
   env?: Readonly<Record<string, string | undefined>> | undefined
-  /** The host's credentials that the agent gets beside its own product's: names, or patterns such as `AWS_*`. */
+  /** The host's credentials that the agent gets besides its own: names, or patterns such as `AWS_*`. */
   passEnv?: readonly string[] | undefined
-  /** The deadline of each run. Default: 30 minutes. */
+  /** How long each run may take. Default: 30 minutes. */
   timeoutMs?: number | undefined
 }
 

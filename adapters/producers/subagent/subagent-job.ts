@@ -15,18 +15,24 @@ import type {
 } from './provider.js'
 
 export interface SubagentJobOptions {
+  /** The agent to run, such as `codexProvider()`. */
   provider: SubagentProvider
-  /** A few words, which become the label. */
+  /** A few words on the task, which become the job's label. */
   description: string
-  /** All that the child is told. */
+  /** The task. The agent sees nothing else of its parent's conversation. */
   prompt: string
+  /** The job's owner. Default: none. */
   owner?: Owner | undefined
-  /** Default: the provider's. */
+  /** How long the job may run before it is killed. Default: the provider's `timeoutMs`. */
   timeoutMs?: number | undefined
+  /** The most bytes that one answer or notice about this job may give a model. */
   outputLimitBytes?: number | undefined
-  /** The levels of delegation allowed, this one included. A lower limit set by a parent process wins. Default: 3. */
+  /**
+   * How many levels of subagents there may be, this one included. If a parent process has set a lower limit, that
+   * one applies. Default: 3.
+   */
   maxDepth?: number | undefined
-  /** For a provider that `converses`. */
+  /** The conversation to begin or continue. Only a provider that `converses` takes one. */
   conversation?: Conversation | undefined
 }
 
@@ -53,7 +59,10 @@ const schema = schemaOf<SubagentJobOptions>(
 
 const longestDiagnosticBytes = 400
 
-/** Declares one run of another agent. Its output is the final answer, and it settles after disposal. */
+/**
+ * Describes one run of another agent, for a registry to start. The job's output is the agent's final answer, and
+ * the job ends once the run has been cleaned up.
+ */
 export function subagentJob(options: SubagentJobOptions): JobStart {
   schema.check(options)
   const { provider, description, prompt, owner, outputLimitBytes, conversation } = options

@@ -6,7 +6,10 @@ declare module '../../../actors/index.js' {
   }
 }
 
-/** What a run tells its observer. Each `agent.started` is followed by exactly one `agent.ended` with its number. */
+/**
+ * One line of a workflow's progress. `agent` is an agent's number, from 1. Each `agent.started` is followed by
+ * exactly one `agent.ended` with the same number.
+ */
 export type WorkflowEvent =
   | { type: 'phase'; title: string }
   | { type: 'log'; message: string }

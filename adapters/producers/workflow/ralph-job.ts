@@ -8,9 +8,13 @@ import { jsonIn } from './json-in-answer.js'
 import { runFields, runJob, type RunOptions, type RunResult } from './run.js'
 
 export interface RalphJobOptions extends RunOptions {
+  /** What the agents are to achieve. */
   objective: string
-  /** Default: 10. */
+  /** The most rounds that may run. Default: 10. */
   maxRounds?: number | undefined
+  /**
+   * A command that must exit with 0 before a report of `complete` is believed. Default: the agent's word is enough.
+   */
   check?: Check | undefined
 }
 
@@ -28,8 +32,9 @@ export const defaultMaxRounds = 10
 const longestFieldBytes = 2000
 
 /**
- * Declares a loop that gives one objective to a fresh agent each round. Its `data` is `{ status, rounds, report }`,
- * where `status` is `complete`, `blocked`, `round-limit` or `failed`. The job fails unless that is `complete`.
+ * Describes a loop that gives one objective to a fresh agent in each round, for a registry to start. The job's
+ * `data` is `{ status, rounds, report }`, where `status` is `complete`, `blocked`, `round-limit` or `failed`. The
+ * job fails unless that is `complete`.
  */
 export function ralphJob(options: RalphJobOptions): JobStart {
   schema.check(options)

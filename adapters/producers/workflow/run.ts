@@ -12,18 +12,23 @@ import type { SubagentProvider } from '../subagent/provider.js'
 import { providerField, subagentJob } from '../subagent/subagent-job.js'
 import { lineOf, type WorkflowEvent } from './events.js'
 
+/** The options of both workflows and Ralph loops. */
 export interface RunOptions {
-  /** Runs every child. */
+  /** Runs every agent. */
   provider: SubagentProvider
+  /** The job's owner. Default: none. */
   owner?: Owner | undefined
+  /** Describes the job in lists and notices. Default: `workflow`, or `ralph: ` and the objective. */
   label?: string | undefined
+  /** How long the whole job may run before it is killed. Default: no limit. */
   timeoutMs?: number | undefined
+  /** The most bytes that one answer or notice about this job may give a model. */
   outputLimitBytes?: number | undefined
-  /** As for `subagentJob`. */
+  /** How many levels of subagents there may be, with this job's agents as the first. Default: 3. */
   maxDepth?: number | undefined
-  /** Confines the children, the script and the check. Its workspace is the host's working directory by default. */
+  /** Confines the agents, the script and the check. Its workspace is the host's working directory by default. */
   sandbox?: Sandbox | undefined
-  /** Gets the progress as plain data. What it throws or returns is ignored. */
+  /** Gets each line of progress as plain data. What it returns or throws is ignored. */
   onEvent?: ((event: WorkflowEvent) => unknown) | undefined
 }
 

@@ -15,17 +15,17 @@ export interface WorkflowJobOptions extends RunOptions {
    * return plain JSON.
    */
   script: string
-  /** Plain JSON. Default: `{}`. */
+  /** The script's input, as plain JSON. Default: `{}`. */
   args?: unknown
-  /** Further calls of `agent` wait their turn. Default: 4. */
+  /** The most agents that run at a time. Further calls of `agent` wait their turn. Default: 4. */
   maxConcurrentAgents?: number | undefined
   /** The most agents in the whole run. Default: 1,000. */
   maxAgents?: number | undefined
-  /** The limit on the script's heap. Default: 256. */
+  /** The limit on the script's heap. Its process as a whole may use twice that, plus 192 MB. Default: 256. */
   maxMemoryMb?: number | undefined
   /** The processor time that the script may use without waiting for an agent. Default: 5 s. */
   maxBusyMs?: number | undefined
-  /** How long a cancelled script may take to end before its thread is terminated. Default: 5 s. */
+  /** How long a cancelled script may take to end before it is stopped by force. Default: 5 s. */
   graceMs?: number | undefined
 }
 
@@ -40,8 +40,9 @@ const schema = schemaOf<WorkflowJobOptions>(
 )
 
 /**
- * Declares a run of an orchestration script. It settles once the script and all its children have gone. The worker
- * thread contains a runaway script, and only `sandbox` is a security boundary.
+ * Describes one run of a script that directs subagents, for a registry to start. The job's `data` is what the
+ * script returns, and the job ends once the script and all its agents have gone. Only `sandbox` keeps a script
+ * away from Node and your files.
  */
 export function workflowJob(options: WorkflowJobOptions): JobStart {
   schema.check(options)

@@ -22,9 +22,11 @@ import { Writer } from './writes.js'
 const retryMs = 250
 
 export interface SqliteStoreOptions {
-  /** The producers, beside the shell, whose jobs are re-attached after a restart, such as a remote queue. */
+  /**
+   * The producers whose running jobs this host takes up after a restart, such as a remote. Local commands need none.
+   */
   producers?: readonly PersistentProducer[] | undefined
-  /** When the folder holds more output than this, that of finished jobs gives way. Default: 1 GiB. */
+  /** The most output that the folder holds before the logs of finished jobs give way. Default: 1 GiB. */
   maxTotalLogBytes?: number | undefined
 }
 
@@ -33,14 +35,22 @@ const schema = schemaOf<SqliteStoreOptions>(
   optional({ producers: listOf('a list', producer), maxTotalLogBytes: limit }),
 )
 
+/** An open state folder. The registry that gets it as `store` closes it. */
 export interface SqliteStore extends JobStore {
   /** The state folder, as an absolute path. */
   readonly folder: string
-  /** The owners that have stored jobs. Creating one brings back those that no live host holds, and disposing of it removes them. */
+  /**
+   * The ids of all owners that have stored jobs. Creating such an owner brings back its jobs that no live host
+   * holds, and disposing of it deletes them.
+   */
   ownerIds(): string[]
 }
 
-/** Opens or makes a state folder, for one registry's `store`. Other hosts may use the folder at the same time. */
+/**
+ * Opens a state folder, and creates it if there is none. Give the result to one registry as its `store`. Other
+ * hosts may use the folder at the same time. It throws `storage-failed` if the folder cannot be used, and
+ * `storage-locked` if another host has stalled while opening or closing it.
+ */
 export function openSqliteStore(folder: string, options: SqliteStoreOptions = {}): SqliteStore {
   check('state folder', text, folder)
   schema.check(options)
