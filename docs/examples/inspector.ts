@@ -1,6 +1,6 @@
 import { createActor, setup, toPromise } from 'xstate'
 import { createJobRegistry, fromJob, jobMachine } from 'xstate-jobs'
-import { chartJson, startInspector } from 'xstate-jobs/inspector'
+import { chartJson, shareJobs, startInspector } from 'xstate-jobs/inspector'
 import { shellJob } from 'xstate-jobs/shell'
 
 const inspector = await startInspector({ quiet: true }) // without `quiet`, it prints the address on stderr
@@ -27,3 +27,8 @@ console.log(Object.keys(chart.states!).join(' ')) // prints: running stopping co
 
 await jobs.dispose()
 await inspector.close()
+
+const sharing = await shareJobs()
+const shared = createJobRegistry({ inspect: sharing.inspect }) // `xstate-jobs ps` now lists its jobs
+await shared.dispose()
+await sharing.close()

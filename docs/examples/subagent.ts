@@ -35,4 +35,13 @@ const { subagent_reviewer } = createDelegationTools({ subagents: [provider] })
 const answer = await subagent_reviewer?.execute({ description: 'review', prompt: 'Review b.ts' })
 console.log(answer?.text) // prints: Review b.ts: no bugs found
 
+const editor = codexProvider({ name: 'editor', sandbox: 'workspace-write' })
+console.log(editor.description) // prints: Codex, a coding agent, in its workspace-write sandbox.
+
+const planner = claudeCodeProvider({ name: 'planner', permissionMode: 'plan' })
+console.log(planner.description) // prints: Claude Code, a coding agent, in its plan permission mode.
+
+const helper = acpProvider({ command: 'my-agent', args: ['--acp'], permissions: 'allow' })
+console.log(helper.description) // prints: The agent my-agent.
+
 await jobs.dispose()

@@ -35,4 +35,9 @@ const loop = jobs.start(
 const { detail } = await jobs.wait(loop, 600_000, owner)
 console.log(detail) // prints: complete in round 1, and the check passed
 
+const sum = jobs.start(
+  workflowJob({ script: 'return args.a + args.b', args: { a: 1, b: 2 }, provider, owner }),
+)
+console.log((await jobs.wait(sum, 600_000, owner)).data) // prints: 3
+
 await jobs.dispose()

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { root } from '../../../docs/pages.js'
 import { scratchDirectory } from '../../../support/processes.js'
 
-const [row, patch] = [
+const [patch, row] = [
   ...readFileSync(join(root, 'docs/guides/dsh.md'), 'utf8').matchAll(/```yaml\n([^]*?)```/g),
 ].map(([, yaml]) => yaml)
 const dshRow = (id, name = id) => `- id: ${id}\n  name: '@deepseek-ai/dsh-${name}'\n`
