@@ -1,7 +1,7 @@
 // Schedules that are made for one producer: a cancel at each of its waits, and a failure of each thing that it opens.
 import { CancelVerdict, sayKilled } from './cancel-verdict.js'
-import type { Run } from './experience.js'
-import { firstOfEachPurpose, isAt, waitsIn, type Entry } from './history.js'
+import type { Experience, Run } from './experience.js'
+import { firstOfEachPurpose, isAt, ranItsCourse, stoppedOneOf, waitsIn, type Entry } from './history.js'
 import type { Rule } from './rules.js'
 import { plain, type Schedule } from './schedule.js'
 import type { Search } from './search.js'
@@ -18,6 +18,7 @@ export async function probe<Input>(search: Search<Input>): Promise<void> {
     for (const wait of some(search, 'cancelTakesEffect', firstOfEachPurpose(waits)))
       await cancelDuring(search, usual, wait)
     if (usual.cancelled) await checkEndlessEnding(search, usual)
+    else noteEarlyCancel(search.experience, usual)
   }
   const fallible = firstOfEachPurpose(before.filter(({ faults }) => faults.length > 0))
   for (const entry of some(search, 'settlesAfterFault', fallible)) await fail(search, usual, entry)
@@ -85,6 +86,21 @@ async function checkEndlessEnding<Input>(search: Search<Input>, { input }: Run<I
   if (!control?.cancelled || control.status === 'killed') return
   const observed = `the status is ${run.status}, although the work ends only when it is cancelled.\n${sayKilled}`
   search.failure ??= { rule: 'endsKilled', observed, input, schedule: run.schedule }
+}
+
+/** It is only a doubt, because an early cancel that is passed on as a message may simply lose to brief work. */
+function noteEarlyCancel<Input>(experience: Experience<Input>, usual: Run<Input>): void {
+  const [first] = waitsIn(usual.history)
+  if (!first) return
+  const stoppedIt = ({ status, history }: Run<Input>) => status === 'killed' && stoppedOneOf([first], history)
+  const wentOn = ({ status, history }: Run<Input>) =>
+    status === 'completed' &&
+    history.some(
+      (one) => isAt(one, first) && one.atCancel === 'not begun' && ranItsCourse(one, usual.history),
+    )
+  if (!experience.runs.some(stoppedIt) || !experience.runs.some(wentOn)) return
+  const why = `after an early cancel, the work still began and sat out ${first.words}; call signal.throwIfAborted() before it, or check work that goes on until it is cancelled`
+  experience.doubt('cancelTakesEffect', why)
 }
 
 async function fail<Input>(search: Search<Input>, { input }: Run<Input>, target: Entry): Promise<void> {

@@ -7,6 +7,8 @@ import { inFull, type Resource } from './tracing/resource.js'
 import { afterPromises, holdsWithin } from './waits.js'
 
 const mostNamed = 3
+const awaitExit =
+  'Stop a worker or a child however the work ends, and wait for its exit: it is still running when terminate() or kill() returns.'
 
 /** Holds one trial to the rules on resources, and keeps its first violation. */
 export class Referee<Input> implements Judge {
@@ -75,7 +77,10 @@ export class Referee<Input> implements Judge {
 
   async expectNoLeaks(rule: Rule, when: string, cause?: unknown): Promise<void> {
     const leaks = await this.ledger.leaks(this.settleWithinMs)
-    if (leaks.length > 0) this.broke(rule, `still open ${when}:${listed(leaks)}`, cause)
+    if (leaks.length === 0) return
+    const hasExit = leaks.some(({ kind }) => kind === 'worker' || kind === 'process')
+    const advice = rule === 'releasedAtDone' && hasExit ? `\n${awaitExit}` : ''
+    this.broke(rule, `still open ${when}:${listed(leaks)}${advice}`, cause)
   }
 
   async expectNoPile(rule: Rule): Promise<void> {

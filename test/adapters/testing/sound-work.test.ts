@@ -141,6 +141,22 @@ describe.concurrent('a pass tells', () => {
     expect(whys(coverage)[0]).toMatch(/sat out its last wait, a timer of 5 ms.*give it the signal/)
   })
 
+  test('of a cancel that came during set-up and was missed, but not of one that was heeded', async ({
+    expect,
+  }) => {
+    const listeningLate = (looksFirst) =>
+      ofWork(async ({ signal }) => {
+        await stat(site.file)
+        if (looksFirst) signal.throwIfAborted()
+        const late = new AbortController()
+        signal.addEventListener('abort', () => late.abort())
+        return nap(late)
+      })
+    const [missed, heeded] = await Promise.all([check(listeningLate(false)), check(listeningLate(true))])
+    expect(whys(missed)[0]).toMatch(/^after an early cancel.* a timer of 10 ms.*throwIfAborted/)
+    expect(whys(heeded)).toEqual(['expectedOutput is not given'])
+  })
+
   test('that endless work never succeeded, and that its output and input were not compared', async ({
     expect,
   }) => {

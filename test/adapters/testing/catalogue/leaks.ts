@@ -13,6 +13,7 @@ import { ofHooks, ofWork } from './site.js'
 
 const leak = (what) =>
   new RegExp(`resources are released by the time.*\n.*\n  - ${what}.*, opened at .*leaks.ts:\\d+`)
+const unawaitedExit = (what) => new RegExp(`${leak(what).source}[^]*wait for its exit`)
 
 export const leaks = {
   'a client that keeps its socket after a cancel': [
@@ -129,7 +130,7 @@ export const leaks = {
     (faulty) => debounced(faulty, (timer) => timer.unref()),
   ],
   'a worker whose termination is not awaited': [
-    leak('a worker thread'),
+    unawaitedExit('a worker thread'),
     (faulty) =>
       ofHooks((settle) => {
         const worker = new Worker('setInterval(() => {}, 1000)', { eval: true, execArgv: [] })
@@ -138,7 +139,7 @@ export const leaks = {
       }),
   ],
   'a command that is reported killed as the signal is sent': [
-    leak('a child process \\(sleep 60\\)'),
+    unawaitedExit('a child process \\(sleep 60\\)'),
     (faulty) =>
       ofHooks((settle) => {
         const child = spawn('sleep', ['60'])
