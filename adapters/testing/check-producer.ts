@@ -14,9 +14,9 @@ import { withTracing } from './tracing/tracer.js'
 const moreInputs = 100
 
 /**
- * Takes a producer through generated schedules of cancels, reads, input, restarts and owner disposal, and watches what
- * its work opens. If it breaks the contract, this rejects with the rule, the shrunk schedule and the seed. It needs no
- * test runner.
+ * Runs a producer's job many times, with cancels, reads, input, failures and restarts at different moments, and watches
+ * what the work opens. If the producer breaks a rule, this rejects with the rule, the steps that led there and a seed.
+ * The work really runs, so keep it short. It needs `fast-check`, and works with any test runner or none.
  */
 export async function checkProducer<Input = undefined>(
   check: ProducerCheck<Input>,

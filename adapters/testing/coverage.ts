@@ -4,17 +4,19 @@ import type { Experience } from './experience.js'
 import type { ProducerCheck } from './options.js'
 import { rules, type Rule } from './rules.js'
 
-/** What a check that passed has exercised. */
+/** What a check that passed has seen, and what it could not show. */
 export interface ProducerCoverage {
+  /** Pass this as the option `seed` to play the same schedules again. */
   seed: number
-  /** Apart from those in which the kit made something fail. */
+  /** The number of runs, not counting those in which the check made something fail. */
   runs: number
-  /** The other runs are those whose `run()` threw. */
+  /** How many of those runs had each ending. A run whose `run()` threw has none. */
   endings: Record<TerminalStatus, number>
-  /** The runs that were cancelled before their end, and of those the ones that were seen to be cut short. */
+  /** `sent` counts the runs that were cancelled before their end, and `tookEffect` those of them that were cut short. */
   cancels: { sent: number; tookEffect: number }
+  /** How often a new host took the work over. */
   restarts: number
-  /** The pass says nothing of these, or not all. Each `why` tells how to have it checked. */
+  /** The rules that were not shown to hold in full. Each `why` says what is missing. */
   unchecked: { rule: string; why: string }[]
 }
 

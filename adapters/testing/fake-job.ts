@@ -2,28 +2,33 @@ import { createOutputLog, type JobOutcome, type JobStart, type Json } from '../.
 import { nextTurn } from './next-turn.js'
 import { outcomeOf, type FakeEnding } from './results.js'
 
+/** The options of `createFakeJob`. They include every field of a declaration except `run`. */
 export interface FakeJobOptions<Data = Json> extends Partial<Omit<JobStart, 'run'>> {
-  /** Leaves the job stopping until `settle` is called. By default a cancel settles it `killed`. */
+  /** Keeps a cancelled job `stopping` until you call `settle`. By default a cancel ends it as `killed`. */
   ignoresCancel?: boolean | undefined
-  /** With `false` the job has no log, and reads as its outcome's `output`. */
+  /** With `false`, the job has no log, and a read gives the `output` of its outcome. Default: true. */
   streams?: boolean | undefined
-  /** Has the job end like this as soon as it starts. */
+  /** Makes the job end in this way as soon as it starts. */
   ending?: FakeEnding<Data> | undefined
 }
 
-/** A declaration to start once, with the controls of its work. */
+/** A declaration that can be started once, with functions by which a test plays the part of the work. */
 export interface FakeJob<Data = Json> extends JobStart<Data> {
+  /** Whether the job has been started. */
   readonly started: boolean
   /** The reason of each cancel so far. */
   readonly cancels: readonly (string | undefined)[]
+  /** Each input that the job has been sent. */
   readonly inputs: readonly { text: string; close: boolean }[]
+  /** Adds a string or bytes to the job's output. */
   write(this: void, chunk: string | Uint8Array): void
-  /** Ends the work, `completed` unless told otherwise. Resolves once the registry has announced it. */
+  /** Ends the work, as `completed` by default. It resolves once the registry has announced the ending. */
   settle(this: void, outcome?: Partial<JobOutcome<Data>>): Promise<void>
-  /** Settles as a command that exits with this code does. */
+  /** Ends the work like a command that exits with this code. */
   exit(this: void, code: number): Promise<void>
 }
 
+/** Makes a job that does no work. Your test decides what it prints, and when and how it ends. */
 export function createFakeJob<Data = Json>({
   ignoresCancel,
   streams = true,

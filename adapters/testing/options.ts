@@ -4,38 +4,44 @@ import { callable, flag, limit, string, passing, whole, withMethod } from '../op
 import { optional, schemaOf } from '../options/schema.js'
 import type { ResourceKind } from './tracing/resource.js'
 
+/** Something that the work opened, as `staysOpen` receives it. */
 export interface OpenResource {
+  /** What sort of thing it is. */
   kind: ResourceKind
-  /** As a report gives it, such as `an interval of 500 ms`. */
+  /** The words that an error uses for it, such as `an interval of 500 ms`. */
   description: string
-  /** The `file:line:column` that opened it, where Node can tell. */
+  /** The `file:line:column` that opened it, if Node can tell. */
   place: string | undefined
 }
 
+/** The options of `checkProducer`. Only `create` is required. */
 export interface ProducerCheck<Input = undefined> {
-  /** A fresh declaration for each run. It is started for `owner`, whichever owner it names. */
+  /**
+   * Returns a new declaration for each run. The job is started for `owner`, whichever owner the declaration names.
+   * What `create` itself opens is not watched.
+   */
   create(input: Input, context: { owner: Owner }): JobStart | Promise<JobStart>
-  /** Exempts what the work opens and is meant to outlive it, such as a connection that jobs share. */
+  /** Returns true for a resource that is meant to outlive the job, such as a connection that jobs share. */
   staysOpen?(resource: OpenResource): boolean
-  /** Whether the work has let go of what Node cannot see, such as a lock, a listener or a temporary file. */
+  /** Says whether the work has released what the check cannot see, such as a lock, a listener or a temporary file. */
   isReleased?(): boolean | Promise<boolean>
-  /** Opens a store for each registry, which closes it. `persist` needs one, and restarts need the same one each time. */
+  /** Opens a store, which the check closes. A job with `persist` needs it. Open the same folder each time. */
   openStore?(): JobStore
-  /** How soon after a cancel `done` must settle, and how long the work is given to end unasked. Default: 1 s. */
+  /** How soon `done` must settle after a cancel, and how long the work is given to end by itself. Default: 1,000. */
   settleWithinMs?: number | undefined
-  /** A fast-check arbitrary for the producer's own input. */
+  /** A fast-check arbitrary. Each run passes one of its values to `create`. */
   input?: Arbitrary<Input> | undefined
-  /** All the output of a run that completes. Any other run must give a beginning of it. */
+  /** The whole output of a run that completes. The output of any other run must be a beginning of it. */
   expectedOutput?: string | ((input: Input) => string) | undefined
-  /** For work that reads to the end of its input: what is sent, and closed, before the work is left to end. */
+  /** Text for work that reads its input to the end. The check sends it and then closes the input. */
   inputText?: string | undefined
-  /** The work need never complete. */
+  /** Lets the check pass even if no run completes. Default: false. */
   expectsFailure?: boolean | undefined
-  /** The work is meant to run to its end once it has begun, as a commit is. */
+  /** Says that the work is meant to run to its end once it has begun, as a commit is. Default: false. */
   ignoresCancel?: boolean | undefined
-  /** Default: a new one each time. */
+  /** Fixes the random schedules and inputs, but not the work's timing. Default: a new seed each time. */
   seed?: number | undefined
-  /** The number of generated schedules, which follow the fixed ones. Default: 30. */
+  /** How many random schedules to play after the fixed ones. Default: 30. */
   numRuns?: number | undefined
 }
 

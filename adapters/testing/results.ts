@@ -2,8 +2,9 @@
 import type { DoneActorEvent } from 'xstate'
 import type { JobOutcome, JobResult, JobSnapshot, Json } from '../../actors/index.js'
 
+/** How a fake job ends: any fields of an outcome. The status is `completed` by default. */
 export interface FakeEnding<Data = Json> extends Partial<JobOutcome<Data>> {
-  /** Ends it as a command that exited with this code does. */
+  /** Sets `detail` and `data` to those of a command that exited with this code. */
   exitCode?: number | undefined
 }
 
@@ -14,7 +15,7 @@ export function outcomeOf<Data>({ exitCode, ...outcome }: FakeEnding<Data>): Job
 
 type Facts = Partial<Pick<JobSnapshot, 'id' | 'kind' | 'label' | 'startedAt'>>
 
-/** What `fromJob` gives `onDone`. The job is `completed` unless told otherwise. */
+/** Builds the output that `fromJob` gives to `onDone`, without running a job. */
 export function createJobResult<Data = Json>(ending: FakeEnding<Data> & Facts = {}): JobResult<Data> {
   const { output = '', error, ...fields } = outcomeOf(ending)
   const defaults = {
@@ -29,7 +30,7 @@ export function createJobResult<Data = Json>(ending: FakeEnding<Data> & Facts = 
   return { snapshot, output, ...(error !== undefined && { error }) }
 }
 
-/** The event that takes the `onDone` of the invocation with this id. */
+/** Builds the event that triggers `onDone` of the invocation whose id is `actorId`. */
 export function createJobDoneEvent<const Id extends string, Data = Json>(
   actorId: Id,
   ending?: FakeEnding<Data> & Facts,

@@ -4,12 +4,13 @@ import { nextTurn } from './next-turn.js'
 
 /** A clock for a registry or an XState actor that moves only when it is told to. */
 export interface VirtualClock extends Required<Clock> {
-  /** Fires the timers that fall due, in order, and lets promises run before the first and after each. */
+  /** Moves time on, and fires the timers that fall due, in order. Promises run before the first and after each. */
   advance(this: void, ms: number): Promise<void>
-  /** 0 shows that nothing was left behind. */
+  /** The number of timers that have neither fired nor been cleared. */
   readonly pendingTimers: number
 }
 
+/** Makes a clock that moves only when you call `advance`. Its time begins at `startAt` milliseconds. */
 export function createVirtualClock(startAt = 0): VirtualClock {
   const timers = new Set<{ dueAt: number; callback(): void }>()
   let time = startAt
