@@ -44,7 +44,7 @@ for (const user of ['alice', 'bob']) {
   agent.send({ type: 'user.message', text: 'Deploy.' })
   await toPromise(agent)
 }
-console.log([...rows].map(([id, entries]) => `${id}: ${entries.length}`).join(', ')) // prints: alice: 7, bob: 7
+console.log([...rows].map(([id, entries]) => `${id}: ${entries.length}`).join(', ')) // prints: alice: 8, bob: 8
 
 /** Stands in for a real model: it makes one call, and then answers. */
 function scriptedModel(toolName: string, input: object) {

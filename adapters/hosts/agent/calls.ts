@@ -123,8 +123,7 @@ async function permitAndRun(
 }
 
 async function approval(session: Session, call: ToolCall): Promise<boolean> {
-  recordWaitingCalls(session)
-  const { approved, reason } = await askPerson(session, call)
+  const { approved, reason } = await askPerson(session, call, () => recordWaitingCalls(session))
   if (reason && !approved) throw new Error(`It was not approved. The user said: ${reason}`)
   if (reason) session.note(`The user approved your call of ${call.name}, and said: ${reason}`)
   return approved

@@ -43,9 +43,11 @@ async function ruleOn({ options, plugins }: Session, call: ToolCall): Promise<Ve
   return strictestOf(given)
 }
 
-export async function askPerson(session: Session, call: ToolCall): Promise<Decision> {
+/** `onWait` is called if the answer does not come at once. */
+export async function askPerson(session: Session, call: ToolCall, onWait = () => {}): Promise<Decision> {
   const { approve } = session.options
   if (!approve) throw new Error('It needs approval, and there is nobody to ask.')
+  if (approve === 'events' || session.questions.activeCount > 0) onWait()
   return session.questions(async () => {
     const { id: callId, name, input, agentId, signal } = call
     signal.throwIfAborted()
@@ -62,8 +64,10 @@ export async function askPerson(session: Session, call: ToolCall): Promise<Decis
     session.send({ type: 'person.asked', question })
     session.tell({ type: 'approval.requested', ...question })
     try {
+      const given = approve !== 'events' && approve(call)
+      if ('then' in Object(given)) onWait()
       // An unanswered question must not keep the next one from being asked.
-      const answer: unknown = await unlessAborted(signal, approve === 'events' ? byEvent : approve(call))
+      const answer: unknown = await unlessAborted(signal, byEvent || given)
       const { approved: said = answer, reason } = Object(answer) as Record<string, unknown>
       approved = said === true
       return { approved, reason: typeof reason === 'string' ? reason.trim() : undefined }

@@ -180,7 +180,7 @@ describe('a log that is resumed after a person was asked', () => {
     const execute = () => (crashed.logs.set('a', store.logs.get('a')), never())
     const { agent, send } = await startAgent([[call('deploy'), call('deploy')]], {
       tools: { deploy: toolOf(execute, { effect: 'runs' }) },
-      approve: () => true,
+      approve: async () => true,
       log: { id: 'a', store },
     })
     send('Go')
