@@ -30,7 +30,7 @@ export function noteFollowed({ system }: AnyActorRef, { invocation }: JobRecord)
     followedKeys.set(system, (followedKeys.get(system) ?? new Set()).add(invocation.key))
 }
 
-/** Undefined if the job could not be recognised later, for want of a key and a run. */
+/** Undefined if the job could not be recognised later, for want of a key and a run. It throws if another host has the run. */
 export function identify(
   runtime: Runtime,
   actor: AnyActorRef,
@@ -46,6 +46,7 @@ export function identify(
   }
   const run = runOf(runtime, actor)
   if (!run) return undefined
+  run.takeOver()
   // A label may be long or secret, so only its hash is stored.
   const what = `${pathOf(actor) ?? placeOf(actor).split(':')[0]} ${hashOf(JSON.stringify([name, job?.kind, job?.label]))}`
   return { claim: (jobs) => run.claim(jobs, what), forNewJob: () => run.invocationOf(what) }

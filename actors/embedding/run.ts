@@ -2,8 +2,9 @@
 import type { AnyActorRef } from 'xstate'
 import type { StoredInvocation } from '../../machines/contract/store.js'
 import { callSafely } from '../call-safely.js'
+import { JobError } from '../job-error.js'
 import { openOwner } from '../lifecycle/owner-actor.js'
-import { restore, storedJobsOf } from '../lifecycle/restore.js'
+import { inherit, restore, storedJobsOf } from '../lifecycle/restore.js'
 import { stopOrAbandon } from '../lifecycle/stop.js'
 import type { JobRecord, OwnerRecord } from '../state/records.js'
 import type { Runtime } from '../state/runtime.js'
@@ -32,6 +33,7 @@ export class Run {
   readonly #others: Set<string>
   #owner: OwnerRecord | undefined
   #leaving: JobRecord[] = []
+  #wasHeldElsewhere = false
 
   constructor(
     readonly runtime: Runtime,
@@ -92,9 +94,23 @@ export class Run {
   /** Call this as the registry starts. It brings back the run's jobs, so that they can be seen before they are claimed. */
   start(): void {
     if (!this.isRestored) return
+    this.#wasHeldElsewhere = this.#isHeldElsewhere()
     this.#leaving = [...this.owner.liveJobs].filter(
       (job) => job.status === 'stopping' && !this.isUnclaimed(job),
     )
+  }
+
+  /** Call this before looking for a job. The jobs of a host that is still there cannot be seen, and would run twice. */
+  takeOver(): void {
+    if (!this.#wasHeldElsewhere) return
+    if (this.#isHeldElsewhere()) {
+      const why = 'another host is still running this machine; let that host exit first'
+      throw new JobError('restored', `a restored job is not started: ${why}`)
+    }
+    for (const [id, { owners }] of this.runtime.handlesById) {
+      if (id?.endsWith(this.ownerIdFor(''))) for (const owner of owners) inherit(this.runtime, owner, [id])
+    }
+    this.#wasHeldElsewhere = false
   }
 
   /**
@@ -110,6 +126,15 @@ export class Run {
       const isUnreachable = which === 'all' && job.owner.id?.endsWith(this.ownerIdFor(''))
       if (isOurs && (isUnreachable || this.isUnclaimed(job))) stopOrAbandon(runtime, job, 'kill', reason)
     }
+  }
+
+  #isHeldElsewhere(): boolean {
+    const { journal, jobs } = this.runtime
+    const unheld = journal?.store.unheldOwnerIds?.()
+    if (!unheld) return false
+    const reachable = new Set([...unheld, ...[...jobs.values()].map((job) => job.owner.id)])
+    const ownerIds = journal?.store.ownerIds?.() ?? []
+    return ownerIds.some((id) => id.endsWith(this.ownerIdFor('')) && !reachable.has(id))
   }
 
   /** Those of `fromOwner` actors that the restored machine never came to again. */

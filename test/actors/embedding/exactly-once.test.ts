@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import { assign, createMachine, sendTo } from 'xstate'
-import { fromJob, fromJobs } from 'xstate-jobs'
+import { fromJob, fromJobs, waitForJobs } from 'xstate-jobs'
 import { flush, setUp } from '../../support/core.js'
 import { eventually } from '../../support/processes.js'
 import { host, stateFolder } from '../registry/store-support.js'
@@ -27,6 +27,29 @@ describe('a machine that is restored from an older snapshot', () => {
     await eventually(value).toBe('deploying')
     await held.deploy.exit(0)
     expect([value(), runs]).toEqual(['over', ['build', 'deploy']])
+  })
+
+  test('starts nothing while the earlier host is still there, and takes up its jobs once it has gone', async () => {
+    const errors = []
+    const waiting = chart({
+      deploying: step('deploy', 'over', {
+        target: 'refused',
+        actions: ({ event }) => errors.push(event.error),
+      }),
+      refused: { on: { again: 'deploying' } },
+    })
+    const work = lastingWork()
+    const earlier = durable(waiting, { work })
+    const { actor, value } = durable(waiting, { work, folder: earlier.folder, snapshot: earlier.first })
+    await flush()
+    expect(work.runs).toEqual(['deploy'])
+    expect(errors).toEqual([refusal('restored', 'another host is still running this machine')])
+
+    earlier.actor.stop()
+    await waitForJobs(earlier.actor)
+    actor.send({ type: 'again' })
+    await work.held.deploy.exit(0)
+    expect([value(), work.runs]).toEqual(['over', ['deploy']])
   })
 
   test('runs nothing again even if it had finished', async () => {
