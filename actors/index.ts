@@ -4,7 +4,13 @@ export { actorJob, type ActorJobOptions } from './embedding/actor-job.js'
 export { fromJob, type FromJobOptions, type JobLogic } from './embedding/from-job.js'
 export { fromJobs, type FromJobsOptions, type JobsLogic } from './embedding/from-jobs.js'
 export { fromOwner, ownerOf, type OwnerLogic } from './embedding/from-owner.js'
-export { fromRegistry, registryOf, type RegistryLogic, type RegistryRef } from './embedding/from-registry.js'
+export {
+  fromRegistry,
+  registryOf,
+  type FromRegistryOptions,
+  type RegistryLogic,
+  type RegistryRef,
+} from './embedding/from-registry.js'
 export type {
   JobActorEvent,
   JobActorSnapshot,

@@ -30,13 +30,12 @@ import { isFailure, JobFailedError, unstartedResult, type JobResult } from './re
 import { notFoundError, type JobFollower } from './session.js'
 
 /** The actor logic that `fromJob` returns. */
-export type JobLogic<Input, Data = Json, Name extends string = string, Result = JobResult<Data>> = ActorLogic<
-  JobActorSnapshot<Data, Result>,
-  JobCommand,
-  Input,
-  AnyActorRef['system'],
-  Sent<JobNews<Name>>
->
+export type JobLogic<
+  Input = unknown,
+  Data = Json,
+  Name extends string = string,
+  Result = JobResult<Data>,
+> = ActorLogic<JobActorSnapshot<Data, Result>, JobCommand, Input, AnyActorRef['system'], Sent<JobNews<Name>>>
 
 /** A command that captures its stdout cannot succeed without `data`. */
 type Success<Data> = [Data] extends [{ stdout: string }]
@@ -44,8 +43,11 @@ type Success<Data> = [Data] extends [{ stdout: string }]
   : JobResult<Data>
 
 /** The options of `fromJob`. */
-export interface FromJobOptions<Input, Name extends string = string> extends InvocationOptions<Input> {
-  /** Named patterns. The parent gets `job.matched` for each line that one of them matches. */
+export interface FromJobOptions<
+  Input = unknown,
+  Name extends string = string,
+> extends InvocationOptions<Input> {
+  /** Named patterns. The parent gets `job.matched` for each line that one of them matches. `/^/` matches all. */
   watch?: FromInput<Input, Readonly<Record<Name, Pattern>>> | undefined
   /** A port, a URL or a pattern that shows when the job is ready. The parent then gets `job.ready`, once. */
   ready?: FromInput<Input, Readiness> | undefined
@@ -53,13 +55,17 @@ export interface FromJobOptions<Input, Name extends string = string> extends Inv
 
 /**
  * One job, invoked as a promise would be. If it succeeds, `onDone` gets its snapshot and output. Any other ending is a
- * `JobFailedError` for `onError`, which also gets refusals. Leaving the state kills the job.
+ * `JobFailedError` for `onError`, which also gets the `JobError` of a job that could not start. Leaving the state kills
+ * the job.
  */
 export function fromJob<Input = unknown, Data = Json, Name extends string = string>(
   declare: Declare<Input, JobStart<Data>>,
   options?: FromJobOptions<Input, Name> & { reject?: true | undefined },
 ): JobLogic<Input, Data, Name, Success<Data>>
-/** With `reject: false`, `onDone` gets every ending. */
+/**
+ * One job, invoked as a promise would be. With `reject: false`, `onDone` gets every ending, and `onError` gets only
+ * errors such as a refusal to start. Leaving the state kills the job.
+ */
 export function fromJob<Input = unknown, Data = Json, Name extends string = string>(
   declare: Declare<Input, JobStart<Data>>,
   options?: FromJobOptions<Input, Name>,

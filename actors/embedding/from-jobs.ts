@@ -30,10 +30,10 @@ type Kill = JobCommand & { type: 'job.kill' }
 type Context = JobsActorSnapshot['context']
 
 /** The actor logic that `fromJobs` returns. */
-export type JobsLogic<Input, Data = Json> = ActorLogic<JobsActorSnapshot<Data>, Kill, Input>
+export type JobsLogic<Input = unknown, Data = Json> = ActorLogic<JobsActorSnapshot<Data>, Kill, Input>
 
 /** The options of `fromJobs`. */
-export interface FromJobsOptions<Input> extends InvocationOptions<Input> {
+export interface FromJobsOptions<Input = unknown> extends InvocationOptions<Input> {
   /** The most jobs that run at once. Default: the registry's `maxConcurrentJobsPerOwner`. */
   concurrency?: FromInput<Input, number> | undefined
 }

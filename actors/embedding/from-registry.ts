@@ -33,7 +33,7 @@ export type RegistryLogic<Input = unknown> = ActorLogic<RegistrySnapshot, { type
 export type RegistryRef = ActorRefFromLogic<RegistryLogic>
 
 /** The options of `fromRegistry`. */
-export interface FromRegistryOptions<Input> extends Omit<RegistryOptions, 'inspect' | 'store'> {
+export interface FromRegistryOptions<Input = unknown> extends Omit<RegistryOptions, 'inspect' | 'store'> {
   /**
    * Keeps the records across restarts. A store serves one actor, so prefer a function, which is called as each starts.
    */
@@ -44,8 +44,9 @@ const registries = new WeakMap<AnyActorRef, JobRegistry>()
 const runtimeOf = (actor: AnyActorRef) => internalsOf(registries.get(actor)!).runtime
 
 /**
- * The registry actor, to invoke or spawn. Its jobs are cancelled when its parent stops, finishes or crashes. To
- * await them, send it `close` and take its `onDone`. Restored from a snapshot, it reuses no id.
+ * A registry as an actor, to invoke or spawn. Its jobs are cancelled when its parent finishes. If the parent is stopped or
+ * crashes, its persistent jobs run on for the next host, and the others are cancelled. To shut down in order, send it
+ * `close` and take its `onDone`.
  */
 export function fromRegistry<Input = unknown>(
   options: FromRegistryOptions<Input> = {},
@@ -168,7 +169,7 @@ export function openPrivateRegistry(parent: AnyActorRef, options: RegistryOption
   return registries.get(actor.start())!
 }
 
-/** The synchronous API of an actor made from `fromRegistry`. It is the same object every time. */
+/** The registry's methods, for an actor made from `fromRegistry`. It returns the same object every time. */
 export function registryOf(ref: RegistryRef | undefined): JobRegistry {
   if (!ref) {
     throw new JobError(

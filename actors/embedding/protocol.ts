@@ -33,8 +33,18 @@ export interface InvocationOptions<Input> {
 
 /** The events that you can send to the actor of `fromJob`. */
 export type JobCommand =
-  | { type: 'job.kill'; reason?: string | undefined }
-  | { type: 'job.input'; text: string; close?: boolean | undefined }
+  | {
+      type: 'job.kill'
+      /** Why the job is being stopped. */
+      reason?: string | undefined
+    }
+  | {
+      type: 'job.input'
+      /** What to write, with a line feed if the program expects one. A command needs `stdin` or `tty` to take it. */
+      text: string
+      /** Whether to close the job's input afterwards. Default: false. */
+      close?: boolean | undefined
+    }
 
 /** `from` is the id of the actor that sent the event. */
 export type Sent<Event> = Event extends unknown ? Event & { from: string } : never
@@ -45,7 +55,10 @@ export type Refused = { type: 'job.refused'; error: unknown; message: string; ta
 export type JobNews<Name extends string> =
   { type: 'job.matched'; name: Name; line: string } | { type: 'job.ready' } | Refused
 
-/** What the actor of `fromJob` sends its parent. Give it the logic, as in `JobActorEvent<typeof server>`, or the names in its `watch`. */
+/**
+ * The events that the actor of `fromJob` sends its parent. The type argument is the logic, as in
+ * `JobActorEvent<typeof server>`, or the names in its `watch`.
+ */
 export type JobActorEvent<Source extends string | AnyActorLogic = string> = [Source] extends [string]
   ? Sent<JobNews<Source>>
   : EmittedFrom<Extract<Source, AnyActorLogic>>
@@ -89,7 +102,7 @@ export type JobsActorSnapshot<Data = Json> = Snapshot<JobResult<Data>[]> & {
 /** By `id`, or else all the live jobs with the `tag`. */
 type Target = { id: JobId; tag?: string | undefined } | { id?: undefined; tag: string }
 
-/** What an owner actor takes. A `tag` comes back on every event that the command leads to. */
+/** The events that you can send to the actor of `fromOwner`. A `tag` comes back on every event that the command leads to. */
 export type OwnerCommand =
   { type: 'job.start'; job: JobStart<unknown>; tag?: string | undefined } | (JobCommand & Target)
 

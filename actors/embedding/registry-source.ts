@@ -7,7 +7,7 @@ import { registryOf, type RegistryRef } from './from-registry.js'
 type Found = JobRegistry | RegistryRef | undefined
 
 /** A registry, a registry actor, or a function that finds one when the actor starts. */
-export type RegistrySource<Input> =
+export type RegistrySource<Input = unknown> =
   JobRegistry | RegistryRef | ((args: { input: Input; system: AnyActorScope['system'] }) => Found)
 
 /** Inside an `actorJob`, that job's registry is given as the job sees it, so that new owners are the job's own. */

@@ -63,7 +63,8 @@ function isReplaced(
 
 /**
  * Resolves once the jobs that the actor and its descendants have invoked are gone, with all their processes. XState awaits
- * no child that it stops, so call this after a machine has finished or been stopped.
+ * no child that it stops, so call this after a machine has finished or been stopped. It does not wait for persistent jobs
+ * that run on for the next host.
  */
 export async function waitForJobs(actor: AnyActorRef): Promise<void> {
   const branches = branchesOf.get(actor)

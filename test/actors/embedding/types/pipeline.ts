@@ -1,7 +1,8 @@
 // Compiled against the built declarations, and never run.
 import { setup, type InputFrom, type OutputFrom } from 'xstate'
-import { asyncJob, fromJob, fromJobs, JobFailedError } from 'xstate-jobs'
-import type { JobActorEvent, JobResult, Json } from 'xstate-jobs'
+import { asyncJob, fromJob, fromJobs, fromRegistry, JobFailedError } from 'xstate-jobs'
+import type { FromJobOptions, FromJobsOptions, FromRegistryOptions } from 'xstate-jobs'
+import type { JobActorEvent, JobLogic, JobResult, JobsLogic, Json, RegistrySource } from 'xstate-jobs'
 import { shellJob, type CapturedData } from 'xstate-jobs/shell'
 import { createFakeJob } from 'xstate-jobs/testing'
 import { exactly, holds, type Same } from './same.js'
@@ -97,3 +98,10 @@ fromJobs(() => [job], { watch })
 shellJob({ command: 'ls', file: 'ls' })
 // @ts-expect-error -- a command has no arguments
 shellJob({ command: 'ls', args: ['-l'] })
+
+// The types in the reference's signatures can be named as they stand there.
+declare const options: { job: FromJobOptions; jobs: FromJobsOptions; registry: FromRegistryOptions }
+declare const registry: RegistrySource
+fromJob(() => job, { ...options.job, registry }) satisfies JobLogic
+fromJobs(() => [job], options.jobs) satisfies JobsLogic
+fromRegistry(options.registry)
