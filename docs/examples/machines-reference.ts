@@ -1,4 +1,4 @@
-import { createActor, fromPromise, toPromise } from 'xstate'
+import { createActor, fromPromise, setup, toPromise, type ErrorActorEvent } from 'xstate'
 import {
   actorJob,
   createJobRegistry,
@@ -10,6 +10,7 @@ import {
   ownerOf,
   registryOf,
   waitForJobs,
+  type JobActorEvent,
 } from 'xstate-jobs'
 import { shellJob } from 'xstate-jobs/shell'
 
@@ -38,6 +39,11 @@ const server = createActor(fromJob(() => shellJob({ command: 'sleep 60' }))).sta
 server.stop()
 await waitForJobs(server)
 
+const build = createActor(fromJob(() => shellJob({ command: 'echo built' }), { registry: jobs })).start()
+const { id, ownerSession } = build.getSnapshot().context.job!
+const owner = jobs.owners().find((each) => each.id === ownerSession)
+for await (const page of jobs.follow(id, owner)) process.stdout.write(page.text) // prints: built
+
 chat.stop()
 await jobs.dispose()
 
@@ -49,3 +55,17 @@ await toPromise(registry)
 const double = fromPromise(async ({ input }: { input: number }) => input * 2)
 const doubling = fromJob(() => actorJob(double, { label: 'double it', input: 21 }))
 console.log((await toPromise(createActor(doubling).start())).snapshot.data) // prints: 42
+
+const lint = fromJob(() => shellJob({ command: 'echo no problems' }), { watch: { line: /^/ } })
+
+const linting = setup({
+  types: { events: {} as JobActorEvent<typeof lint> | ErrorActorEvent },
+  actors: { lint },
+}).createMachine({
+  invoke: { id: 'lint', src: 'lint' },
+  on: {
+    'job.matched': { actions: ({ event }) => console.log(event.from, event.line) }, // prints: lint no problems
+    'xstate.error.actor.*': { actions: ({ event }) => console.error(event.error) },
+  },
+})
+createActor(linting).start()
