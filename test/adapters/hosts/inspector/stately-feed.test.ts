@@ -73,11 +73,13 @@ test("a user's machine shows its states and event types, but no context, input, 
   })
   const actor = createActor(machine, { inspect, input: data }).start()
   const { jobs, owner } = actor.getSnapshot().children
-  owner.send({ type: 'job.start', job: handJob({ label: secret }).job, tag: secret })
+  const stopped = handJob({ label: secret })
+  owner.send({ type: 'job.start', job: stopped.job, tag: secret })
   const late = await viewer.get('stately')
   await work.settle({ status: 'completed', detail: secret, output: secret })
   jobs.send({ type: 'close', ...data })
   actor.send({ type: 'answer', ...data })
+  await stopped.settle({ status: 'killed' })
 
   const all = await viewer.get('stately?since=0')
   expect(JSON.stringify([all, late])).not.toMatch(new RegExp(`${secret}|${secretNumber}`))
