@@ -5,6 +5,7 @@ import {
   readdirSync,
   readFileSync,
   realpathSync,
+  rmSync,
   symlinkSync,
   writeFileSync,
 } from 'node:fs'
@@ -81,6 +82,7 @@ describe.for(Object.keys(clients))('setup %s', (name) => {
       yield say('sandboxed')
 
       expect((yield bash('touch ~/shared/file; echo "<$NOTE> ${#MY_TOKEN}"')).result).toContain('<> 12')
+      yield bash('sleep 600', { persist: true })
       const { body } = yield say('changed')
       expect(JSON.stringify(body)).not.toMatch(/mcp__\w*(xstate-jobs_)?jobs/)
       return say('removed')
@@ -113,7 +115,12 @@ describe.for(Object.keys(clients))('setup %s', (name) => {
     expect(readdirSync(join(you.home, 'shared'))).toEqual(['file'])
     expect(readdirSync(join(you.home, 'state'))).toEqual([expect.stringContaining(basename(you.cwd))])
 
-    expect(await you.type('xstate-jobs', ['setup', name, '--remove'])).toMatchObject(succeeded)
+    // The persistent job outlives the command that could stop it, so the person is told of it.
+    const removal = await you.type('xstate-jobs', ['setup', name, '--remove'])
+    expect(removal).toMatchObject({ ...succeeded, stdout: expect.stringContaining('still running') })
+    const [, ref] = /- (\S+): sleep 600/.exec(removal.stdout)
+    expect(removal.stdout).toContain(`npx xstate-jobs kill ${ref}`)
+    expect((await you.type(process.execPath, [bin, 'kill', ref])).stdout).toContain('stopped by a person')
     const left = [...filesIn(join(you.home, '.local')), ...filesIn(join(you.configDirectory, 'plugins'))]
     expect(left.filter((path) => path.includes('xstate-jobs'))).toEqual([])
     expect(readFileSync(you.settingsFile, 'utf8')).not.toMatch(/xstate-jobs["@\]]/)
@@ -188,6 +195,10 @@ test('the command works by the printed remedy if its folder is not on PATH, and 
   const otherSettings = { CODEX_HOME: join(you.home, 'other') }
   await you.setup()
   const [remedy] = /export PATH=.*/.exec((await you.setup([], otherSettings)).stdout)
+  // A removal goes ahead even if the jobs cannot be listed.
+  const inTheWay = join(you.home, '.xstate-jobs')
+  writeFileSync(inTheWay, '')
   expect(await you.setup(['--remove'], otherSettings)).toMatchObject(succeeded)
+  rmSync(inTheWay)
   expect(await you.type('sh', ['-c', `${remedy}; xstate-jobs ps`])).toMatchObject({ exitCode: 0 })
 })

@@ -10,7 +10,7 @@ export function addSetupCommand(program: Command): void {
     .option('--remove', 'take the plugin out again')
     .action(async (name: ClientName, flags: McpFlags & { remove?: boolean }, command: Command) => {
       const { remove, setUp } = await import('../setup/set-up.js')
-      const lines = flags.remove ? remove(name) : await setUp(name, command)
+      const lines = flags.remove ? await remove(name) : await setUp(name, command)
       console.log(lines.join('\n'))
     })
 }

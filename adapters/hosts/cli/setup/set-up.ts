@@ -7,11 +7,15 @@ import { attempt } from '../../../flow/attempt.js'
 import { manifest } from '../../../package/manifest.js'
 import { commandLine } from '../../../text/command-line.js'
 import type { ClientName } from '../../clients/hook-protocol.js'
+import { findHosts } from '../../control/hosts.js'
+import type { JobView } from '../../control/wire.js'
+import { jobsOf } from '../jobs/list.js'
+import { plain } from '../jobs/table.js'
 import { claudeCode } from './claude-code.js'
 import { checkInstalled, pluginId, pluginName, run, settingsFolderOf, type Client } from './client.js'
 import { codex } from './codex.js'
 import { copyPackage, programIn } from './copy-package.js'
-import { folderOf, packageIn, scratchFolderOf, setUpsFolder } from './folders.js'
+import { folderOf, installedPrograms, packageIn, scratchFolderOf, setUpsFolder } from './folders.js'
 import { link, mendLinks } from './link.js'
 import { hasSandbox, writePlugin } from './plugin-files.js'
 import { serverFlagsOf, type ServerFlags } from './server-flags.js'
@@ -60,11 +64,14 @@ export async function setUp(name: ClientName, command: Command): Promise<string[
   ]
 }
 
-export function remove(name: ClientName): string[] {
+export async function remove(name: ClientName): Promise<string[]> {
   const client = clients[name]
   checkInstalled(client)
   const folder = folderOf(client)
   const wasSetUp = existsSync(folder)
+  // This comes first, because the program may be running from the folder that is about to go.
+  // The list is only advice, so a failure to make it does not stop the removal.
+  const jobs = await liveJobs().catch(() => [])
   unregister(client)
   deleteFolder(scratchFolderOf(folder))
   deleteFolder(folder)
@@ -77,6 +84,29 @@ export function remove(name: ClientName): string[] {
       `Deleted ${folder}.`,
       ...links,
     ]),
+    ...(jobs.length > 0 && installedPrograms().length === 0 ? howToStop(jobs) : []),
+  ]
+}
+
+async function liveJobs(): Promise<JobView[]> {
+  const hosts = await findHosts()
+  try {
+    return (await jobsOf(hosts)).map(({ job }) => job).filter((job) => job.finishedAt === undefined)
+  } finally {
+    await hosts.close()
+  }
+}
+
+/** The last set-up takes the command with it, and a persistent job would run on with nothing to show it. */
+function howToStop(jobs: JobView[]): string[] {
+  return [
+    ...section(
+      'These jobs are still running:',
+      jobs.map(({ ref, label }) => plain(`${ref}: ${label}`)),
+    ),
+    '',
+    'To stop them, run this in a folder where xstate-jobs is installed:',
+    `    ${commandLine(['npx', 'xstate-jobs', 'kill', ...jobs.map(({ ref }) => ref)])}`,
   ]
 }
 
