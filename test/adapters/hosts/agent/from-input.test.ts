@@ -118,3 +118,24 @@ test("the release's snapshot restores, and its log resumes whole", async () => {
     'paused',
   ])
 })
+
+// Release 0.2.0 (9c88e8f) wrote both files, while a goal's call awaited approval. They are never edited.
+test('a snapshot of 0.2.0 restores with its input, its goal paused and its question withdrawn', async () => {
+  const { options, requests, exists } = await surroundings([])
+  const folder = scratchDirectory()
+  copyFileSync(new URL('released/0.2.0/session.jsonl', import.meta.url), join(folder, 'alice'))
+  const agent = fromAgent(({ input }) => ({ ...options, log: join(folder, input.user), maxRounds: 2 }))
+  const { start, hears } = server(agent, { agent: { user: 'bob' } })
+  const app = start(readFileSync(new URL('released/0.2.0/snapshot.json', import.meta.url), 'utf8'))
+  const restored = app.getSnapshot().children.agent
+  const { value, context } = restored.getSnapshot()
+  expect(value).toEqual({ open: { turn: 'idle' } })
+  expect(context.goal).toEqual({ objective: 'Ship it', round: 1, status: 'paused' })
+  expect(context.question).toBeUndefined()
+  restored.send({ type: 'goal.resume' })
+  await hears(1)
+  app.stop()
+  expect(requests[0].results).toEqual([expect.stringMatching(/^Interrupted/)])
+  expect(requests[0].last).toMatch(/Round 2 .*\nShip it/)
+  expect(exists('shipped')).toBe(false)
+})
