@@ -36,7 +36,8 @@ export async function ask(
     abortSignal,
     experimental_repairToolCall: byOfferedName,
     // The SDK checks all of `messages` against its schema in every call, which would be most of a long session's work.
-    messages: messages.slice(0, 1),
+    // But a tool's input hooks are given this list, so it is whole if there are any.
+    messages: Object.values(prompt.tools ?? {}).some(hasInputHook) ? messages : messages.slice(0, 1),
     // By now the SDK has adapted the model of an older provider package.
     prepareStep: ({ model }) => ({
       messages,
@@ -49,6 +50,9 @@ export async function ask(
   if (result.text && !abortSignal.aborted) listener?.onPiece('text', result.text)
   return result
 }
+
+const hasInputHook = (tool: ToolSet[string]): boolean =>
+  'onInputStart' in tool || 'onInputDelta' in tool || 'onInputAvailable' in tool
 
 /** A budget must also hold with a provider that counts nothing. */
 export function usageOf({ options }: Session, { usage, response }: Answer, promptBytes: number): Usage {

@@ -146,3 +146,15 @@ test("an MCP tool's error is a failure, and its image is an image", async () => 
   expect(failure).toMatchObject({ is_error: true, content: 'no such row' })
   expect(picture.content.map(({ type, source }) => [type, source?.data.length])).toEqual([['image', 470_012]])
 })
+
+test.for(['onInputStart', 'onInputDelta', 'onInputAvailable'])(
+  "a tool's %s is given the whole conversation",
+  async (name) => {
+    const hook = vi.fn()
+    const tools = { look: toolOf(() => 'seen', { [name]: hook }) }
+    const { say } = await startAgent(['Hello.', call('look')], { tools, stream: true })
+    await say('Hi.')
+    await say('Look.')
+    expect(hook.mock.calls[0][0].messages.map(({ role }) => role)).toEqual(['user', 'assistant', 'user'])
+  },
+)
