@@ -1,8 +1,9 @@
 import { once } from 'node:events'
-import { realpathSync, renameSync, rmSync } from 'node:fs'
+import { existsSync, realpathSync, renameSync, rmSync } from 'node:fs'
 import { connect } from 'node:net'
 import { resolve } from 'node:path'
 import type { InspectionEvent } from 'xstate'
+import { JobError } from '../../../actors/index.js'
 import { noteStateFolder } from '../../disk/private-folders.js'
 import { processText } from '../../options/fields.js'
 import { optional, schemaOf } from '../../options/schema.js'
@@ -45,6 +46,12 @@ export async function shareJobs(options: ShareOptions = {}): Promise<Sharing> {
 export function hostFor(options: ShareOptions): OwnHost {
   schema.check(options)
   const { project = '.', state } = options
+  if (state !== undefined && !existsSync(state)) {
+    throw new JobError(
+      'invalid-argument',
+      `the state folder ${resolve(state)} does not exist; open its store first`,
+    )
+  }
   return openOwnHost(resolve(project), state === undefined ? undefined : realpathSync(state))
 }
 

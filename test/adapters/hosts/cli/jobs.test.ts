@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from 'nod
 import { createServer } from 'node:http'
 import { basename, join } from 'node:path'
 import { describe, expect, onTestFinished, test } from 'vitest'
+import { shareJobs } from 'xstate-jobs/inspector'
 import { awaitFile, eventually, hasProc, isAlive, processesIn, runHost } from '../../../support/processes.js'
 import { printed } from './cli.js'
 import { background, person } from './person.js'
@@ -207,6 +208,15 @@ test('a program that opts in is reached, and still exits by itself', async () =>
   await program.printed(/started/)
   expect((await run('kill', 'bash-1')).exitCode).toBe(0)
   expect(await program.ended).toMatchObject({ exitCode: 0, output: 'started\nstopped by a person\n' })
+})
+
+test('shareJobs names a state folder that is not there', async () => {
+  const state = join(person().home, 'missing')
+  await expect(shareJobs({ state })).rejects.toMatchObject({
+    name: 'JobError',
+    code: 'invalid-argument',
+    message: expect.stringContaining(`the state folder ${state} does not exist`),
+  })
 })
 
 test('each job has a REF of its own, although two registries in one program give the same id', async () => {
