@@ -7,6 +7,7 @@ import type { Goal, GoalStatus } from './goal-machine.js'
 export type TurnCause = 'message' | 'wake' | 'goal'
 
 export interface TurnEnding {
+  /** Why the turn ended. `step-cap` means that it reached `maxSteps`, and `budget` that `tokenBudget` is spent. */
   reason: 'answered' | 'step-cap' | 'budget' | 'cancelled' | 'failed'
   /** The model's last words in a turn that it answered, and otherwise nothing. */
   text: string
@@ -16,19 +17,25 @@ export interface TurnEnding {
 
 /** A call that awaits approval. */
 export interface Question {
-  /** No other question has it. A provider may repeat a call's id. */
+  /** The id to put in `approval.answer`. It is unique, whereas a provider may repeat a call's id. */
   id: string
+  /** The id that the model gave the call. */
   callId: string
+  /** The tool's name. */
   name: string
+  /** The call's input. */
   input: unknown
+  /** The owner id of the agent that calls, which may be a subagent. */
   agentId: string
   /** Set if only a person can allow the call, as when it leaves the sandbox. Show it to them whole. */
   question?: string
 }
 
+/** The `context` of an agent's snapshot. A UI can show its `goal` and its `question`. */
 export interface AgentContext {
   /** The agent's input, from which a restored agent makes its options. `lost` says that it was not plain JSON. */
   origin?: { input?: unknown; lost?: true } | undefined
+  /** The most steps in one turn. */
   maxSteps: number
   /** The steps of the current turn. */
   steps: number
@@ -36,8 +43,9 @@ export interface AgentContext {
   unread: TurnCause | false
   /** A plugin is waiting for the agent to be idle. */
   awaited: boolean
-  /** The latest in the log, until it is completed or cancelled. */
+  /** The current goal, until it is completed or cancelled. */
   goal?: (Goal & { status: GoalStatus }) | undefined
+  /** The call that is waiting for approval, if there is one. */
   question?: Question | undefined
 }
 

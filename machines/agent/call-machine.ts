@@ -1,5 +1,6 @@
 import { assign, fromPromise, setup } from 'xstate'
 
+/** What a policy says of a call. With `ask`, the call runs only if it is approved. */
 export type Verdict = 'allow' | 'deny' | 'ask'
 
 /** `value` is what the tool gave, what it threw, or why the call was denied. */

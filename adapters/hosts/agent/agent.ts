@@ -9,7 +9,10 @@ import { logicFor, startChild, type OptionsFrom } from './logic.js'
 import type { AgentLogic, AgentOptions } from './plugin.js'
 import { inProcessProvider, type Family } from './plugins/children.js'
 
-/** An unstarted agent. Stopping it cancels its jobs; a `close` event also awaits them. */
+/**
+ * Creates an agent, as an XState actor that you then `start()`. Send it `close` to end its jobs and wait for them;
+ * `stop()` cancels them without waiting. It throws a `JobError` if an option is invalid or the log is in use.
+ */
 export function createAgent(
   options: AgentOptions & Pick<ActorOptions<AgentLogic>, 'inspect'>,
 ): Actor<AgentLogic> {
@@ -26,8 +29,8 @@ export function createAgent(
 }
 
 /**
- * The agent's machine, to invoke or spawn. A function gives the options of each actor as it starts. Restored from a
- * snapshot, an agent begins again from its log, unless it was closed.
+ * An agent as actor logic, for a machine to invoke or spawn. Give a function to make each actor's options from its
+ * input. An agent that is restored from a snapshot resumes its log, unless it had been closed.
  */
 export function fromAgent<Input = NonReducibleUnknown>(
   options: AgentOptions | OptionsFrom<Input>,
@@ -44,7 +47,9 @@ function forMachine(options: AgentOptions): AgentOptions {
   return options
 }
 
-/** A subagent provider for any host: each run is an agent in this process. */
+/**
+ * A subagent provider for a host that is not an agent. Each subagent is an agent in this process, with these options.
+ */
 export function spawnProvider(options: AgentOptions & { jobs: JobRegistry }): SubagentProvider {
   checkOptions(options)
   const log = WritableLog.from(options.log)

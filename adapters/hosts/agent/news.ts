@@ -6,7 +6,7 @@ import type { Usage } from './log/usage.js'
 
 export type PluginStatus = 'waiting' | 'loading' | 'active' | 'failed' | 'removed'
 
-/** What the agent emits. */
+/** The events that an agent emits. Listen to them with `agent.on(type, listener)`. */
 export type AgentNews =
   | { type: 'turn.started'; cause: TurnCause }
   | { type: 'text'; text: string }

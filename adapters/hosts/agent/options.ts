@@ -10,13 +10,18 @@ import type { AgentTool, ToolCall } from './tool.js'
 
 export type Eventually<Value> = Value | PromiseLike<Value>
 
-/** The model is told the reason. */
+/** A person's answer to a request for approval. */
 export interface Decision {
+  /** Only `true` lets the call run. */
   approved: boolean
+  /** Why the call was denied. The model is told. */
   reason?: string | undefined
 }
 
-/** It refuses by giving a reason or `false`, or by throwing. */
+/**
+ * The last check before a call runs. It passes the call by returning `true` or nothing, and refuses it by returning a
+ * reason or `false`, or by throwing.
+ */
 export type Guard = (call: ToolCall) => Eventually<string | boolean | undefined | void>
 
 /** `spawn` is a fresh agent like this one. `fork` also knows this one's completed turns. */
@@ -28,54 +33,66 @@ type SetByAgent = 'jobs' | 'owner' | 'wake' | 'subagents' | 'workflow' | 'ralph'
 
 /** An agent's options, apart from its plugins. */
 export interface AgentSettings extends Omit<JobToolsOptions, SetByAgent> {
+  /** A model object from an AI SDK provider package. A model's name alone is refused. */
   model: Exclude<LanguageModel, string>
+  /** The registry for the agent's jobs, an actor that has one, or a function that finds either. */
   jobs: RegistrySource<unknown>
-  /** The id of the agent's owner. Default: one made from the path of the log, or else one that no other has. */
+  /** The id of the owner of the agent's jobs. Default: one made from the log's path or id, or else a unique one. */
   id?: string | undefined
-  /** Goes before what the plugins add. */
+  /** The start of the system prompt. The plugins' text follows it. */
   system?: string | undefined
-  /** Offered beside those of the plugins. */
+  /** Your own AI SDK tools by name, which the model gets beside those of the plugins. */
   tools?: Readonly<Record<string, AgentTool>> | undefined
-  /** Passed on with every model request. */
+  /** The AI SDK's call settings, such as `temperature` and `maxRetries`, for every model request. */
   settings?:
     | (Omit<CallSettings, 'abortSignal'> &
         Pick<Parameters<typeof generateText>[0], 'providerOptions' | 'timeout'>)
     | undefined
-  /** Emits `text` in pieces as it arrives, instead of once for each step. */
+  /** Emits `text` and `reasoning` in pieces as they arrive, instead of once for each step. Default: false. */
   stream?: boolean | undefined
 
   /**
-   * A verdict by tool name, with `'*'` for the rest, or for each call. Where it gives none, tools that run commands
-   * ask, and so do dynamic and MCP tools that are not marked read-only.
+   * Says whether a call is allowed, denied or needs approval. It is a function, or a record by tool name with `'*'`
+   * for the rest. Where it gives no verdict, tools that run commands need approval, and so do dynamic and MCP tools
+   * that are not marked read-only.
    */
   policy?:
     Readonly<Record<string, Verdict>> | ((call: ToolCall) => Eventually<Verdict | undefined>) | undefined
-  /** Asked about one call at a time. With `events`, `approval.requested` is emitted and awaits `approval.answer`. */
+  /**
+   * Answers each call that needs approval, one at a time. With `'events'`, the agent emits `approval.requested` and
+   * waits for `approval.answer`. Default: such calls are denied.
+   */
   approve?: ((call: ToolCall) => Eventually<boolean | Decision>) | 'events' | undefined
-  /** Run after the policy and the approval. */
+  /** Checks that run after the policy and the approval. Any of them can refuse the call. */
   guards?: readonly Guard[] | undefined
 
-  /** One with entries is resumed. Default: in memory. */
+  /** Where the conversation is kept. If the log has entries, the agent resumes it. Default: in memory. */
   log?: LogSource | undefined
-  /** Told of a fault that the agent contained, such as a broken skill. Default: `console.warn`. */
+  /** Is told of a fault that does not stop the agent, such as a broken skill. Default: `console.warn`. */
   onWarning?: ((message: string) => unknown) | undefined
-  /** The input and output tokens of the whole log, children included. A function is asked before each step. */
+  /**
+   * The most input and output tokens for the whole log, with those of in-process subagents. A function is called
+   * before each step. Default: no limit.
+   */
   tokenBudget?: number | ((used: Usage) => number) | undefined
-  /** The steps of one turn. Default: 50. */
+  /** The most model requests in one turn. Default: 50. */
   maxSteps?: number | undefined
-  /** Default: 4. */
+  /** The most tool calls that run at once. Default: 4. */
   maxParallelCalls?: number | undefined
   /** The model's context window. Compaction begins at four fifths of it. Default: 128,000. */
   contextTokens?: number | undefined
-  /** The rounds that a goal opens before it pauses. Default: 10. */
+  /** The most turns that a goal opens before it pauses. Default: 10. */
   maxRounds?: number | undefined
-  /** Must pass before a goal counts as completed. By default it has the agent's `cwd` and `env`. */
+  /** A command that must succeed before a goal counts as completed. By default it has the agent's `cwd` and `env`. */
   check?: Check | undefined
-  /** Folders that hold `NAME/SKILL.md`. Of two skills with one name, the first counts. */
+  /** Folders that hold skills as `NAME/SKILL.md`. Of two skills with one name, the first counts. */
   skills?: readonly string[] | undefined
 
+  /** Each provider gives the model a subagent tool. `'spawn'` and `'fork'` run agents in this process. */
   subagents?: readonly ProviderChoice[] | undefined
+  /** Gives the model the `workflow` tool, whose agents this `provider` runs. */
   workflow?: WithProvider<JobToolsOptions['workflow']> | undefined
+  /** Gives the model the `ralph` tool, whose agents this `provider` runs. */
   ralph?: WithProvider<JobToolsOptions['ralph']> | undefined
 }
 

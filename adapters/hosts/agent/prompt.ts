@@ -44,7 +44,11 @@ export function promptOf({ step }: Session, view: View): Prompt {
   }
 }
 
-/** The request that follows these entries. Give those before a `reply` for the request that it answered. */
+/**
+ * Rebuilds the system prompt, tools and messages that the model is sent after these entries of a log. Give the
+ * entries before a `reply` to see the request that it answered. `provider` is the model's `provider`, as some need
+ * their own form.
+ */
 export function requestAfter(entries: readonly SessionEntry[], provider = '') {
   const { system, tools, exchanges } = new View(entries).request
   return { system, tools, messages: repaired(messagesOf(exchanges), provider) }

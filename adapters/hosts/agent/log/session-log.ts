@@ -11,20 +11,28 @@ import { noUsage, sumOf, type Usage } from './usage.js'
 
 /** All that has happened in a session. It only grows, and serves one agent at a time. */
 export interface SessionLog {
+  /** The entries, oldest first. */
   readonly entries: readonly SessionEntry[]
+  /** The absolute path of the log's file, if it has one. */
   readonly file: string | undefined
-  /** All the tokens so far, with those of summaries and children. */
+  /** All the tokens used so far, with those of summaries and in-process subagents. */
   readonly usage: Usage
-  /** A new log with this one's completed turns and its goal. */
+  /** Copies the completed turns and the goal to a new log, which is in memory unless you name a file. */
   fork(file?: string): SessionLog
-  /** The log of a child, beside this one. In memory, a name gives the same log again only after `keep`. */
+  /**
+   * Opens the log of a subagent, beside this one. With `fork`, it begins as a fork of this one. In memory, a name
+   * gives the same log again only if it was opened with `keep`.
+   */
   child(name: string, options?: { fork?: boolean; keep?: boolean }): SessionLog
 }
 
 /** A JSON Lines file, a log that is open already, or a place in the host's own database. */
 export type LogSource = string | SessionLog | LogInStore
 
-/** Reads the file, if there is one. A damaged file, or one from a newer version, is refused and left as it is. */
+/**
+ * Opens the log in a file, which need not exist yet, or makes one in memory. A damaged file, or one from a newer
+ * version, is refused and left as it is.
+ */
 export function openSessionLog(file?: string): SessionLog {
   return new WritableLog(file)
 }

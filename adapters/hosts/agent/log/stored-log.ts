@@ -6,9 +6,12 @@ import { inUse } from './log-file.js'
 
 /** A host's own database of session logs. Entries are plain JSON. */
 export interface LogStore {
-  /** In order. A log that is unknown has none. */
+  /** Returns a log's entries, oldest first, or an empty list if the id is unknown. */
   read(id: string): readonly SessionEntry[] | PromiseLike<readonly SessionEntry[]>
-  /** Keeps all of them or none. `index` is that of the first: a key on id and index refuses a second writer. */
+  /**
+   * Stores all of these entries or none, and may be async. `index` is the position of the first, so a unique key on
+   * id and position keeps out a second writer.
+   */
   append(id: string, entries: readonly SessionEntry[], index: number): unknown
 }
 

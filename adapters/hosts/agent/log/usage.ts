@@ -1,14 +1,16 @@
 import * as z from 'zod'
 
+/** A count of tokens. */
 export interface Usage {
   /** All that the model read, from a cache or not. */
   inputTokens: number
+  /** All that the model wrote. */
   outputTokens: number
   /** The part of the input that was read from the provider's cache. */
   cachedInputTokens: number
-  /** The part of the input that was written to it. */
+  /** The part of the input that was written to the provider's cache. */
   cacheWriteTokens: number
-  /** A provider gave no count, and the budget needed one. */
+  /** Set if some of the count is an estimate, because a provider gave none and `tokenBudget` needed one. */
   estimated?: true | undefined
 }
 

@@ -24,7 +24,10 @@ const made = new WeakMap<Agent, Promise<AgentUI>>()
 
 const ended = () => new JobError('closed', 'the agent has ended; create another with the same log')
 
-/** Resolves once the agent has started and has read its log. An agent has one, which serves all its pages. */
+/**
+ * Makes the server's side of `useChat` for an agent. It resolves once the agent has started and read its log. A
+ * second call gives the same object, which serves all the agent's pages.
+ */
 export function createAgentUI(agent: Agent): Promise<AgentUI> {
   if (!made.has(agent)) made.set(agent, attach(agent))
   return made.get(agent)!

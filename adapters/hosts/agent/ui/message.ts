@@ -28,6 +28,7 @@ type DataParts = {
 /** The type to give `useChat`. */
 export type AgentUIMessage = UIMessage<Metadata, { jobs: AgentUIJob[] }>
 
+/** One chunk of a stream that an `AgentUI` gives. */
 export type AgentUIChunk = InferUIMessageChunk<UIMessage<Metadata, DataParts>>
 
 export type Part = AgentUIMessage['parts'][number]

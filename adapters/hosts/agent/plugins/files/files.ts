@@ -18,7 +18,7 @@ const digestOf = (text: string): string => createHash('sha256').update(text).dig
 
 const pathArgument = z.string().min(1).describe('Absolute, or relative to the working directory.')
 
-/** The tools `read`, `write` and `edit`. */
+/** A plugin that gives the model the tools `read`, `write` and `edit`. It is not in the default preset. */
 export const files: Plugin = {
   name: 'files',
   toolNames: () => ['read', 'write', 'edit'],
