@@ -2,6 +2,7 @@
 import { execFile } from 'node:child_process'
 import { promisify } from 'node:util'
 import { exitCodeOf } from '../../producers/shell/exit-code.js'
+import { stoppedByPerson } from '../control/route.js'
 import { conversationIdOf, type CallMeta, type Client } from '../mcp/client.js'
 import type { Conversation } from '../mcp/conversation.js'
 import type { NoticeBatch } from '../tools/notice-text.js'
@@ -84,7 +85,9 @@ function briefOf({ jobs, notifying = [], atPrompt = [] }: NoticeBatch): string {
   const facts = [
     ...jobs.map((job) => {
       const exitCode = exitCodeOf(job)
-      return `${job.id} finished: ${job.status}${exitCode === undefined ? '' : `, exit code ${exitCode}`}.`
+      const byPerson = job.status === 'killed' && job.detail?.startsWith(stoppedByPerson)
+      const how = [job.status, exitCode !== undefined && `exit code ${exitCode}`, byPerson && stoppedByPerson]
+      return `${job.id} finished: ${how.filter(Boolean).join(', ')}.`
     }),
     ...notifying.map(({ id }) => `${id} printed lines that match notify_on.`),
     ...atPrompt.map(({ id }) => `${id} is waiting for input.`),

@@ -57,3 +57,6 @@ export async function ask<Answer>(
   if (status >= 400) throw new Refusal(text)
   return JSON.parse(text || 'null') as Answer
 }
+
+/** The `detail` of a job that was stopped through these routes. */
+export const stoppedByPerson = 'stopped by a person'

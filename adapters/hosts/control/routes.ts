@@ -3,7 +3,7 @@ import { lastLineOf } from '../../text/wording.js'
 import type { Board } from './board.js'
 import type { Entry } from './entry.js'
 import { logDownload, logLines, logMatches, logPage } from './log-page.js'
-import { done, json, notFound, numberIn, type Question, type Route } from './route.js'
+import { done, json, notFound, numberIn, stoppedByPerson, type Question, type Route } from './route.js'
 import { screenUpdate } from './screen-update.js'
 import type { Activity, ActorsUpdate, HostNews, HostView } from './wire.js'
 
@@ -65,7 +65,7 @@ export function routesFor(board: Board, host: HostView): Route {
           : notFound
       case 'POST stop':
         // Not a kill, so that the owner is told.
-        jobs?.interrupt(entry.view.id, owner, 'stopped by a person')
+        jobs?.interrupt(entry.view.id, owner, stoppedByPerson)
         return done
       case 'POST input':
         if (!jobs) throw new JobError('input-refused', `job ${entry.view.id} has already finished`)

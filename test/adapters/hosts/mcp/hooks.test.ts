@@ -4,6 +4,7 @@ import { once } from 'node:events'
 import { readdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { text } from 'node:stream/consumers'
+import { execa } from 'execa'
 import { expect, onTestFinished, test } from 'vitest'
 import { awaitFile, eventually, scratchDirectory } from '../../../support/processes.js'
 import { bin } from '../cli/cli.js'
@@ -134,4 +135,17 @@ test('a server that ends dismisses its hook, and leaves nothing in the home', as
   child.stdin.end()
   expect([await Promise.all(hooks), await exited]).toMatchObject([[silent, silent], { exitCode: 0 }])
   expect(readdirSync(join(env.HOME, '.xstate-jobs'))).toEqual([])
+})
+
+test('Codex is told that a person stopped a job, and nothing that the job or its label says', async () => {
+  const { thread, endTurn, env } = await setUp('codex')
+  await thread('chat', 'exec')('bash', {
+    command: 'echo output; sleep 300',
+    name: 'web',
+    description: 'label',
+  })
+  await execa(process.execPath, [bin, 'kill', 'web'], { env, extendEnv: false })
+  expect((await endTurn()).said).toMatch(
+    /^\[.*\] Background jobs: bash-1 finished: killed, stopped by a person\. Call job_output to read more\.$/,
+  )
 })
