@@ -176,7 +176,7 @@ test("any actor's chart can be chosen, such as the agent's, with no job", async 
   await page.click('.host')
   await page.getByLabel('All actors').selectOption({ label: 'agent' })
   await attributesOf(page, '#chart .current', 'data-state').toEqual(
-    expect.arrayContaining(['open', 'person', 'free']),
+    expect.arrayContaining(['open', 'turn', 'idle']),
   )
   await page.click('#charts .enlarge')
   expect(await page.locator('#chart').evaluate((box) => box.clientWidth)).toBeGreaterThan(1300)
@@ -279,9 +279,21 @@ test('a page that loses its program says so, keeps what it saw, and catches up',
   const { url, fake } = await inspected()
   const job = fake({ label: 'work' })
   const { page } = await open(url)
+  await page.addInitScript(() => {
+    globalThis.WebSocket = class extends WebSocket {
+      constructor(address) {
+        super(address)
+        globalThis.latestSocket = this
+      }
+    }
+  })
+  await page.reload()
   await textsOf(page, '#connection, #job-label').toEqual(['Live', 'work'])
 
+  // Offline, a connection that is open only falls silent.
   await page.context().setOffline(true)
+  await textsOf(page, '#connection, #job-label').toEqual(['Not answering', 'work'])
+  await page.evaluate(() => globalThis.latestSocket.dispatchEvent(new CloseEvent('close')))
   await textsOf(page, '#connection, #job-label').toEqual(['Disconnected', 'work'])
   job.write('meanwhile')
   await job.settle()

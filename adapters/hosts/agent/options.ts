@@ -8,6 +8,9 @@ import type { LogSource } from './log/session-log.js'
 import type { Usage } from './log/usage.js'
 import type { AgentTool, ToolCall } from './tool.js'
 
+/** The first releases of `ai` 6 have no `timeout`. */
+type Call = Parameters<typeof generateText>[0]
+
 export type Eventually<Value> = Value | PromiseLike<Value>
 
 /** A person's answer to a request for approval. */
@@ -45,9 +48,7 @@ export interface AgentSettings extends Omit<JobToolsOptions, SetByAgent> {
   tools?: Readonly<Record<string, AgentTool>> | undefined
   /** The AI SDK's call settings, such as `temperature` and `maxRetries`, for every model request. */
   settings?:
-    | (Omit<CallSettings, 'abortSignal'> &
-        Pick<Parameters<typeof generateText>[0], 'providerOptions' | 'timeout'>)
-    | undefined
+    (Omit<CallSettings, 'abortSignal'> & Pick<Call, keyof Call & ('providerOptions' | 'timeout')>) | undefined
   /** Emits `text` and `reasoning` in pieces as they arrive, instead of once for each step. Default: false. */
   stream?: boolean | undefined
 

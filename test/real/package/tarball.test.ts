@@ -55,6 +55,8 @@ describe('in a project with only xstate', () => {
       'CHANGELOG.md',
       'LICENSE',
       'docs/examples/tsconfig.json',
+      'docs/examples/web-app/page.tsx',
+      'docs/examples/web-app/tsconfig.json',
       'docs/inspector.png',
       'package.json',
     ]

@@ -47,7 +47,10 @@ export function useBrowser(name = 'chromium') {
     page.setDefaultTimeout(patienceMs)
     const [requests, faults] = [[], []]
     page.on('request', (request) => requests.push(request.url()))
-    page.on('pageerror', (error) => faults.push(String(error)))
+    // Firefox reports a refused connection as an error of the page, although the page has handled it.
+    const isRefusal = (error) =>
+      /^Firefox can.t establish a connection to the server at ws:/.test(String(error))
+    page.on('pageerror', (error) => isRefusal(error) || faults.push(String(error)))
     page.on(
       'console',
       (message) => /Content.Security.Policy/i.test(message.text()) && faults.push(message.text()),

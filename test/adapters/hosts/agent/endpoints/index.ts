@@ -43,13 +43,11 @@ export async function startOn(apiName, script, { fetch, ...options } = {}) {
     }
     const { stop, breaks, stalls } = given
     const signature = api.sign?.(request.body)
-    const parts = [given.parts ?? given]
-      .flat()
-      .map((part) => ({
-        id: `id_${++ids}`,
-        signature,
-        ...(typeof part === 'string' ? { text: part } : part),
-      }))
+    const parts = [given.parts ?? given].flat().map((part) => ({
+      id: `id_${++ids}`,
+      signature,
+      ...(typeof part === 'string' ? { text: part } : part),
+    }))
     if (!request.body.stream) return response.end(JSON.stringify(api.whole({ parts, stop })))
     response.writeHead(200, { 'content-type': 'text/event-stream' }).write(events(api.pieces({ parts })))
     await stalls
