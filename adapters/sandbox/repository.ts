@@ -9,7 +9,9 @@ export interface Repository {
   tree: string
   /** The git folder that has the objects and the configuration. A linked worktree's own folder lies within it. */
   common: string
-  /** Whether that folder names this tree too. A command can write a `.git` file that points anywhere. */
+  /** The file in which git lists what it expects this tree to hold. */
+  index: string
+  /** Whether the common folder names this tree too. A command can write a `.git` file that points anywhere. */
   pointsBack: boolean
 }
 
@@ -22,14 +24,15 @@ export function repositoryOf(workspace: string): Repository | undefined {
   const dotGit = join(tree, '.git')
   const own = realPath(resolve(tree, /^gitdir: (.+)/.exec(textOf(dotGit))?.[1] ?? '.git'))
   const above = dirname(dirname(own))
+  const index = join(own, 'index')
   if (basename(dirname(own)) === 'worktrees' && isGitFolder(above))
-    return { tree, common: above, pointsBack: pointerOf(own) === dotGit }
-  return { tree, common: own, pointsBack: own === dotGit || treeOfSubmodule(own) === tree }
+    return { tree, common: above, index, pointsBack: pointerOf(own) === dotGit }
+  return { tree, common: own, index, pointsBack: own === dotGit || treeOfSubmodule(own) === tree }
 }
 
 /** What decides which programs git runs. Objects, refs and the index stay writable. */
 export function* gitSettingsOf(
-  { tree, common }: Omit<Repository, 'pointsBack'>,
+  { tree, common }: Pick<Repository, 'tree' | 'common'>,
   isWritable: (path: string) => boolean,
 ): Generator<string> {
   if (isFile(join(tree, '.git'))) yield join(tree, '.git')

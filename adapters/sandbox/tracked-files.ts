@@ -2,8 +2,9 @@
 // expects each such file to hold is in its index, so that is compared before and after the command.
 import { spawnSync } from 'node:child_process'
 import { createHash } from 'node:crypto'
-import { existsSync } from 'node:fs'
+import { existsSync, statSync } from 'node:fs'
 import { join } from 'node:path'
+import { attempt } from '../flow/attempt.js'
 import type { Layout } from './layout.js'
 import { isWithin, textOf } from './paths.js'
 
@@ -14,6 +15,8 @@ const env = { PATH: '/usr/bin:/bin:/usr/local/bin', GIT_ALLOW_PROTOCOL: 'none' }
 export class TrackedFiles {
   readonly #tree: string
   readonly #guarded: string[]
+  readonly #index: string
+  readonly #stampBefore: string | undefined
   readonly #before: Map<string, string>
 
   constructor(layout: Layout) {
@@ -21,11 +24,15 @@ export class TrackedFiles {
     const isGuarded = (path: string) => ['settings', 'read-only'].includes(layout.reasonFor(path))
     const paths = tree && layout.canWrite(tree) ? layout.rules().map(([path]) => path) : []
     this.#guarded = paths.filter((path) => isWithin(tree, path) && isGuarded(path))
+    this.#index = layout.policy.repository?.index ?? ''
+    this.#stampBefore = stampOf(this.#index)
     this.#before = this.#indexed()
   }
 
   /** Those whose entry in the index has changed to something that the file is not. */
   leftBehind(): string[] {
+    // Most commands leave the index alone, and asking git blocks the host.
+    if (stampOf(this.#index) === this.#stampBefore) return []
     const now = this.#indexed()
     return [...new Set([...this.#before.keys(), ...now.keys()])].filter(
       (path) => now.get(path) !== this.#before.get(path) && !holds(path, now.get(path)),
@@ -43,6 +50,12 @@ export class TrackedFiles {
     })
     return new Map(files)
   }
+}
+
+/** Git writes its index as a new file, so this differs after every write. */
+function stampOf(file: string): string | undefined {
+  const stats = attempt(() => statSync(file, { bigint: true }))
+  return stats && `${stats.ino} ${stats.ctimeNs} ${stats.size}`
 }
 
 function holds(path: string, id: string | undefined): boolean {
