@@ -1,12 +1,11 @@
-import { once } from 'node:events'
 import { mkdirSync, readFileSync, rmSync, watch, writeFileSync } from 'node:fs'
-import { createServer } from 'node:net'
 import { join } from 'node:path'
 import { buildSync } from 'esbuild'
 import { execa } from 'execa'
 import fc from 'fast-check'
 import { afterAll, beforeAll, expect, test, vi } from 'vitest'
 import { openSqliteStore } from 'xstate-jobs/sqlite'
+import { freePort } from '../support/free-port.js'
 import { eventually, processesIn, quote, root, scratchDirectory } from '../support/processes.js'
 
 vi.setConfig({ testTimeout: 300_000 })
@@ -28,19 +27,11 @@ esac`
 const shards = Array.from({ length: 25 }, (_, index) => `test ${index + 1}/25`)
 const everyCommand = ['install', 'build', 'lint', ...shards, 'serve', 'e2e', 'deploy'].sort()
 
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1')
-  await once(server, 'listening')
-  const { port } = server.address()
-  await once(server.close(), 'close')
-  return String(port)
-}
-
 async function project(settings) {
   const cwd = scratchDirectory()
   writeFileSync(join(cwd, 'ci.sh'), script, { mode: 0o755 })
   for (const name of ['runs', 'steps']) writeFileSync(join(cwd, name), '')
-  const env = { PATH: process.env.PATH, HOME: cwd, PORT: await freePort(), LAG: '0', ...settings }
+  const env = { PATH: process.env.PATH, HOME: cwd, PORT: String(await freePort()), LAG: '0', ...settings }
   const lines = (name) => readFileSync(join(cwd, name), 'utf8').trim().split('\n')
   const startHost = () => {
     const args = ['--import', join(root, 'test/docs/pipeline.fixture.mjs'), program]

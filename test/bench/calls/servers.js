@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict'
 import { once } from 'node:events'
-import { createServer } from 'node:net'
 import { text } from 'node:stream/consumers'
 import { get } from 'node:http'
+import { freePort } from '../../support/free-port.js'
 
 /** It takes a while to start, and crashes if the service that it depends on does not yet serve. */
 const service = `
@@ -79,12 +79,4 @@ async function pidServing(port) {
 async function request(port, path = '/') {
   const [response] = await once(get({ host: '127.0.0.1', port, path, agent: false }), 'response')
   return { headers: response.headers, body: await text(response) }
-}
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1')
-  await once(server, 'listening')
-  const { port } = server.address()
-  await once(server.close(), 'close')
-  return port
 }

@@ -1,7 +1,7 @@
 // Plain JavaScript, so that the benchmark can use it too.
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import { createServer } from 'node:net'
+import { freePort } from '../../support/free-port.js'
 
 /** A server on a free loopback port that keeps its files in `directory`. It saves nothing unless told to. */
 export async function launchServer(directory, settings = () => []) {
@@ -29,12 +29,4 @@ export async function launchServer(directory, settings = () => []) {
 
   await start()
   return { port, url: `redis://127.0.0.1:${port}`, start, kill, signal: (name) => child.kill(name) }
-}
-
-async function freePort() {
-  const probe = createServer().listen(0, '127.0.0.1')
-  await once(probe, 'listening')
-  const { port } = probe.address()
-  await once(probe.close(), 'close')
-  return port
 }

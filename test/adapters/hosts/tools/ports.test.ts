@@ -2,7 +2,8 @@ import { once } from 'node:events'
 import { expect, test } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
 import { hasProc, quote } from '../../../support/processes.js'
-import { freePort, listen, startForwarder } from '../../producers/shell/ports-support.js'
+import { freePort } from '../../../support/free-port.js'
+import { listen, startForwarder } from '../../producers/shell/ports-support.js'
 import { gate, setUpTools } from './support.js'
 
 /** A server that keeps its port for a while after it is asked to stop. */

@@ -3,7 +3,8 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { shellJob } from 'xstate-jobs/shell'
 import { eventually, quote } from '../../../support/processes.js'
-import { freePort, listen } from '../../producers/shell/ports-support.js'
+import { freePort } from '../../../support/free-port.js'
+import { listen } from '../../producers/shell/ports-support.js'
 import { gate, setUpTools } from './support.js'
 
 const server = (port) =>

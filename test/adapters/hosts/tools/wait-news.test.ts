@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest'
 import { eventually, hasProc, quote } from '../../../support/processes.js'
-import { freePort, listen } from '../../producers/shell/ports-support.js'
+import { freePort } from '../../../support/free-port.js'
+import { listen } from '../../producers/shell/ports-support.js'
 import { gate, setUpTools } from './support.js'
 
 const waits = [

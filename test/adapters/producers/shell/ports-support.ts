@@ -10,12 +10,6 @@ export async function listen(port = 0) {
   return { server, port: server.address().port }
 }
 
-export async function freePort() {
-  const { server, port } = await listen()
-  await once(server.close(), 'close')
-  return port
-}
-
 /** Source for `node -e`. It says `ready` once it listens. */
 export const serverSource = (port, title = 'server') => `process.title = '${title}'
   net.createServer((socket) => socket.destroy()).listen(${port}, '127.0.0.1', () => console.log('ready'))`

@@ -6,7 +6,8 @@ import { isOpenedFor, unknownListener } from '../../../../adapters/process/port.
 import { persistentShell } from '../../../../adapters/producers/shell/persistent.js'
 import { canSandbox, eventually, librarySeesProc, quote } from '../../../support/processes.js'
 import { setUpState } from './persistent-support.js'
-import { freePort, listen, serverSource, startForwarder } from './ports-support.js'
+import { freePort } from '../../../support/free-port.js'
+import { listen, serverSource, startForwarder } from './ports-support.js'
 import { setUpShell, sleeper } from './support.js'
 
 const serve = (port, title?) => `${quote(process.execPath)} -e ${quote(serverSource(port, title))}`

@@ -1,0 +1,12 @@
+// Plain JavaScript, so that the benchmarks can use it too.
+import { once } from 'node:events'
+import { createServer } from 'node:net'
+
+/** A port on loopback that nothing listened on a moment ago. */
+export async function freePort() {
+  const probe = createServer().listen(0, '127.0.0.1')
+  await once(probe, 'listening')
+  const { port } = probe.address()
+  await once(probe.close(), 'close')
+  return port
+}
