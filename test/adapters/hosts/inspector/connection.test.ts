@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from 'vitest'
 import { WebSocket } from 'ws'
 import { createFakeJob } from 'xstate-jobs/testing'
 import { eventually } from '../../../support/processes.js'
-import { collect, open, watched } from './support.js'
+import { memoryInUse, open, watched } from './support.js'
 
 function dial(url, options = {}) {
   const socket = new WebSocket(url.replace('http', 'ws'), options).on('error', () => {})
@@ -60,13 +60,12 @@ test.each(['not JSON', 'null', '{"id":1}'])(
 test('a page that asks and never reads costs a few answers, and delays no other viewer', async () => {
   const { url, jobs, owner, viewer } = await watched({ maxConcurrentJobsPerOwner: 500 })
   for (let count = 0; count < 500; count++) jobs.start(createFakeJob({ owner, label: 'x'.repeat(2000) }))
-  const used = async () => (await collect()) + process.memoryUsage().external
   const { socket, ask } = await connect(url)
-  const before = await used()
+  const before = await memoryInUse()
   socket.pause()
   for (let id = 0; id < 200; id++) ask(id, 'jobs')
   for (let count = 0; count < 10; count++) expect(await viewer.list()).toHaveLength(500)
-  expect((await used()) - before).toBeLessThan(15 * 1024 * 1024)
+  expect((await memoryInUse()) - before).toBeLessThan(15 * 1024 * 1024)
 })
 
 test('a host that is ending answers until the last of its viewers has left', async () => {

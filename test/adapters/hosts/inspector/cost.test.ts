@@ -6,7 +6,7 @@ import { fromJob } from 'xstate-jobs'
 import { createFakeJob } from 'xstate-jobs/testing'
 import { flush } from '../../../support/core.js'
 import { eventually, runHost } from '../../../support/processes.js'
-import { collect, open, watched } from './support.js'
+import { collect, memoryInUse, open, watched } from './support.js'
 import { address } from './viewer.js'
 
 const mebibyte = 1024 * 1024
@@ -87,10 +87,9 @@ test('the history does not keep a machine that has ended, nor its context', asyn
 test('a viewer that asks and never reads holds one answer, and delays no job and no other viewer', async () => {
   const host = await watched()
   await runMany(host, 500, () => 'x'.repeat(2000))
-  const used = async () => (await collect()) + process.memoryUsage().external
-  const before = await used()
+  const before = await memoryInUse()
   await stall(host.url, 100)
-  expect((await used()) - before).toBeLessThan(10 * mebibyte)
+  expect((await memoryInUse()) - before).toBeLessThan(10 * mebibyte)
   await runMany(host, 1)
   expect(await host.viewer.list()).toHaveLength(501)
 })

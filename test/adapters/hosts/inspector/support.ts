@@ -23,3 +23,9 @@ export async function collect() {
   globalThis.gc()
   return process.memoryUsage().heapUsed
 }
+
+/** The heap and the buffers. V8 frees dead buffers in the background after a collection, and the next one waits for that. */
+export async function memoryInUse() {
+  await collect()
+  return (await collect()) + process.memoryUsage().external
+}
